@@ -1,0 +1,1 @@
+//! Internal to wavecheck, with no stable API: IR to host code.
