@@ -1,0 +1,235 @@
+//! Instructions: everything in a block but its terminator.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::{Op, Origin, Reg, Ty, Value};
+
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub kind: Kind,
+    pub args: SmallVec<[Value; 3]>,
+    /// The lanes that take part, for the kinds that say that they have a mask.
+    pub mask: Option<Value>,
+    pub results: SmallVec<[Value; 2]>,
+    pub origin: Origin,
+}
+
+/// What an instruction does. The [`Builder`](crate::Builder) method of the same name gives its operands and results.
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Op(Op),
+    Routine(Routine),
+    Builtin(Builtin),
+    Garbage,
+    Read(Reg),
+    Write(Reg),
+    ReadIndexed { first: Reg, count: u32 },
+    WriteIndexed { first: Reg, count: u32 },
+    MaskToBits,
+    BitsToMask,
+    ReadLane,
+    Shuffle,
+    Scatter,
+    Scan(Op),
+    Load(Access),
+    Store(Access),
+    Atomic(Access, Update),
+    Fence,
+    StoreInFlight(Access),
+    StoresLanded,
+    Print(Arc<dyn Printer>),
+    Remark(Remark),
+    Report(Fault),
+}
+
+impl Kind {
+    /// Whether it may be dropped when nothing uses its results.
+    pub fn is_pure(&self) -> bool {
+        use Kind::*;
+        self.crosses_lanes()
+            || matches!(self, Op(_) | Routine(_) | Builtin(_) | Garbage | Read(_) | ReadIndexed { .. } | BitsToMask)
+    }
+
+    /// Whether a lane of its result may depend on other lanes of its operands.
+    pub fn crosses_lanes(&self) -> bool {
+        matches!(self, Kind::MaskToBits | Kind::ReadLane | Kind::Shuffle | Kind::Scatter | Kind::Scan(_))
+    }
+
+    /// The registers that it may read or write.
+    pub fn registers(&self) -> impl Iterator<Item = Reg> + use<> {
+        let (first, count) = match *self {
+            Kind::Read(reg) | Kind::Write(reg) => (reg, 1),
+            Kind::ReadIndexed { first, count } | Kind::WriteIndexed { first, count } => (first, count),
+            _ => (Reg::Wave(0), 0),
+        };
+        (0..count).map(move |index| first.after(index))
+    }
+
+    pub fn writes_registers(&self) -> bool {
+        matches!(self, Kind::Write(_) | Kind::WriteIndexed { .. })
+    }
+}
+
+/// A pure, total function of up to four values that a frontend supplies, for a meaning that ops cannot compose well.
+/// It runs on one wanted lane at a time, on any bits at all, and must not panic.
+#[derive(Clone)]
+pub struct Routine {
+    pub name: &'static str,
+    pub result: Ty,
+    /// Gets the operands zero-extended. Only the low bits of its answer are kept.
+    pub function: Arc<dyn Fn([u64; 4]) -> u64 + Send + Sync>,
+}
+
+impl Routine {
+    pub fn new(name: &'static str, result: Ty, function: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Self {
+        Routine { name, result, function: Arc::new(function) }
+    }
+}
+
+impl std::fmt::Debug for Routine {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// What a wave knows about its launch. An axis is 0, 1 or 2. All are uniform `I32`s unless they say otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Builtin {
+    /// Per-lane.
+    LaneId,
+    /// Per-lane. Work-items fill a group's waves in order, with axis 0 the fastest. Zero in a lane that is not live.
+    LocalId(u8),
+    /// The mask of the lanes that hold a work-item.
+    LiveLanes,
+    /// The wave's place in its work-group.
+    WaveIndex,
+    WavesPerGroup,
+    GroupId(u8),
+    GroupCount(u8),
+    GroupSize(u8),
+    /// An `I64`.
+    GlobalOffset(u8),
+    WorkDimensions,
+    /// The private memory of one lane, with the dynamic stack.
+    PrivateBytes,
+    /// The shared memory of the work-group, with the dynamic part.
+    SharedBytes,
+    /// An `I64` that never falls, and grows as the wave runs.
+    Clock,
+}
+
+/// See [`crate::layout`]. Shared and private addresses are `I32`s; global and generic ones are `I64`s.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Global,
+    Shared,
+    Private,
+    Generic,
+}
+
+impl Space {
+    pub fn address_type(self) -> Ty {
+        match self {
+            Space::Global | Space::Generic => Ty::I64,
+            Space::Shared | Space::Private => Ty::I32,
+        }
+    }
+}
+
+/// A memory access, which needs no alignment unless it is an atomic update.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub space: Space,
+    /// 1, 2, or a multiple of 4 up to [`Access::MAX_BYTES`].
+    pub bytes: u32,
+    /// Added to the address, wrapping at its width. A generic access picks its space first.
+    pub offset: i64,
+    /// A load that starts in bounds may run to the end of the naturally aligned block of this many bytes in which the
+    /// allocation ends, and gets garbage there. Zero allows no overrun.
+    pub overrun_block: u32,
+    /// An atomic load or store, or one that may be: it never races with another such, and orders what surrounds it.
+    pub atomic: bool,
+}
+
+impl Access {
+    pub const MAX_BYTES: u32 = 64;
+
+    pub fn new(space: Space, bytes: u32) -> Access {
+        Access { space, bytes, offset: 0, overrun_block: 0, atomic: false }
+    }
+
+    pub fn at(self, offset: i64) -> Access {
+        Access { offset, ..self }
+    }
+
+    /// How many `I32`s hold the data.
+    pub fn words(&self) -> usize {
+        self.bytes.div_ceil(4) as usize
+    }
+}
+
+/// How an atomic gets the new value from the old one and its own operands, in that order.
+#[derive(Clone, Debug)]
+pub enum Update {
+    Op(Op),
+    Routine(Routine),
+}
+
+/// Formats one lane's output.
+pub trait Printer: std::fmt::Debug + Send + Sync {
+    /// Appends to `out`, and returns the lane's `I32` result. `read` gives the byte at a generic address. When it
+    /// gives `None`, the device reports the access once this returns.
+    fn print(&self, args: &[u64], read: &mut dyn FnMut(u64) -> Option<u8>, out: &mut Vec<u8>) -> u32;
+}
+
+/// Something that a verdict must say if the code that it marks has run.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Remark {
+    pub kind: RemarkKind,
+    /// The guest instruction or function.
+    pub subject: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum RemarkKind {
+    /// Hardware approximates this instruction, and we gave the correctly rounded value.
+    Approximated,
+    /// The language lets this float result vary between implementations.
+    MayVary,
+    /// The result depends on the size of a wave.
+    SeesWaveSize,
+}
+
+/// What has gone wrong, when guest code reaches it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// A phrase for the user, without the place, which the device adds.
+    pub message: String,
+}
+
+impl Fault {
+    pub fn new(kind: FaultKind, message: impl Into<String>) -> Fault {
+        Fault { kind, message: message.into() }
+    }
+
+    pub fn unsupported(what: impl Into<String>) -> Fault {
+        Fault::new(FaultKind::Unsupported, what)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FaultKind {
+    /// Not a finding: wavecheck cannot run this.
+    Unsupported,
+    Trap,
+    OutOfBounds,
+    BadIndirectCall,
+    StackOverflow,
+    BarrierDivergence,
+    AbiViolation,
+    /// The one kind after which the wave goes on.
+    MissingWait,
+}

@@ -1,0 +1,231 @@
+//! What a frontend gives the rest of wavecheck.
+
+use std::collections::BTreeMap;
+
+use crate::layout::AddressMap;
+use crate::{Function, Origin, Registers};
+
+/// A guest binary format.
+pub trait Frontend: Sync {
+    fn name(&self) -> &'static str;
+
+    /// Whether `bytes` start like this format. They may still be damaged.
+    fn recognises(&self, bytes: &[u8]) -> bool;
+
+    /// Loads and links one or more binaries.
+    fn load(&self, inputs: &[Input], options: &LoadOptions) -> Result<Box<dyn Program>, LoadError>;
+}
+
+/// Linked guest code. Functions are lifted when a wave first reaches them.
+pub trait Program: Send + Sync {
+    fn info(&self) -> &ProgramInfo;
+
+    /// Lifts the code at `entry`. What cannot be lifted becomes an unsupported [`Fault`](crate::Fault) in its place,
+    /// so that it stops only a run that reaches it.
+    fn lift(&self, entry: Entry) -> Result<Function, LiftError>;
+
+    /// Fills in the hidden part of a kernel's `arguments`, in which the device has placed the explicit ones and left
+    /// garbage elsewhere. Returns the bytes that the kernel will find at [`AddressMap::launch_record`].
+    fn prepare_launch(&self, _kernel: usize, _geometry: &Geometry, _arguments: &mut [u8]) -> Vec<u8> {
+        Vec::new()
+    }
+
+    /// Whether any code in the program might do an atomic update of global memory.
+    fn may_use_global_atomics(&self) -> bool;
+
+    fn describe(&self, origin: Origin) -> Location;
+
+    /// A listing of all the code.
+    fn disassemble(&self) -> String;
+
+    /// Every function that is not a kernel's entry, as a call from a kernel would enter it. `inspect` lifts them all.
+    fn functions(&self) -> Vec<Entry>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Input<'a> {
+    /// What messages call it.
+    pub name: &'a str,
+    pub bytes: &'a [u8],
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LoadOptions {
+    /// The wave size, where the binary does not fix one: a power of two up to 64.
+    pub subgroup_size: Option<u32>,
+    /// Whether to instrument the code for the `waits` check.
+    pub check_waits: bool,
+    /// Values for specialisation constants, by their ids, as the user wrote them.
+    pub specialisations: BTreeMap<u32, String>,
+}
+
+/// Each message names the file, the place in it and the offending value.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("{0}")]
+    Malformed(String),
+    #[error("{0}")]
+    Unsupported(String),
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum LiftError {
+    /// A wave may not enter this address: the finding `bad-indirect-call`. The text says what is there instead.
+    #[error("{0}")]
+    NotCode(String),
+    /// The binary is damaged.
+    #[error("{0}")]
+    Malformed(String),
+    #[error("{0}")]
+    Unsupported(String),
+}
+
+/// A way into guest code. The device lifts and compiles each distinct one once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Entry {
+    pub kind: EntryKind,
+    /// Zero for a kernel.
+    pub address: u64,
+    /// Whatever else the frontend wants the code specialised for, such as a float mode. Zero for a kernel.
+    pub context: u32,
+    pub wave_size: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum EntryKind {
+    /// The start of [`ProgramInfo::kernels`]`[n]`. The function sets up the registers that the guest's ABI promises.
+    Kernel(usize),
+    Call,
+    /// A [`Terminator::Leave`](crate::Terminator) that is not a return.
+    Jump,
+}
+
+impl Entry {
+    pub fn kernel(index: usize, kernel: &Kernel) -> Entry {
+        Entry { kind: EntryKind::Kernel(index), address: 0, context: 0, wave_size: kernel.wave_size }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ProgramInfo {
+    /// Such as `gfx906` or `spirv64`.
+    pub target: String,
+    /// Further facts for `inspect`, as label and value.
+    pub details: Vec<(String, String)>,
+    pub map: AddressMap,
+    pub registers: Registers,
+    pub kernels: Vec<Kernel>,
+    /// Inside [`AddressMap::image`], and not overlapping. They keep their contents from one launch to the next.
+    pub segments: Vec<Segment>,
+    pub function_tables: Vec<FunctionTable>,
+    /// Rules that the binary breaks, though its meaning is plain.
+    pub warnings: Vec<String>,
+}
+
+/// Something that a plan can launch.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// The symbol, still mangled.
+    pub name: String,
+    /// False for an exported function that returns nothing. Only a plan that names it launches it.
+    pub is_entry_point: bool,
+    /// The arguments that a plan supplies.
+    pub params: Vec<Param>,
+    /// The size of the block at [`AddressMap::arguments`], with hidden arguments and padding.
+    pub argument_bytes: u32,
+    pub wave_size: u32,
+    /// Static shared memory. A launch's dynamic bytes start right here, and `local` arguments follow them.
+    pub shared_bytes: u32,
+    /// Static private memory, for each lane.
+    pub private_bytes: u32,
+    /// Whether the stack may grow past `private_bytes`, by the stack size that the user chose.
+    pub dynamic_stack: bool,
+    /// The most work-items in a group that the code was compiled for.
+    pub max_group_size: Option<u32>,
+    pub required_group_size: Option<[u32; 3]>,
+    /// Further facts for `inspect`, as label and value.
+    pub details: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub name: Option<String>,
+    /// The type as the source spelt it, or as near as is known: `float*`, `uint4`, `int`.
+    pub type_name: Option<String>,
+    pub kind: ParamKind,
+    /// Its place in the argument block.
+    pub offset: u32,
+    pub bytes: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParamKind {
+    /// A global, constant or generic pointer.
+    Pointer,
+    /// A pointer to shared memory that the launch allocates. It is given `base` plus the offset in shared memory,
+    /// or `null` when the plan says so.
+    Shared {
+        align: u32,
+        base: u64,
+        null: u64,
+    },
+    Integer,
+    Float,
+    /// Bytes whose type is unknown, or is a vector or a struct.
+    Bytes,
+    /// An image, a sampler, a pipe or the like.
+    Unsupported,
+}
+
+/// An allocation that comes with the program.
+#[derive(Clone, Debug)]
+pub struct Segment {
+    pub name: String,
+    pub address: u64,
+    /// The start of its contents. The rest, up to `size`, is zero.
+    pub bytes: Vec<u8>,
+    pub size: u64,
+    pub writable: bool,
+}
+
+/// Data that holds the addresses of functions.
+#[derive(Clone, Debug)]
+pub struct FunctionTable {
+    pub name: String,
+    /// Each function's symbol, with its byte offset in the table.
+    pub entries: Vec<(u64, String)>,
+}
+
+/// The shape of one launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Geometry {
+    /// In work-groups.
+    pub grid: [u32; 3],
+    /// In work-items.
+    pub group: [u32; 3],
+    pub offset: [u64; 3],
+    pub dimensions: u32,
+    /// All of a group's shared memory, and the part of it that the launch added.
+    pub shared_bytes: u32,
+    pub dynamic_shared_bytes: u32,
+    /// All of a lane's private memory.
+    pub private_bytes: u32,
+}
+
+/// A guest instruction, as a user would look for it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Location {
+    /// Its text.
+    pub instruction: String,
+    /// Where a disassembler would show it: an address or a result id.
+    pub address: String,
+    /// The symbol of the function that holds it.
+    pub function: Option<String>,
+    pub source: Option<SourceLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u32,
+}
