@@ -1,0 +1,103 @@
+//! HIP and OpenCL C, through clang.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::device_libs::{self, Libraries};
+use crate::{Build, Error, Job, Language, Product, Source, Target, file_error, portable};
+
+macro_rules! headers {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../include/hip/", $name)))),*] };
+}
+
+/// What stands in for ROCm's headers.
+const HIP_HEADERS: [(&str, &str); 8] = headers![
+    "hip_runtime.h",
+    "hip_runtime_api.h",
+    "hip_fp16.h",
+    "hip_vector_types.h",
+    "wavecheck_target.h",
+    "wavecheck_atomics.h",
+    "wavecheck_math.h",
+    "wavecheck_warp.h"
+];
+
+impl Job<'_> {
+    pub(crate) fn clang(&self, source: &Source, extra: &[&str]) -> Result<Product, Error> {
+        let mut ir = self.step(&mut self.clang_command(source, extra, &[])?, "ll")?;
+        let mut text = ir.text()?;
+        if self.build.target.is_spirv() {
+            if let Some(sized) = portable::size_dynamic_shared_memory(&text) {
+                ir.path = self.write("ll", &sized)?;
+            }
+        } else if let Target::Amdgpu(gpu) = &self.build.target
+            && let Some(wanted) = device_libs::first_missing(&text, source.language)
+        {
+            // The libraries take longer to read than most kernels take to compile, so they are a second attempt.
+            let path = source.path.display();
+            let missing = |name: &str, why: &str| Error::BadInput(format!("{path} calls the built-in {name}, {why}"));
+            let libraries = Libraries::find(self.build, source.language).map_err(|advice| missing(&wanted, &advice))?;
+            let files = libraries.files(self.build, gpu, source.language);
+            ir = self.step(&mut self.clang_command(source, extra, &files)?, "ll")?;
+            text = ir.text()?;
+            if let Some(wanted) = device_libs::first_missing(&text, source.language) {
+                return Err(missing(&wanted, &format!("which is not in {libraries}")));
+            }
+        }
+        Ok(ir)
+    }
+
+    fn clang_command(&self, source: &Source, extra: &[&str], libraries: &[PathBuf]) -> Result<Command, Error> {
+        let Build { target, opt, options, .. } = self.build;
+        let mut clang = self.tool("clang")?;
+        if *target == Target::Host {
+            return Err(Error::Unsupported("the host target runs a source, and has no binary".into()));
+        } else if source.language == Language::Hip {
+            self.hip_flags(&mut clang)?;
+        } else {
+            self.opencl_flags(&mut clang)?;
+        }
+        if let Target::Amdgpu(gpu) = target {
+            clang.args(gpu.wave64.then_some("-mwavefrontsize64"));
+            clang.args(options.line_tables.then_some("-gline-tables-only"));
+        }
+        for library in libraries {
+            clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(library);
+        }
+        clang.args([&format!("-{opt}"), "-ffp-contract=off", "-fno-crash-diagnostics", "-S", "-emit-llvm"]);
+        // A leading `./` keeps a name such as `-x.hip` from being read as a flag.
+        let dot = if source.path.to_string_lossy().starts_with(['-', '@']) { "." } else { "" };
+        clang.args(&options.clang_args).args(extra).arg(PathBuf::from(dot).join(&source.path));
+        Ok(clang)
+    }
+
+    fn hip_flags(&self, clang: &mut Command) -> Result<(), Error> {
+        let include = self.folder().join("include");
+        let hip = include.join("hip");
+        std::fs::create_dir_all(&hip).map_err(file_error("write", &hip))?;
+        for (name, text) in HIP_HEADERS {
+            std::fs::write(hip.join(name), text).map_err(file_error("write", &hip))?;
+        }
+        clang.args(["-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output", "-nogpulib", "-nogpuinc"]);
+        clang.args(["-std=c++17", "-fdeclspec", "-fuse-cuid=none", "-isystem"]).arg(include);
+        match &self.build.target {
+            Target::Amdgpu(gpu) => clang.arg(format!("--offload-arch={}", gpu.target_id())),
+            Target::AmdgcnSpirv => clang.args(["--offload-arch=amdgcnspirv", "-use-spirv-backend"]),
+            Target::Spirv32 => clang.args(["--offload=spirv32", "--target=i386-unknown-linux-gnu", "-ffreestanding"]),
+            _ => clang.arg("--offload=spirv64"),
+        };
+        Ok(())
+    }
+
+    fn opencl_flags(&self, clang: &mut Command) -> Result<(), Error> {
+        clang.args(["-x", "cl", "-cl-std=CL2.0", "-cl-fp32-correctly-rounded-divide-sqrt"]);
+        clang.arg(format!("--target={}", self.build.target.triple()));
+        if let Target::Amdgpu(gpu) = &self.build.target {
+            let ids = self.write("ll", &portable::opencl_ids_module(self.build))?;
+            let ids = self.step(self.tool("llvm-as")?.arg(ids), "bc")?;
+            clang.args([&format!("-mcpu={}", gpu.target_id()), "-nogpulib", "-Wno-linker-warnings"]);
+            clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(ids.path);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,260 @@
+//! The steps from a source to a binary.
+
+use std::cell::Cell;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use tempfile::TempDir;
+
+use crate::process::{Deadline, shell_line};
+use crate::{Build, Crash, Error, Language, Latitude, Opt, Source, Target, assemble_spirv, file_error, portable};
+
+/// SPIR-V extensions that ordinary compute code needs, each with the first LLVM that knows it by this name.
+const SPIRV_EXTENSIONS: [(&str, u32); 9] = [
+    ("SPV_INTEL_function_pointers", 0),
+    ("SPV_INTEL_subgroups", 0),
+    ("SPV_INTEL_variable_length_array", 0),
+    ("SPV_EXT_shader_atomic_float_add", 0),
+    ("SPV_EXT_shader_atomic_float16_add", 0),
+    ("SPV_EXT_shader_atomic_float_min_max", 0),
+    ("SPV_KHR_bit_instructions", 0),
+    ("SPV_KHR_bfloat16", 22),
+    ("SPV_ALTERA_arbitrary_precision_integers", 22),
+];
+
+/// A build at work in a scratch folder. Each step writes a new file there, which lasts as long as the job.
+pub struct Job<'a> {
+    pub build: &'a Build,
+    folder: TempDir,
+    files: Cell<u32>,
+}
+
+/// The file that a step wrote, and what the tool said meanwhile.
+#[derive(Clone, Debug)]
+pub struct Product {
+    pub path: PathBuf,
+    pub stderr: String,
+}
+
+impl Product {
+    pub fn bytes(&self) -> Result<Vec<u8>, Error> {
+        std::fs::read(&self.path).map_err(file_error("read", &self.path))
+    }
+
+    pub fn text(&self) -> Result<String, Error> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).into_owned())
+    }
+}
+
+/// A finished binary.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    pub bytes: Vec<u8>,
+    pub latitude: Latitude,
+    /// The tools' warnings, and whatever else the user's flags made them print.
+    pub stderr: String,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(build: &'a Build) -> Result<Job<'a>, Error> {
+        Ok(Job { build, folder: build.options.scratch_folder()?, files: Cell::new(0) })
+    }
+
+    /// Runs every step.
+    pub fn compile(&self, source: &Source) -> Result<Compiled, Error> {
+        let mut latitude = Latitude::default();
+        let mut stderr = String::new();
+        let mut path_of = |product: Product| {
+            stderr += &product.stderr;
+            product.path
+        };
+        let object = match (source.language, &self.build.target) {
+            (Language::SpirvAssembly, target) if target.is_spirv() => {
+                let bytes = assemble_spirv(&source.text, &source.path.display().to_string(), &self.build.options)?;
+                return Ok(Compiled { bytes, latitude, stderr });
+            }
+            (Language::AmdgpuAssembly, Target::Amdgpu(_)) => path_of(self.assemble(source)?),
+            (Language::SpirvAssembly | Language::AmdgpuAssembly, target) => {
+                let path = source.path.display();
+                return Err(Error::BadInput(format!("{path} is assembly, and not of a kind that {target} takes")));
+            }
+            _ => {
+                let ir = self.source_to_ir(source, &[])?;
+                latitude = Latitude::of(&source.text, &ir.text()?);
+                let first = path_of(ir);
+                let named = |error| name_the_source(error, &first, source);
+                let ir = match &self.build.options.passes {
+                    Some(passes) => path_of(self.middle_end(&first, passes, &[]).map_err(named)?),
+                    None => first.clone(),
+                };
+                path_of(self.codegen(&ir, &[]).map_err(named)?)
+            }
+        };
+        let binary = self.link(&object)?;
+        Ok(Compiled { bytes: binary.bytes()?, latitude, stderr: stderr + &binary.stderr })
+    }
+
+    /// Gives LLVM IR text for the target. HIP and OpenCL C go through clang, with `clang_args` and its middle end;
+    /// IR is only retargeted.
+    pub fn source_to_ir(&self, source: &Source, clang_args: &[&str]) -> Result<Product, Error> {
+        let text = match source.language {
+            Language::Hip | Language::OpenCl => return self.clang(source, clang_args),
+            Language::LlvmText => source.text.clone(),
+            Language::Bitcode => self.step(self.tool("llvm-dis")?.arg(&source.path), "ll")?.text()?,
+            Language::AmdgpuAssembly | Language::SpirvAssembly => {
+                return Err(Error::BadInput(format!("{} is assembly, so it has no IR", source.path.display())));
+            }
+        };
+        let retargeted = portable::retarget(&text, self.build)
+            .map_err(|why| Error::Unsupported(format!("{}: {why}", source.path.display())))?;
+        let path = self.write("ll", &retargeted.text)?;
+        if !retargeted.needs_own_layout {
+            return Ok(Product { path, stderr: String::new() });
+        }
+        // Printing the module spells out what its layout implies, before llc replaces that layout.
+        self.step(self.tool("opt")?.arg("-S").arg(&path), "ll").map_err(|error| name_the_source(error, &path, source))
+    }
+
+    /// As [`Job::source_to_ir`], but no pass has run. [`Job::default_pipeline`] stands for what was left out.
+    pub fn source_to_unoptimised_ir(&self, source: &Source, clang_args: &[&str]) -> Result<Product, Error> {
+        self.source_to_ir(source, &[&["-Xclang", "-disable-llvm-passes"], clang_args].concat())
+    }
+
+    /// The pipeline that clang runs at this level. It runs none for `amdgcnspirv`.
+    pub fn default_pipeline(&self) -> Option<String> {
+        (self.build.target != Target::AmdgcnSpirv).then(|| format!("default<{}>", self.build.opt))
+    }
+
+    /// Runs `opt`, and gives IR text.
+    pub fn middle_end(&self, ir: &Path, passes: &str, opt_args: &[&str]) -> Result<Product, Error> {
+        self.step(self.ir_tool("opt")?.args(["-S", &format!("-passes={passes}")]).args(opt_args).arg(ir), "ll")
+    }
+
+    /// Runs `llc`, and gives an object unless `llc_args` ask for something else.
+    pub fn codegen(&self, ir: &Path, llc_args: &[&str]) -> Result<Product, Error> {
+        let Build { llvm, target, opt, options } = self.build;
+        let given: Vec<&str> = options.llc_args.iter().map(String::as_str).chain(llc_args.iter().copied()).collect();
+        let lacks =
+            |flag| !given.iter().any(|arg| arg.starts_with('-') && arg.trim_start_matches('-').starts_with(flag));
+        let mut llc = self.ir_tool("llc")?;
+        if lacks("O") {
+            let level = if target.is_spirv() { Opt::O0 } else { *opt };
+            llc.arg(format!("-{}", if level == Opt::Os { Opt::O2 } else { level }));
+        }
+        if matches!(target, Target::Spirv64 | Target::Spirv32) && lacks("spirv-ext") {
+            let known = SPIRV_EXTENSIONS.iter().filter(|(_, since)| llvm.major() >= *since);
+            llc.arg(format!("--spirv-ext={}", known.map(|(name, _)| format!("+{name}")).collect::<Vec<_>>().join(",")));
+        }
+        if lacks("filetype") {
+            llc.arg("-filetype=obj");
+        }
+        self.step(llc.args(&given).arg(ir), "o")
+    }
+
+    /// Turns an AMDGPU object into a loadable one. SPIR-V needs no linking.
+    pub fn link(&self, object: &Path) -> Result<Product, Error> {
+        if self.build.target.is_spirv() {
+            return Ok(Product { path: object.into(), stderr: String::new() });
+        }
+        self.step(Command::new(self.build.llvm.linker()?).arg("-shared").arg(object), "co")
+    }
+
+    fn assemble(&self, source: &Source) -> Result<Product, Error> {
+        let target = &self.build.target;
+        let path = self.write("s", &source.text)?;
+        let mut assembler = self.tool("llvm-mc")?;
+        assembler.arg(format!("-triple={}", target.triple())).args(target.machine_flags()).arg("-filetype=obj");
+        assembler.arg("-I").arg(source.path.with_file_name("."));
+        self.step(assembler.arg(&path), "o").map_err(|error| name_the_source(error, &path, source))
+    }
+
+    /// A command for one of the toolchain's programs.
+    pub fn tool(&self, name: &str) -> Result<Command, Error> {
+        let mut command = Command::new(self.build.llvm.tool(name)?);
+        if matches!(name, "opt" | "llc" | "llvm-as") && matches!(self.build.llvm.major(), 14 | 15) {
+            command.arg("-opaque-pointers");
+        }
+        Ok(command)
+    }
+
+    fn ir_tool(&self, name: &str) -> Result<Command, Error> {
+        let mut command = self.tool(name)?;
+        command.arg(format!("-mtriple={}", self.build.target.triple())).args(self.build.target.machine_flags());
+        Ok(command)
+    }
+
+    /// The scratch folder.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    fn fresh_path(&self, extension: &str) -> PathBuf {
+        self.folder().join(format!("{}.{extension}", self.files.replace(self.files.get() + 1)))
+    }
+
+    /// Writes a new file in the scratch folder.
+    pub fn write(&self, extension: &str, text: &str) -> Result<PathBuf, Error> {
+        let path = self.fresh_path(extension);
+        std::fs::write(&path, text).map_err(file_error("write", &path))?;
+        Ok(path)
+    }
+
+    /// Runs a tool with `-o` and a new file.
+    pub fn step(&self, command: &mut Command, extension: &str) -> Result<Product, Error> {
+        let Build { llvm, target, options, .. } = self.build;
+        let path = self.fresh_path(extension);
+        // A tool that crashes leaves its reproducers in the temporary directory.
+        let outcome = run(command.arg("-o").arg(&path).env("TMPDIR", self.folder()), options);
+        let said = match &outcome {
+            Ok(stderr) | Err(Error::Crash(Crash { stderr, .. }) | Error::BadInput(stderr)) => stderr,
+            Err(Error::Unsupported(_)) => "",
+        };
+        // llc only warns about an unknown processor, and then compiles for another.
+        if said.contains("is not a recognized processor") || outcome.is_err() && !llvm.supports(target) {
+            return Err(Error::BadInput(format!("LLVM {llvm} cannot compile for {target}")));
+        }
+        Ok(Product { path, stderr: outcome? })
+    }
+}
+
+/// Runs a tool under the time limit, and gives its standard error.
+pub(crate) fn run(command: &mut Command, options: &crate::Options) -> Result<String, Error> {
+    let line = shell_line(command);
+    if let Some(log) = &options.log {
+        log(&line);
+    }
+    let program = PathBuf::from(command.get_program());
+    let tool = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let deadline = Deadline::after(options.time_limit);
+    // Symbolising a crash takes seconds, and reduction meets hundreds.
+    let Output { status, stderr, .. } =
+        deadline.output(command.env("LLVM_DISABLE_SYMBOLIZATION", "1")).map_err(file_error("run", &program))?;
+    let stderr = String::from_utf8_lossy(&stderr).into_owned();
+    let reason = if status.success() {
+        return Ok(stderr);
+    } else if deadline.has_passed() {
+        format!("it did not finish in {} s", options.time_limit.as_secs_f64())
+    } else if status.signal().is_some() || stderr.contains("\nStack dump:") || stderr.contains("failed due to signal") {
+        let is_reason = |line: &&str| {
+            ["Assertion", "LLVM ERROR", "UNREACHABLE", "Bad machine code", "error in backend"]
+                .iter()
+                .any(|mark| line.contains(mark))
+        };
+        stderr.lines().find(is_reason).map_or_else(|| status.to_string(), str::to_owned)
+    } else {
+        return Err(Error::BadInput(format!("{tool} failed:\n{}", stderr.trim_end())));
+    };
+    let pass = stderr.rsplit_once("Running pass ").and_then(|(_, rest)| Some(rest.split(['\'', '"']).nth(1)?.into()));
+    Err(Error::Crash(Crash { tool, reason, pass, command: line, stderr }))
+}
+
+/// Puts the user's file in place of our copy of it, whose lines have the same numbers.
+fn name_the_source(error: Error, copy: &Path, source: &Source) -> Error {
+    match error {
+        Error::BadInput(message) if matches!(source.language, Language::LlvmText | Language::AmdgpuAssembly) => {
+            Error::BadInput(message.replace(&*copy.to_string_lossy(), &source.path.to_string_lossy()))
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,84 @@
+//! Ids and barriers, supplied in the terms of whichever target lacks them.
+
+use std::collections::BTreeSet;
+
+use super::lexer::Module;
+use crate::{Build, Target};
+
+/// OpenCL's work-item functions, written for AMDGPU.
+const OPENCL_ON_AMDGPU: &str = include_str!("../../ir/opencl_on_amdgpu.ll");
+/// AMDGPU's id and barrier intrinsics, written for SPIR-V.
+const AMDGPU_ON_SPIRV: &str = include_str!("../../ir/amdgpu_on_spirv.ll");
+
+/// A module of OpenCL's work-item functions, for clang to link.
+pub fn opencl_ids_module(build: &Build) -> String {
+    let library = opencl_on_amdgpu(build, "").replace("define internal", "define linkonce_odr");
+    format!("target triple = \"{}\"\n{library}", build.target.triple())
+}
+
+fn opencl_on_amdgpu(build: &Build, ir: &str) -> String {
+    // Where the global offsets lie among the hidden arguments.
+    OPENCL_ON_AMDGPU.replace("$OFFSETS", if code_object_version(build, ir) >= 5 { "40" } else { "0" })
+}
+
+/// The code object version that a build of `ir` will have.
+pub fn code_object_version(build: &Build, ir: &str) -> u32 {
+    let digit_after = |text: &str, mark: &str| text.split_once(mark)?.1.chars().next()?.to_digit(10);
+    let mut flags = build.options.clang_args.iter().chain(&build.options.llc_args).rev();
+    digit_after(ir, "code_object_version\", i32 ")
+        .or_else(|| flags.find_map(|flag| digit_after(flag, "code-object-version=")))
+        .unwrap_or(match build.llvm.major() {
+            ..=17 => 4,
+            18..=20 => 5,
+            _ => 6,
+        })
+}
+
+/// Removes the module's declarations of built-ins that its new target lacks, and gives their definitions.
+pub fn supply(module: &mut Module, build: &Build) -> Result<String, String> {
+    let library = match build.target {
+        Target::Amdgpu(_) => opencl_on_amdgpu(build, &module.text()),
+        Target::Spirv64 => AMDGPU_ON_SPIRV.replace("$SIZE", "i64").replace("$NARROW", "trunc"),
+        Target::Spirv32 => AMDGPU_ON_SPIRV.replace("$SIZE", "i32").replace("$NARROW", "bitcast"),
+        Target::AmdgcnSpirv | Target::Host => return Ok(String::new()),
+    };
+    // A blank line separates the library's functions.
+    let items: Vec<(String, &str)> = library
+        .split("\n\n")
+        .filter_map(|item| {
+            let item_module = Module::new(item);
+            let header = [item_module.find("define"), item_module.find("declare")].concat();
+            Some((item_module.function_name(*header.first()?).to_owned(), item))
+        })
+        .collect();
+    let item = |name: &str| items.iter().find(|(known, _)| known == name).map(|(_, text)| *text);
+
+    if build.target.is_spirv() {
+        for index in 0..module.tokens.len() {
+            let Some(intrinsic) = module.at(index).strip_prefix("@llvm.amdgcn.") else { continue };
+            let stand_in = format!("@wavecheck.{}", intrinsic.trim_end_matches(".i32"));
+            if item(&stand_in).is_some() {
+                module.set(index, stand_in);
+            } else if module.line(index).all(|at| module.at(at) != "declare") {
+                return Err(format!("llvm.amdgcn.{intrinsic} has no equivalent in {}; try amdgcnspirv", build.target));
+            }
+        }
+    }
+
+    let defined: BTreeSet<&str> = module.find("define").into_iter().map(|at| module.function_name(at)).collect();
+    let is_missing = |name: &&str| !defined.contains(name) && item(name).is_some_and(|text| text.contains("define "));
+    let names = module.tokens.iter().map(|token| token.text.as_str()).filter(|name| name.starts_with('@'));
+    let mut pending: Vec<&str> = names.filter(is_missing).collect();
+    let mut needed = BTreeSet::new();
+    while let Some(name) = pending.pop() {
+        if let Some(text) = item(name).filter(|_| !defined.contains(name) && needed.insert(name.to_owned())) {
+            pending.extend(super::tokens(text).filter(|token| token.starts_with('@')));
+        }
+    }
+    for index in module.find("declare") {
+        if needed.contains(module.function_name(index)) {
+            module.erase(index..module.line(index).end);
+        }
+    }
+    Ok(needed.iter().filter_map(|name| item(name)).flat_map(|text| [text, "\n"]).collect())
+}

@@ -1,0 +1,69 @@
+//! Source files and their languages.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Target, file_error, is_spirv_text};
+
+/// The most bytes in a source file.
+const MAX_SOURCE_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Hip,
+    OpenCl,
+    LlvmText,
+    Bitcode,
+    AmdgpuAssembly,
+    SpirvAssembly,
+}
+
+/// A source file that has been read.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub path: PathBuf,
+    pub language: Language,
+    /// Its text without a byte-order mark. Bitcode has none.
+    pub text: String,
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Source, Error> {
+        let refuse = |why: &str| Error::BadInput(format!("{}: {why}", path.display()));
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(file_error("read", path))?;
+        if bytes.len() as u64 > MAX_SOURCE_BYTES {
+            return Err(refuse(&format!("the source is over the limit of {} MiB", MAX_SOURCE_BYTES >> 20)));
+        }
+        let language = match path.extension().and_then(|extension| extension.to_str()).unwrap_or("") {
+            "hip" => Language::Hip,
+            "cl" => Language::OpenCl,
+            "ll" => Language::LlvmText,
+            "bc" => return Ok(Source { path: path.into(), language: Language::Bitcode, text: String::new() }),
+            "spvasm" => Language::SpirvAssembly,
+            _ if is_spirv_text(&bytes) => Language::SpirvAssembly,
+            "s" => Language::AmdgpuAssembly,
+            _ => return Err(refuse("a source's name must end in .hip, .cl, .ll, .bc, .s or .spvasm")),
+        };
+        let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into();
+        Ok(Source { path: path.into(), language, text })
+    }
+
+    /// The one target that an assembly source is written for, if it says.
+    pub fn fixed_target(&self) -> Option<Target> {
+        match self.language {
+            Language::SpirvAssembly if self.text.contains("Physical32") => Some(Target::Spirv32),
+            Language::SpirvAssembly => Some(Target::Spirv64),
+            Language::AmdgpuAssembly => {
+                let operands =
+                    |directive| self.text.lines().filter_map(move |line| line.trim().strip_prefix(directive));
+                let (_, id) = operands(".amdgcn_target").next()?.split('"').nth(1)?.split_once("-gfx")?;
+                let wave64 = operands(".amdhsa_wavefront_size32").any(|value| value.trim().starts_with('0'));
+                format!("gfx{id}{}", if wave64 { ":wave64" } else { "" }).parse().ok()
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Targets and optimisation levels, as the command line spells them.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// What a source is compiled for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    Amdgpu(Gpu),
+    Spirv64,
+    Spirv32,
+    /// AMD's flavour of SPIR-V, which keeps AMDGPU's intrinsics.
+    AmdgcnSpirv,
+    /// The CPU that wavecheck runs on.
+    Host,
+}
+
+/// An AMDGPU processor.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Gpu {
+    /// Such as `gfx906` or `gfx10-3-generic`.
+    pub processor: String,
+    /// Waves of 64 on a processor whose default is 32.
+    pub wave64: bool,
+    /// The settings of a target id, such as `xnack+`.
+    pub features: Vec<String>,
+}
+
+impl Gpu {
+    /// The processor and its features, as clang spells them.
+    pub fn target_id(&self) -> String {
+        self.features.iter().fold(self.processor.clone(), |id, feature| format!("{id}:{feature}"))
+    }
+
+    pub fn wave_size(&self) -> u32 {
+        if self.wave64 || !self.processor.starts_with("gfx1") { 64 } else { 32 }
+    }
+}
+
+impl Target {
+    /// What `cross` builds when no target is named.
+    pub fn defaults() -> Vec<Target> {
+        let gpu = |name: &str| Target::Amdgpu(Gpu { processor: name.into(), wave64: false, features: Vec::new() });
+        vec![Target::Spirv64, gpu("gfx906"), gpu("gfx1100")]
+    }
+
+    pub fn is_spirv(&self) -> bool {
+        matches!(self, Target::Spirv64 | Target::Spirv32 | Target::AmdgcnSpirv)
+    }
+
+    pub fn triple(&self) -> String {
+        match self {
+            Target::Amdgpu(_) => "amdgcn-amd-amdhsa".into(),
+            Target::Spirv64 => "spirv64-unknown-unknown".into(),
+            Target::Spirv32 => "spirv32-unknown-unknown".into(),
+            Target::AmdgcnSpirv => "spirv64-amd-amdhsa".into(),
+            Target::Host => format!("{}-unknown-linux-gnu", std::env::consts::ARCH),
+        }
+    }
+
+    /// `-mcpu` and `-mattr`, for `opt`, `llc` and `llvm-mc`.
+    pub(crate) fn machine_flags(&self) -> Vec<String> {
+        let Target::Amdgpu(gpu) = self else { return Vec::new() };
+        let mut flags = vec![format!("-mcpu={}", gpu.processor)];
+        flags.extend(gpu.wave64.then(|| "-mattr=+wavefrontsize64".into()));
+        flags.extend(gpu.features.iter().map(|feature| {
+            let (name, sign) = feature.split_at(feature.len() - 1);
+            format!("-mattr={sign}{name}")
+        }));
+        flags
+    }
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Target, String> {
+        let mut parts = text.split(':');
+        let processor = parts.next().unwrap_or_default();
+        let is_gpu = processor.strip_prefix("gfx").is_some_and(|number| {
+            number.starts_with(|c: char| c.is_ascii_digit())
+                && number.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+        });
+        match text {
+            "spirv64" => return Ok(Target::Spirv64),
+            "spirv32" => return Ok(Target::Spirv32),
+            "amdgcnspirv" => return Ok(Target::AmdgcnSpirv),
+            "host" => return Ok(Target::Host),
+            _ if is_gpu => {}
+            _ => return Err("a target is a gfx name such as gfx906, spirv64, spirv32, amdgcnspirv or host".into()),
+        }
+        let mut gpu = Gpu { processor: processor.into(), wave64: false, features: Vec::new() };
+        let has_wave32 = gpu.wave_size() == 32;
+        for part in parts {
+            match part {
+                "wave64" => gpu.wave64 = has_wave32,
+                "wave32" if has_wave32 => gpu.wave64 = false,
+                "wave32" => return Err(format!("{processor} has only waves of 64")),
+                "xnack+" | "xnack-" | "sramecc+" | "sramecc-" => gpu.features.push(part.into()),
+                _ => return Err(format!("`{part}` is not wave32, wave64, xnack+, xnack-, sramecc+ or sramecc-")),
+            }
+        }
+        Ok(Target::Amdgpu(gpu))
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Target::Amdgpu(gpu) => write!(f, "{}{}", gpu.target_id(), if gpu.wave64 { ":wave64" } else { "" }),
+            Target::Spirv64 => f.write_str("spirv64"),
+            Target::Spirv32 => f.write_str("spirv32"),
+            Target::AmdgcnSpirv => f.write_str("amdgcnspirv"),
+            Target::Host => f.write_str("host"),
+        }
+    }
+}
+
+/// An optimisation level.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Opt {
+    O0,
+    O1,
+    #[default]
+    O2,
+    O3,
+    Os,
+}
+
+impl Opt {
+    pub const ALL: [Opt; 5] = [Opt::O0, Opt::O1, Opt::O2, Opt::O3, Opt::Os];
+}
+
+impl FromStr for Opt {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Opt, String> {
+        let named = Opt::ALL.into_iter().find(|opt| opt.to_string()[1..] == *text.trim_start_matches(['-', 'O']));
+        named.ok_or_else(|| "a level is O0, O1, O2, O3 or Os".into())
+    }
+}
+
+impl fmt::Display for Opt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
