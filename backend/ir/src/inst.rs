@@ -106,6 +106,8 @@ pub enum Builtin {
     /// The wave's place in its work-group.
     WaveIndex,
     WavesPerGroup,
+    /// How many waves have arrived at the barrier that is not yet open.
+    BarrierArrivals,
     GroupId(u8),
     GroupCount(u8),
     GroupSize(u8),

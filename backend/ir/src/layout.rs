@@ -20,7 +20,9 @@ pub struct AddressMap {
     pub scratch: u64,
     pub shared_aperture: u64,
     pub private_aperture: u64,
-    /// The size of each aperture, and of the room for scratch. All three are aligned to it.
+    /// Stands for what a GPU's runtime provides, such as a heap or a queue. An access there is unsupported.
+    pub services: u64,
+    /// The size of each aperture, and of the rooms for scratch and services. All four are aligned to it.
     pub aperture_bytes: u64,
     /// Where the device places buffers.
     pub buffers: std::ops::Range<u64>,
@@ -36,6 +38,7 @@ impl AddressMap {
         scratch: 0x0504_0000_0000,
         shared_aperture: 0x0605_0000_0000,
         private_aperture: 0x0706_0000_0000,
+        services: 0x0807_0000_0000,
         aperture_bytes: 1 << 32,
         buffers: 0x1008_0000_0000..0x7f00_0000_0000,
     };
@@ -49,7 +52,8 @@ impl AddressMap {
         scratch: 0x1400_0000,
         shared_aperture: 0x1800_0000,
         private_aperture: 0x1c00_0000,
+        services: 0xfc00_0000,
         aperture_bytes: 1 << 26,
-        buffers: 0x2100_0000..0xff00_0000,
+        buffers: 0x2100_0000..0xfb00_0000,
     };
 }

@@ -33,6 +33,12 @@ pub trait Program: Send + Sync {
     /// Whether any code in the program might do an atomic update of global memory.
     fn may_use_global_atomics(&self) -> bool;
 
+    /// True for machine code, in which a wave's lanes run as one and an atomic load or store may look like a plain one.
+    /// False where each work-item is a thread of its own. The `races` check needs to know.
+    fn is_lockstep(&self) -> bool {
+        true
+    }
+
     fn describe(&self, origin: Origin) -> Location;
 
     /// A listing of all the code.

@@ -132,7 +132,8 @@ impl Verifier<'_> {
                 | Builtin::GlobalOffset(axis) => axis < 3 && self.shape(r) == Uniform,
                 _ => self.shape(r) == Uniform,
             },
-            (Kind::Garbage, [], [_], false) | (Kind::Fence | Kind::Remark(_), [], [], false) => true,
+            (Kind::Garbage, [], &[r], false) => !matches!(self.ty(r), Ty::I8 | Ty::I16),
+            (Kind::Fence | Kind::Remark(_), [], [], false) => true,
             (Kind::Read(_), [], &[r], false) => self.row(&inst.kind)? == (self.ty(r), self.shape(r)),
             (Kind::Write(_), &[value], [], _) => {
                 let (ty, shape) = self.row(&inst.kind)?;

@@ -1,1 +1,26 @@
-//! Internal to wavecheck, with no stable API: IR to host code.
+//! Internal to wavecheck, with no stable API: compiles the IR to host code, with Cranelift.
+//!
+//! Control flow, uniform ops and mask ops become host instructions. A per-lane op becomes a call to a Rust loop over
+//! the wave, on [`Plane`]s in memory. Whatever touches the world outside the wave becomes a call to a [`Handler`] that
+//! the [`Runtime`] chooses.
+//!
+//! No state that outlives a block is kept in host registers. So compiled code never calls other compiled code, and
+//! needs no stack of its own: at a call, a barrier or the end of its time slice it returns an [`Exit`], and can be
+//! entered again at that point.
+
+// Calling generated code, and being called by it with raw pointers, is this crate's job.
+#![allow(unsafe_code)]
+
+mod analysis;
+mod code;
+mod emit;
+mod kernels;
+mod pure_handlers;
+mod site;
+mod state;
+
+pub use code::{Code, CompileError, Compiler, Effort, Exit, ExitKind, Resume, Runtime};
+pub use kernels::InstructionSet;
+pub use pure_handlers::{LaneFunction, lane_function};
+pub use site::{Addressing, Handler, Indexing, Observed, Site, lanes_of};
+pub use state::{Builtins, Context, GARBAGE_WORDS, LANES, Layout, Plane, REMARK_SLOTS, Slot};

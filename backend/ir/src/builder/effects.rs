@@ -88,7 +88,8 @@ impl Builder<'_> {
         self.define(Kind::Atomic(Access { atomic: true, ..access }, update), &args, Some(mask), ty, Shape::Lanes)
     }
 
-    /// Orders this wave's memory accesses against those of work-groups on other threads.
+    /// Orders this wave's memory accesses against those of work-groups on other threads. To the `races` check
+    /// it also orders the wave's own lanes, as a subgroup barrier does.
     pub fn fence(&mut self) {
         self.push(Kind::Fence, &[], None, smallvec![]);
     }

@@ -190,7 +190,9 @@ impl<'a> Builder<'a> {
 
     /// Seeded garbage, for what the guest's specification leaves undefined. It costs nothing.
     pub fn garbage(&mut self, ty: Ty, shape: Shape) -> Value {
-        self.define(Kind::Garbage, &[], None, ty, shape)
+        let whole = if matches!(ty, Ty::I8 | Ty::I16) { Ty::I32 } else { ty };
+        let value = self.define(Kind::Garbage, &[], None, whole, shape);
+        self.resize(value, ty)
     }
 
     /// A mask as a uniform `I64`, with lane 0 in bit 0 and zeros above the wave's size.

@@ -1,0 +1,165 @@
+//! From a guest address to host memory, or to a finding that says what is wrong with it.
+
+use wavecheck_ir::{Access, Origin, Space};
+
+use crate::machine::{Machine, Stop};
+use crate::memory::Window;
+use crate::{BufferPlace, Finding, FindingKind, GarbageSource};
+
+/// An address, once its space is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Place {
+    Global(u64),
+    Shared(u64),
+    Private(u64),
+    /// An offset in the global view of the wave's private memory.
+    Scratch(u64),
+}
+
+impl Place {
+    pub fn offset(self) -> u64 {
+        let (Place::Global(offset) | Place::Shared(offset) | Place::Private(offset) | Place::Scratch(offset)) = self;
+        offset
+    }
+
+    /// The place `bytes` further on in the same memory.
+    #[inline(always)]
+    pub fn after(mut self, bytes: u64) -> Place {
+        let (Place::Global(offset) | Place::Shared(offset) | Place::Private(offset) | Place::Scratch(offset)) =
+            &mut self;
+        *offset = offset.wrapping_add(bytes);
+        self
+    }
+}
+
+impl Machine<'_> {
+    /// `address` does not have the access's offset yet.
+    #[inline(always)]
+    pub(super) fn place(&self, access: &Access, address: u64) -> Place {
+        let map = &self.job.map;
+        let aperture = |address: u64| address & !(map.aperture_bytes - 1);
+        let exact = address.wrapping_add(access.offset as u64);
+        match access.space {
+            Space::Shared => Place::Shared((exact as u32).into()),
+            Space::Private => Place::Private((exact as u32).into()),
+            Space::Generic if aperture(address) == map.shared_aperture => {
+                Place::Shared(exact.wrapping_sub(map.shared_aperture))
+            }
+            Space::Generic if aperture(address) == map.private_aperture => {
+                Place::Private(exact.wrapping_sub(map.private_aperture))
+            }
+            _ if aperture(exact) == map.scratch => Place::Scratch(exact - map.scratch),
+            _ => Place::Global(exact),
+        }
+    }
+
+    /// The host address of `bytes` bytes at a place that is not private, if they may all be accessed.
+    #[inline(always)]
+    pub(super) fn host(&mut self, place: Place, bytes: u64, writes: bool) -> Option<*mut u8> {
+        let (offset, end) = (place.offset(), place.offset().checked_add(bytes)?);
+        match place {
+            Place::Global(address) => {
+                let slot = (address >> 32 ^ address >> 38 ^ address >> 44) as usize % self.windows.len();
+                let find = |window: &Window| window.find(address, bytes).filter(|_| window.writable || !writes);
+                find(&self.windows[slot]).or_else(|| {
+                    self.windows[slot] = self.job.memory.nearest(address).window;
+                    find(&self.windows[slot])
+                })
+            }
+            _ if end > self.extent(place).end => None,
+            Place::Shared(_) => Some(self.shared.as_mut_ptr().cast::<u8>().wrapping_add(offset as usize)),
+            Place::Scratch(_) => Some(self.touch_private(end.div_ceil(4)).wrapping_add(offset as usize)),
+            Place::Private(_) => None,
+        }
+    }
+
+    /// The start of the wave's private memory, if each lane has one up to `end`.
+    #[inline(always)]
+    pub(super) fn private_up_to(&mut self, end: u64) -> Option<*mut u8> {
+        let lanes = u64::from(self.job.kernel.wave_size);
+        (end <= self.job.geometry.private_bytes.into()).then(|| self.touch_private(end.div_ceil(4) * lanes))
+    }
+
+    #[inline(always)]
+    fn touch_private(&mut self, words: u64) -> *mut u8 {
+        if self.private.len() < words as usize {
+            self.job.garbage.extend(GarbageSource::PrivateMemory, &mut self.private, words as usize);
+        }
+        self.private.as_mut_ptr().cast()
+    }
+
+    /// The offsets that exist in the place's memory. For a global place, the nearest allocation's addresses.
+    #[inline(always)]
+    pub(super) fn extent(&self, place: Place) -> std::ops::Range<u64> {
+        let geometry = &self.job.geometry;
+        match place {
+            Place::Global(address) => {
+                let window = self.job.memory.nearest(address).window;
+                window.start..window.start + window.length
+            }
+            Place::Shared(_) => 0..geometry.shared_bytes.into(),
+            Place::Private(_) => 0..geometry.private_bytes.into(),
+            Place::Scratch(_) => 0..u64::from(geometry.private_bytes) * u64::from(self.job.kernel.wave_size),
+        }
+    }
+
+    /// The buffer that an address is in, or near enough to have been meant for.
+    pub(crate) fn buffer_near(&self, address: u64) -> Option<BufferPlace> {
+        let region = self.job.memory.nearest(address);
+        let offset = address.wrapping_sub(region.window.start) as i64;
+        (region.is_buffer && self.is_near(region.window, address))
+            .then(|| BufferPlace { name: region.name.into(), offset })
+    }
+
+    fn is_near(&self, window: Window, address: u64) -> bool {
+        window.distance(address) <= if self.job.map.pointer_bytes == 8 { 2 << 32 } else { 1 << 20 }
+    }
+
+    /// Ends the launch at an access that [`Machine::host`] has refused.
+    #[cold]
+    pub(super) fn refuse(&mut self, verb: &str, bytes: u32, place: Place, lane: usize, origin: Origin) {
+        let geometry = &self.job.geometry;
+        let (mut kind, mut buffer) = (FindingKind::OutOfBounds, None);
+        let signed = |offset: u64| if offset >> 32 == 0 { i64::from(offset as i32) } else { offset as i64 };
+        let problem = match place {
+            Place::Global(address) if address.wrapping_sub(self.job.map.services) < self.job.map.aperture_bytes => {
+                let what = "a service of the GPU's runtime (a host call, a printf buffer, the heap or a queue)";
+                return self.unsupported(what.into(), 1 << lane, origin);
+            }
+            Place::Global(address) => {
+                let region = self.job.memory.nearest(address);
+                let name = if region.is_buffer { format!("buffer `{}`", region.name) } else { region.name.into() };
+                let (offset, length) = (address.wrapping_sub(region.window.start) as i64, region.window.length);
+                buffer = self.buffer_near(address);
+                if region.window.find(address, bytes.into()).is_some() {
+                    format!("at {address:#x}, in {name}, which is read-only")
+                } else if self.is_near(region.window, address) {
+                    format!("at {address:#x}, which is offset {offset} of {name} ({length} bytes)")
+                } else {
+                    format!("at {address:#x}, where there is no memory")
+                }
+            }
+            Place::Shared(offset) => {
+                format!("at offset {} of shared memory ({} bytes)", signed(offset), geometry.shared_bytes)
+            }
+            Place::Private(offset) | Place::Scratch(offset) => {
+                let row = 4 * u64::from(self.job.kernel.wave_size);
+                let offset = if matches!(place, Place::Private(_)) {
+                    signed(offset)
+                } else {
+                    (offset / row * 4 + offset % 4) as i64
+                };
+                let mut problem =
+                    format!("at offset {offset} of private memory ({} bytes a lane)", geometry.private_bytes);
+                if self.job.kernel.dynamic_stack && offset >= 0 {
+                    kind = FindingKind::StackOverflow;
+                    problem += "; --stack-size allows more";
+                }
+                problem
+            }
+        };
+        let plural = if bytes == 1 { "" } else { "s" };
+        let finding = self.finding(kind, format!("{verb} {bytes} byte{plural} {problem}"), 1 << lane, origin);
+        self.stop(Stop::Finding(Finding { address: Some(place.offset()), buffer, ..finding }));
+    }
+}

@@ -1,0 +1,146 @@
+//! Checks a launch against its kernel, and lays out its arguments.
+
+use wavecheck_ir::{Geometry, Kernel, Param, ParamKind, Program};
+
+use crate::garbage::Pools;
+use crate::memory::Memory;
+use crate::{Buffer, Error, GarbageSource, Options, limits};
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    /// An index into the program's kernels.
+    pub kernel: usize,
+    /// In work-groups.
+    pub grid: [u32; 3],
+    /// In work-items.
+    pub group: [u32; 3],
+    pub offset: [u64; 3],
+    pub dimensions: u32,
+    pub dynamic_shared_bytes: u64,
+    /// One for each of the kernel's params.
+    pub arguments: Vec<Argument>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Argument {
+    Buffer(Buffer),
+    Null,
+    /// This many bytes of shared memory.
+    Shared(u64),
+    /// Exactly as many bytes as the param has.
+    Bytes(Vec<u8>),
+}
+
+/// Puts the launch's blocks in `memory`, and returns the kernel's index and the launch's shape.
+pub(crate) fn prepare(
+    program: &dyn Program,
+    launch: &Launch,
+    options: &Options,
+    garbage: &Pools,
+    memory: &mut Memory,
+) -> Result<(usize, Geometry), Error> {
+    let kernel = program.info().kernels.get(launch.kernel).ok_or_else(|| bad("there is no such kernel".into()))?;
+    check_shape(kernel, launch)?;
+    if launch.arguments.len() != kernel.params.len() {
+        let (wanted, given) = (kernel.params.len(), launch.arguments.len());
+        return Err(bad(format!("`{}` takes {wanted} arguments, and the launch has {given}", kernel.name)));
+    }
+    at_most("bytes of arguments", kernel.argument_bytes.into(), limits::ARGUMENT_BYTES.into())?;
+    let mut block: Vec<u8> =
+        (0..kernel.argument_bytes).map(|at| garbage.byte(GarbageSource::Padding, at.into())).collect();
+    let mut shared_bytes = launch.dynamic_shared_bytes.saturating_add(kernel.shared_bytes.into());
+    for (index, (param, argument)) in kernel.params.iter().zip(&launch.arguments).enumerate() {
+        let place = block.get_mut(param.offset as usize..).and_then(|rest| rest.get_mut(..param.bytes as usize));
+        let result = match place {
+            Some(place) => write_argument(param, argument, place, memory, &mut shared_bytes),
+            None => Err("lies outside the kernel's block of arguments"),
+        };
+        result.map_err(|problem| {
+            let message = format!("argument {} of `{}` {problem}", index + 1, kernel.name);
+            if param.kind == ParamKind::Unsupported { Error::Unsupported(message) } else { bad(message) }
+        })?;
+    }
+    let stack_bytes = if kernel.dynamic_stack { options.stack_bytes } else { 0 };
+    let private_bytes = (u64::from(kernel.private_bytes) + u64::from(stack_bytes)).next_multiple_of(4);
+    let shared_bytes = at_most("bytes of shared memory", shared_bytes, limits::SHARED_BYTES)? as u32;
+    let geometry = Geometry {
+        grid: launch.grid,
+        group: launch.group,
+        offset: launch.offset,
+        dimensions: launch.dimensions,
+        shared_bytes,
+        dynamic_shared_bytes: shared_bytes - kernel.shared_bytes,
+        private_bytes: at_most("bytes of private memory and stack", private_bytes, limits::PRIVATE_BYTES)? as u32,
+    };
+    let record = program.prepare_launch(launch.kernel, &geometry, &mut block);
+    memory.set_launch_blocks([block, record]);
+    Ok((launch.kernel, geometry))
+}
+
+fn check_shape(kernel: &Kernel, launch: &Launch) -> Result<(), Error> {
+    let volume = |sizes: [u32; 3]| sizes.into_iter().fold(1, |volume: u64, size| volume.saturating_mul(size.into()));
+    let (groups, group_size) = (volume(launch.grid), volume(launch.group));
+    if groups == 0 || group_size == 0 {
+        return Err(bad("the launch has no work-items: a size is zero".into()));
+    }
+    at_most("work-items in a work-group", group_size, limits::GROUP_SIZE)?;
+    at_most("work-items", groups.saturating_mul(group_size), limits::WORK_ITEMS)?;
+    let name = &kernel.name;
+    if let Some(most) = kernel.max_group_size.filter(|&most| group_size > most.into()) {
+        return Err(bad(format!(
+            "`{name}` was compiled for work-groups of at most {most} work-items, not {group_size}"
+        )));
+    }
+    if let Some(required) = kernel.required_group_size.filter(|&required| required != launch.group) {
+        return Err(bad(format!("`{name}` requires work-groups of {required:?}, not {:?}", launch.group)));
+    }
+    if !kernel.wave_size.is_power_of_two() || kernel.wave_size > 64 {
+        return Err(bad(format!("a wave cannot have {} lanes: use a power of two up to 64", kernel.wave_size)));
+    }
+    Ok(())
+}
+
+fn write_argument(
+    param: &Param,
+    argument: &Argument,
+    place: &mut [u8],
+    memory: &Memory,
+    shared_bytes: &mut u64,
+) -> Result<(), &'static str> {
+    let pointer = match (param.kind, argument) {
+        (ParamKind::Unsupported, _) => return Err("is an image, a sampler, a pipe or the like"),
+        (_, Argument::Bytes(bytes)) if bytes.len() == place.len() => {
+            place.copy_from_slice(bytes);
+            return Ok(());
+        }
+        (_, Argument::Bytes(_)) => return Err("has another size than the value given"),
+        (ParamKind::Shared { null, .. }, Argument::Null) => null,
+        (ParamKind::Shared { align, base, .. }, &Argument::Shared(bytes)) => {
+            let start = shared_bytes.checked_next_multiple_of(align.max(1).into()).unwrap_or(u64::MAX);
+            *shared_bytes = start.saturating_add(bytes);
+            base.wrapping_add(start)
+        }
+        (ParamKind::Shared { .. }, _) => return Err("points to shared memory, so it wants `local(BYTES)`"),
+        (_, Argument::Shared(_)) => return Err("does not point to shared memory"),
+        (_, Argument::Null) => 0,
+        (_, &Argument::Buffer(buffer)) => memory.buffer(buffer).address,
+    };
+    match place.len() {
+        8 => place.copy_from_slice(&pointer.to_le_bytes()),
+        4 => place.copy_from_slice(&u32::try_from(pointer).or(Err("is too narrow for a pointer"))?.to_le_bytes()),
+        _ => return Err("is not a pointer"),
+    }
+    Ok(())
+}
+
+fn at_most(what: &str, count: u64, limit: u64) -> Result<u64, Error> {
+    if count <= limit {
+        Ok(count)
+    } else {
+        Err(bad(format!("the launch has {count} {what}, and the limit is {limit}")))
+    }
+}
+
+fn bad(message: String) -> Error {
+    Error::BadInput(message)
+}

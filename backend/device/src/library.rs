@@ -1,0 +1,131 @@
+//! A program's functions, lifted and compiled when a wave first reaches them.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use elsa::sync::FrozenMap;
+use wavecheck_ir::{Entry, Function, Kind, LiftError, Program, Reg, Remark, Space, Terminator};
+use wavecheck_jit::{Code, Compiler, Effort, Handler, InstructionSet, Layout, Runtime, Site};
+
+use crate::{Options, access};
+
+pub(crate) struct Library {
+    program: Arc<dyn Program>,
+    compiler: Compiler,
+    set: InstructionSet,
+    observes: bool,
+    functions: FrozenMap<Entry, Box<Compiled>>,
+    /// Held while compiling, so that two threads do not compile one function.
+    compiling: Mutex<()>,
+    remarks: Mutex<Vec<Remark>>,
+}
+
+pub(crate) struct Compiled {
+    pub name: String,
+    pub code: Code,
+    /// The wave registers that it mentions, one bit for each.
+    pub mentioned: Vec<u64>,
+    /// Those of them whose earlier contents it might see.
+    pub exposed: Vec<u32>,
+    pub preserved: Vec<u32>,
+    pub has_global_atomics: bool,
+    pub calls: bool,
+    /// Kept only for a trace.
+    pub ir: Option<Function>,
+}
+
+impl Library {
+    pub fn new(program: Arc<dyn Program>, options: &Options) -> Library {
+        Library {
+            compiler: Compiler::new(&program.info().registers, options.instruction_set),
+            program,
+            set: options.instruction_set,
+            observes: options.trace.is_some(),
+            functions: FrozenMap::new(),
+            compiling: Mutex::new(()),
+            remarks: Mutex::default(),
+        }
+    }
+
+    pub fn program(&self) -> &dyn Program {
+        &*self.program
+    }
+
+    pub fn layout(&self) -> &Layout {
+        self.compiler.layout()
+    }
+
+    /// Indexed by slot.
+    pub fn remarks(&self) -> MutexGuard<'_, Vec<Remark>> {
+        self.remarks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn function(&self, entry: Entry) -> Result<&Compiled, LiftError> {
+        let _turn = self.compiling.lock();
+        if let Some(compiled) = self.functions.get(&entry) {
+            return Ok(compiled);
+        }
+        let function = self.program.lift(entry)?;
+        if function.wave_size != entry.wave_size {
+            let (name, size) = (&function.name, function.wave_size);
+            return Err(LiftError::Unsupported(format!("a call to {name}, which is for waves of {size} lanes")));
+        }
+        let code = self.compiler.compile(&function, self, Effort::Quick);
+        let code = code.map_err(|error| LiftError::Unsupported(error.to_string()))?;
+        Ok(self.functions.insert(entry, Box::new(self.describe(function, code))))
+    }
+
+    fn describe(&self, function: Function, code: Code) -> Compiled {
+        let wave_index = |reg| if let Reg::Wave(index) = reg { Some(index) } else { None };
+        let preserved: Vec<u32> = function.preserved.iter().copied().filter_map(wave_index).collect();
+        let mut mentioned = vec![0; self.layout().slots.len().div_ceil(64)];
+        let mut is_first_mention = |index: u32| {
+            let (word, bit) = (&mut mentioned[index as usize / 64], 1 << (index % 64));
+            std::mem::replace(word, *word | bit) & bit == 0
+        };
+        let mut exposed: BTreeSet<u32> = preserved.iter().copied().filter(|&index| is_first_mention(index)).collect();
+        for (position, &block) in function.layout.iter().enumerate() {
+            for inst in &function.blocks[block].insts {
+                let is_whole = inst.mask.is_none_or(|mask| function.values[mask].constant == Some(1));
+                let is_set_at_once = position == 0 && is_whole && matches!(inst.kind, Kind::Write(_));
+                let first_mentions =
+                    inst.kind.registers().filter_map(wave_index).filter(|&index| is_first_mention(index));
+                exposed.extend(first_mentions.filter(|_| !is_set_at_once));
+            }
+        }
+        let is_global_atomic = |kind: &Kind| match kind {
+            Kind::Atomic(access, _) => matches!(access.space, Space::Global | Space::Generic),
+            _ => false,
+        };
+        let has_global_atomics = function.insts().any(|inst| is_global_atomic(&inst.kind));
+        let mut terminators = function.blocks.values().filter_map(|block| block.terminator.as_ref());
+        Compiled {
+            name: function.name.clone(),
+            code,
+            mentioned,
+            exposed: exposed.into_iter().collect(),
+            preserved,
+            has_global_atomics,
+            calls: terminators.any(|end| matches!(end, Terminator::Call { .. } | Terminator::Leave { .. })),
+            ir: self.observes.then_some(function),
+        }
+    }
+}
+
+impl Runtime for Library {
+    fn handler(&self, site: &Site) -> Handler {
+        access::handler(site, self.set)
+    }
+
+    fn remark_slot(&self, remark: &Remark) -> usize {
+        let mut remarks = self.remarks();
+        remarks.iter().position(|known| known == remark).unwrap_or_else(|| {
+            remarks.push(remark.clone());
+            remarks.len() - 1
+        })
+    }
+
+    fn observes(&self) -> bool {
+        self.observes
+    }
+}

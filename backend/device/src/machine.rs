@@ -1,0 +1,149 @@
+//! What one host thread keeps for the work-group that it is running, and what it has found so far.
+
+use rustc_hash::FxHashSet;
+use wavecheck_ir::{Fault, FaultKind, Origin, Remark};
+
+use crate::memory::Window;
+use crate::schedule::Job;
+use crate::watch::Watchers;
+use crate::{Actor, Error, Finding, FindingKind, TraceStep, Unsupported};
+
+/// The most findings of the kinds that do not end a launch that one thread keeps.
+const MAX_NOTES: usize = 100;
+
+pub(crate) struct Machine<'a> {
+    pub job: &'a Job<'a>,
+    /// Whether memory accesses must go lane by lane: something is watching, or the launch has stopped.
+    pub careful: bool,
+    pub group: u64,
+    pub wave: u32,
+    pub shared: Vec<u32>,
+    /// The running wave's private memory, as far as it has been touched.
+    pub private: Vec<u32>,
+    /// Allocations that were used lately, by a hash of their addresses.
+    pub windows: [Window; 64],
+    pub watchers: Watchers<'a>,
+    pub record: Record,
+    noted: FxHashSet<NoteKey>,
+}
+
+/// A lane of a launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Who {
+    pub group: u64,
+    pub wave: u32,
+    pub lane: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Record {
+    pub notes: Vec<Note>,
+    /// With the group that it happened in, as the output is.
+    pub stop: Option<(u64, Box<Stop>)>,
+    pub output: Vec<(u64, Vec<u8>)>,
+    pub remarks: Vec<Remark>,
+    pub trace: Vec<TraceStep>,
+    pub last_store: Option<Actor>,
+}
+
+/// A finding after which the launch goes on.
+pub(crate) struct Note {
+    pub group: u64,
+    pub key: NoteKey,
+    pub finding: Finding,
+}
+
+/// Findings of one kind between the same two instructions fold into one.
+pub(crate) type NoteKey = (FindingKind, Origin, Origin);
+
+/// Why a launch ends early.
+pub(crate) enum Stop {
+    Finding(Finding),
+    Unsupported(Unsupported),
+    Error(Error),
+    /// An earlier group has ended it.
+    Abandoned,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(job: &'a Job<'a>) -> Machine<'a> {
+        Machine {
+            job,
+            careful: job.options.watches_memory(),
+            group: 0,
+            wave: 0,
+            shared: Vec::new(),
+            private: Vec::new(),
+            windows: [Window::EMPTY; 64],
+            watchers: Watchers::new(job),
+            record: Record::default(),
+            noted: FxHashSet::default(),
+        }
+    }
+
+    pub fn has_stopped(&self) -> bool {
+        self.record.stop.is_some()
+    }
+
+    /// Ends the launch. Compiled code runs on to its next exit, but nothing that it does has an effect.
+    #[cold]
+    pub fn stop(&mut self, stop: Stop) {
+        self.careful = true;
+        self.record.stop.get_or_insert((self.group, Box::new(stop)));
+    }
+
+    /// The first of `lanes` in the running wave.
+    pub fn who(&self, lanes: u64) -> Who {
+        Who { group: self.group, wave: self.wave, lane: lanes.trailing_zeros() % 64 }
+    }
+
+    /// A finding by the first of `lanes`.
+    #[cold]
+    pub fn finding(&self, kind: FindingKind, message: String, lanes: u64, origin: Origin) -> Finding {
+        Finding {
+            kind,
+            message,
+            actor: self.job.actor(self.who(lanes), origin),
+            other: None,
+            address: None,
+            buffer: None,
+        }
+    }
+
+    #[cold]
+    pub fn unsupported(&mut self, what: String, lanes: u64, origin: Origin) {
+        let actor = Some(self.job.actor(self.who(lanes), origin));
+        self.stop(Stop::Unsupported(Unsupported { what, actor }));
+    }
+
+    /// Records a finding and goes on, unless it repeats an earlier one.
+    pub fn note(&mut self, key: NoteKey, finding: impl FnOnce(&Self) -> Finding) {
+        if self.noted.len() < MAX_NOTES && self.noted.insert(key) {
+            let finding = finding(self);
+            self.record.notes.push(Note { group: self.group, key, finding });
+        }
+    }
+
+    /// Acts on a fault that guest code has reached.
+    #[cold]
+    pub fn fault(&mut self, fault: &Fault, lanes: u64, origin: Origin, other: Option<Origin>) {
+        let kind = match fault.kind {
+            FaultKind::Unsupported => return self.unsupported(fault.message.clone(), lanes, origin),
+            FaultKind::Trap => FindingKind::Trap,
+            FaultKind::OutOfBounds => FindingKind::OutOfBounds,
+            FaultKind::BadIndirectCall => FindingKind::BadIndirectCall,
+            FaultKind::StackOverflow => FindingKind::StackOverflow,
+            FaultKind::BarrierDivergence => FindingKind::BarrierDivergence,
+            FaultKind::AbiViolation => FindingKind::AbiViolation,
+            FaultKind::MissingWait => FindingKind::MissingWait,
+        };
+        let finding = |machine: &Self| Finding {
+            other: other.map(|other| machine.job.actor(machine.who(lanes), other)),
+            ..machine.finding(kind, fault.message.clone(), lanes, origin)
+        };
+        match kind {
+            FindingKind::MissingWait => self.note((kind, origin, other.unwrap_or_default()), finding),
+            _ => self.stop(Stop::Finding(finding(self))),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! How a device runs its launches.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use crate::{Garbage, InstructionSet, limits};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub garbage: Garbage,
+    /// With `None`, a launch uses every core if it is big enough to pay for that, has no global atomics and no limit
+    /// on steps. The `races` check, a trace and a watched address always use one thread.
+    pub threads: Option<NonZeroUsize>,
+    /// For each lane of a kernel with a dynamic stack.
+    pub stack_bytes: u32,
+    /// Guest instructions for one launch, counted once for each wave that runs them.
+    pub max_steps: Option<u64>,
+    /// For one launch. With neither limit, each work-group gets [`limits::DEFAULT_GROUP_TIME`].
+    pub timeout: Option<Duration>,
+    pub check_abi: bool,
+    pub check_races: bool,
+    /// Fills [`Outcome::trace`](crate::Outcome::trace).
+    pub trace: Option<TraceFocus>,
+    /// Fills [`Outcome::last_store`](crate::Outcome::last_store), for the byte at this global address.
+    pub watched_address: Option<u64>,
+    pub instruction_set: InstructionSet,
+}
+
+/// The wave to trace, and one lane of it or all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TraceFocus {
+    pub group: [u32; 3],
+    pub wave: u32,
+    pub lane: Option<u32>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            garbage: Garbage::new(0),
+            threads: None,
+            stack_bytes: limits::DEFAULT_STACK_BYTES,
+            max_steps: None,
+            timeout: None,
+            check_abi: true,
+            check_races: false,
+            trace: None,
+            watched_address: None,
+            instruction_set: InstructionSet::best(),
+        }
+    }
+}
+
+impl Options {
+    /// Whether something must see every memory access, in one order.
+    pub(crate) fn watches_memory(&self) -> bool {
+        self.check_races || self.trace.is_some() || self.watched_address.is_some()
+    }
+}

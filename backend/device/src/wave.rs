@@ -1,0 +1,104 @@
+//! The state of one wave between its turns.
+
+use wavecheck_ir::{Origin, Ty};
+use wavecheck_jit::{LANES, Plane, Resume};
+
+use crate::library::Compiled;
+use crate::schedule::Job;
+use crate::watch::abi::Snapshots;
+use crate::{GarbageSource, limits};
+
+pub(crate) struct Wave<'a> {
+    pub registers: Vec<Plane>,
+    /// The registers that have been given garbage or a value, one bit for each.
+    started: Vec<u64>,
+    garbage_key: usize,
+    pub frames: Vec<Frame<'a>>,
+    /// The local registers of all frames.
+    pub locals: Vec<Plane>,
+    pub private: Vec<u32>,
+    pub snapshots: Snapshots<'a>,
+    pub steps: i64,
+}
+
+pub(crate) struct Frame<'a> {
+    pub function: &'a Compiled,
+    pub resume: Resume,
+    /// Where its local registers start.
+    pub locals: usize,
+    /// `None` in the kernel's own frame.
+    pub call: Option<Call>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Call {
+    pub return_address: u64,
+    pub origin: Origin,
+}
+
+impl<'a> Wave<'a> {
+    pub fn new(job: &Job) -> Wave<'a> {
+        let layout = job.library.layout();
+        Wave {
+            registers: vec![Plane::ZERO; layout.planes],
+            started: vec![0; layout.slots.len().div_ceil(64)],
+            garbage_key: 0,
+            frames: Vec::new(),
+            locals: Vec::new(),
+            private: Vec::new(),
+            snapshots: Snapshots::default(),
+            steps: 0,
+        }
+    }
+
+    /// Makes this a new wave. `number` picks its garbage.
+    pub fn reset(&mut self, number: u64) {
+        self.started.fill(0);
+        self.garbage_key = (number as usize).wrapping_mul(131);
+        self.frames.clear();
+        self.private.clear();
+        self.snapshots.clear();
+        self.steps = 0;
+    }
+
+    /// Pushes a frame, unless the stack is too deep.
+    pub fn enter(&mut self, job: &Job, function: &'a Compiled, call: Option<Call>) -> bool {
+        let locals = self.frames.last().map_or(0, |frame| frame.locals + frame.function.code.frame_planes());
+        let end = locals + function.code.frame_planes();
+        let depth = (job.options.stack_bytes / limits::LEAST_FRAME_BYTES).max(64) as usize;
+        if self.frames.len() > depth || locals * size_of::<Plane>() > limits::FRAME_BYTES {
+            return false;
+        }
+        if self.locals.len() < end {
+            self.locals.resize(end, Plane::ZERO);
+        }
+        self.start_registers(job, function);
+        self.frames.push(Frame { function, resume: Resume::default(), locals, call });
+        true
+    }
+
+    /// Gives garbage to the registers that this wave is about to see for the first time. Doing it for all of them at
+    /// the wave's start would cost more than a short kernel does.
+    fn start_registers(&mut self, job: &Job, function: &Compiled) {
+        if self.started.iter().zip(&function.mentioned).all(|(started, mentioned)| mentioned & !started == 0) {
+            return;
+        }
+        let words: &mut [u32] = bytemuck::cast_slice_mut(&mut self.registers);
+        for &index in
+            function.exposed.iter().filter(|&&index| self.started[index as usize / 64] >> (index % 64) & 1 == 0)
+        {
+            let slot = job.library.layout().slots[index as usize];
+            let garbage =
+                |plane| job.garbage.plane(GarbageSource::Registers, self.garbage_key + index as usize + plane * 7);
+            let words = &mut words[slot.words()];
+            if slot.planes == 0 {
+                words[..2].copy_from_slice(&garbage(0)[..2]);
+            }
+            for (plane, lanes) in words.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+                let ones = slot.ty.min(Ty::I32).ones() as u32;
+                *lanes = garbage(plane).map(|word| word & ones);
+            }
+        }
+        self.started.iter_mut().zip(&function.mentioned).for_each(|(started, mentioned)| *started |= mentioned);
+    }
+}

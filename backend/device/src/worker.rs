@@ -1,0 +1,304 @@
+//! One host thread's share of a launch: it runs work-groups, giving their waves turns.
+//!
+//! A turn ends at a barrier, or at a call or a loop's back edge once its slice of steps is spent, so that a wave that
+//! spins on another's store lets that wave run.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+use wavecheck_ir::{Entry, EntryKind, LiftError, Origin, Rendezvous};
+use wavecheck_jit::{Builtins, Context, Exit, ExitKind};
+
+use crate::barrier::Barrier;
+use crate::library::Compiled;
+use crate::machine::{Machine, Record, Stop, Who};
+use crate::schedule::{Job, unflatten};
+use crate::wave::{Call, Wave};
+use crate::{Error, Finding, FindingKind, GarbageSource, limits};
+
+const SLICE_STEPS: i64 = 20_000;
+
+pub(crate) struct Worker<'a> {
+    job: &'a Job<'a>,
+    entry: &'a Compiled,
+    context: Box<Context>,
+    machine: Machine<'a>,
+    functions: FxHashMap<Entry, &'a Compiled>,
+    /// The group's waves that have started and not ended.
+    waves: Vec<Option<Box<Wave<'a>>>>,
+    #[allow(clippy::vec_box)] // The boxes move to `waves` and back.
+    spare_waves: Vec<Box<Wave<'a>>>,
+    barrier: Barrier,
+    /// Steps that the job's count does not have yet.
+    steps: i64,
+    /// When the group was first seen to be slow.
+    group_started: Option<Instant>,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(job: &'a Job<'a>, entry: &'a Compiled) -> Worker<'a> {
+        let mut context = Box::<Context>::default();
+        let geometry = &job.geometry;
+        context.garbage = job.garbage.words(GarbageSource::UndefinedResults).as_ptr();
+        context.builtins = Builtins {
+            global_offset: geometry.offset,
+            waves_per_group: job.waves.len() as u32,
+            group_count: geometry.grid,
+            group_size: geometry.group,
+            work_dimensions: geometry.dimensions,
+            private_bytes: geometry.private_bytes,
+            shared_bytes: geometry.shared_bytes,
+            ..Builtins::default()
+        };
+        Worker {
+            job,
+            entry,
+            context,
+            machine: Machine::new(job),
+            functions: FxHashMap::default(),
+            waves: job.waves.iter().map(|_| None).collect(),
+            spare_waves: Vec::new(),
+            barrier: Barrier::default(),
+            steps: 0,
+            group_started: None,
+        }
+    }
+
+    /// False if the group has ended the launch.
+    pub fn run_group(&mut self, group: u64) -> bool {
+        let (job, machine) = (self.job, &mut self.machine);
+        machine.group = group;
+        machine.shared.clear();
+        job.garbage.extend(
+            GarbageSource::SharedMemory,
+            &mut machine.shared,
+            job.geometry.shared_bytes.div_ceil(4) as usize,
+        );
+        machine.start_group();
+        self.context.builtins.group_id = unflatten(group, job.geometry.grid);
+        self.barrier.reset(self.waves.len());
+        self.group_started = None;
+        while !self.barrier.all_have_ended() && !self.machine.has_stopped() {
+            let mut is_stuck = true;
+            for index in 0..self.waves.len() {
+                if self.barrier.can_run(index) && !self.machine.has_stopped() {
+                    is_stuck = false;
+                    self.take_turn(index);
+                }
+            }
+            if is_stuck && let Some((wave, origin)) = self.barrier.first_waiting() {
+                self.machine.wave = wave as u32;
+                self.diverge("deadlock: every wave waits at a barrier that can never open", 1, origin, None);
+            }
+        }
+        if self.machine.has_stopped() {
+            job.first_stopped.fetch_min(group, Relaxed);
+        }
+        !self.machine.has_stopped()
+    }
+
+    pub fn finish(mut self) -> Record {
+        self.job.steps.fetch_add(self.steps as u64, Relaxed);
+        let remarks = self.job.library.remarks();
+        let reached = remarks.iter().zip(&self.context.remarks).filter(|&(_, &reached)| reached != 0);
+        self.machine.record.remarks = reached.map(|(remark, _)| remark.clone()).collect();
+        self.machine.finish_watching();
+        self.machine.record
+    }
+
+    fn take_turn(&mut self, index: usize) {
+        let job = self.job;
+        let mut wave = self.waves[index].take().unwrap_or_else(|| {
+            let mut wave = self.spare_waves.pop().unwrap_or_else(|| Box::new(Wave::new(job)));
+            wave.reset(self.machine.group * job.waves.len() as u64 + index as u64);
+            wave.enter(job, self.entry, None);
+            wave
+        });
+        let (live_lanes, local_ids) = &job.waves[index];
+        let slice = job.options.max_steps.map_or(SLICE_STEPS, |most| most.min(SLICE_STEPS as u64) as i64);
+        self.machine.wave = index as u32;
+        self.context.builtins.wave_index = index as u32;
+        self.context.builtins.live_lanes = *live_lanes;
+        self.context.local_ids = local_ids.as_ptr();
+        (self.context.budget, self.context.clock) = (slice, wave.steps + slice);
+
+        std::mem::swap(&mut self.machine.private, &mut wave.private);
+        let origin = loop {
+            let exit = self.run_code(&mut wave);
+            let goes_on = !self.machine.has_stopped() && self.follow(&mut wave, exit);
+            if !goes_on || self.context.budget < 0 || self.machine.has_stopped() {
+                break exit.origin;
+            }
+        };
+        std::mem::swap(&mut self.machine.private, &mut wave.private);
+
+        let steps = slice - self.context.budget;
+        wave.steps += steps;
+        self.steps += steps.max(1);
+        if wave.frames.is_empty() {
+            self.spare_waves.push(wave);
+            self.end_wave(index, origin);
+        } else {
+            self.waves[index] = Some(wave);
+        }
+        if self.steps >= SLICE_STEPS || job.options.max_steps.is_some() {
+            self.check_limits(origin);
+        }
+    }
+
+    #[allow(unsafe_code)]
+    fn run_code(&mut self, wave: &mut Wave<'a>) -> &'a Exit {
+        let frame = wave.frames.last().expect("a wave that has not ended has a frame");
+        if let Some(tracer) = &mut self.machine.watchers.tracer {
+            tracer.enter(frame.function, wave.frames.len());
+        }
+        self.context.builtins.barrier_arrivals = self.barrier.arrived as u32;
+        self.context.host = (&raw mut self.machine).cast();
+        // SAFETY: the library compiled this code with our handlers, which expect a `Machine` as the host. The garbage
+        // and the local ids belong to the job, which outlives this call.
+        unsafe {
+            frame.function.code.run(
+                &mut self.context,
+                &mut wave.registers,
+                &mut wave.locals[frame.locals..],
+                frame.resume,
+            )
+        }
+    }
+
+    /// Does what compiled code has returned for. False if that ends the wave's turn.
+    fn follow(&mut self, wave: &mut Wave<'a>, exit: &Exit) -> bool {
+        let (origin, [first, _, _]) = (exit.origin, self.context.exit);
+        let Some(frame) = wave.frames.last_mut() else { return false };
+        match exit.kind {
+            ExitKind::Yield(resume) => frame.resume = resume,
+            ExitKind::Call { return_address, next } => {
+                frame.resume = next;
+                self.call(wave, EntryKind::Call, Some(Call { return_address, origin }), origin);
+            }
+            ExitKind::Leave if frame.call.is_none_or(|call| call.return_address != first) => {
+                let call = frame.call;
+                wave.frames.pop();
+                self.call(wave, EntryKind::Jump, call, origin);
+            }
+            ExitKind::Leave | ExitKind::Return => {
+                let call = frame.call;
+                wave.snapshots.compare(&mut self.machine, &wave.registers, wave.frames.len(), origin, call);
+                wave.frames.pop();
+            }
+            ExitKind::Barrier { rendezvous, has_lanes, next } => {
+                frame.resume = next;
+                return self.meet(rendezvous, has_lanes.then_some(first), origin);
+            }
+            ExitKind::Exit => wave.frames.clear(),
+            ExitKind::Fault(ref fault) => {
+                self.machine.fault(fault, first, origin, None);
+                // Not even a fault that does not end the launch leaves the wave anywhere to go.
+                wave.frames.clear();
+            }
+        }
+        !wave.frames.is_empty()
+    }
+
+    fn call(&mut self, wave: &mut Wave<'a>, kind: EntryKind, call: Option<Call>, origin: Origin) {
+        let [address, context, lanes] = self.context.exit;
+        let entry = Entry { kind, address, context: context as u32, wave_size: self.job.kernel.wave_size };
+        let function = match self.functions.get(&entry) {
+            Some(&function) => Ok(function),
+            None => self.job.library.function(entry).inspect(|function| _ = self.functions.insert(entry, function)),
+        };
+        let (kind, message) = match function {
+            Ok(function) if wave.enter(self.job, function, call) => {
+                if self.job.options.check_abi {
+                    wave.snapshots.take(self.job, function, &wave.registers, wave.frames.len());
+                }
+                return;
+            }
+            Ok(_) => {
+                let depth = wave.frames.len();
+                (FindingKind::StackOverflow, format!("calls are nested {depth} deep; --stack-size allows more"))
+            }
+            Err(LiftError::NotCode(what)) => {
+                let verb = if kind == EntryKind::Call { "calls" } else { "jumps to" };
+                (FindingKind::BadIndirectCall, format!("{verb} {address:#x}: {what}"))
+            }
+            Err(LiftError::Malformed(problem)) => return self.machine.stop(Stop::Error(Error::BadInput(problem))),
+            Err(LiftError::Unsupported(what)) => return self.machine.unsupported(what, lanes, origin),
+        };
+        let finding = Finding { address: Some(address), ..self.machine.finding(kind, message, lanes, origin) };
+        self.machine.stop(Stop::Finding(finding));
+    }
+
+    /// Takes the running wave through a barrier. False if it must wait there.
+    fn meet(&mut self, rendezvous: Rendezvous, lanes: Option<u64>, origin: Origin) -> bool {
+        let index = self.machine.wave as usize;
+        if let Some(lanes) = lanes {
+            let missing = self.job.waves[index].0 & !lanes;
+            let (first_wave, first_origin) = match self.barrier.strict {
+                _ if lanes == 0 => return true,
+                Some(first) => first,
+                None => *self.barrier.strict.insert((self.machine.wave, origin)),
+            };
+            if missing != 0 {
+                let message = format!("lane {} of the same wave does not reach this barrier", missing.trailing_zeros());
+                self.diverge(&message, lanes, origin, None);
+            } else if first_origin != origin {
+                self.diverge("waves wait at different barriers", lanes, origin, Some((first_wave, first_origin)));
+            } else if let Some(wave) = self.barrier.first_ended() {
+                self.diverge(&format!("wave {wave} has ended without reaching this barrier"), lanes, origin, None);
+            }
+        }
+        if rendezvous != Rendezvous::Wait {
+            self.barrier.arrive(index);
+            self.machine.arrive_at_barrier();
+            self.try_open_barrier();
+        }
+        if rendezvous != Rendezvous::Arrive {
+            self.barrier.wait(index, origin);
+        }
+        self.barrier.can_run(index)
+    }
+
+    fn end_wave(&mut self, index: usize, origin: Origin) {
+        if let Some(waiting) = self.barrier.strict {
+            self.diverge("the wave ends without reaching a barrier at which others wait", 1, origin, Some(waiting));
+        }
+        self.barrier.end(index);
+        self.try_open_barrier();
+    }
+
+    fn try_open_barrier(&mut self) {
+        if self.barrier.try_open() {
+            self.machine.open_barrier();
+        }
+    }
+
+    #[cold]
+    fn diverge(&mut self, message: &str, lanes: u64, origin: Origin, other: Option<(u32, Origin)>) {
+        let other = other.map(|(wave, origin)| self.job.actor(Who { wave, ..self.machine.who(1) }, origin));
+        let finding = self.machine.finding(FindingKind::BarrierDivergence, message.into(), lanes, origin);
+        self.machine.stop(Stop::Finding(Finding { other, ..finding }));
+    }
+
+    fn check_limits(&mut self, origin: Origin) {
+        let (job, steps) = (self.job, std::mem::take(&mut self.steps) as u64);
+        let total = job.steps.fetch_add(steps, Relaxed) + steps;
+        if job.first_stopped.load(Relaxed) < self.machine.group {
+            return self.machine.stop(Stop::Abandoned);
+        }
+        let message = match (job.options.max_steps, job.options.timeout) {
+            (Some(most), _) if total > most => format!("the launch is still running after {most} steps (--max-steps)"),
+            (_, Some(time)) if job.started.elapsed() > time => {
+                format!("the launch is still running after {time:?} (--timeout)")
+            }
+            (None, None)
+                if self.group_started.get_or_insert_with(Instant::now).elapsed() > limits::DEFAULT_GROUP_TIME =>
+            {
+                format!("the work-group is still running after {:?}; --timeout allows more", limits::DEFAULT_GROUP_TIME)
+            }
+            _ => return,
+        };
+        self.machine.stop(Stop::Finding(self.machine.finding(FindingKind::Timeout, message, 1, origin)));
+    }
+}
