@@ -1,1 +1,54 @@
 //! Internal to wavecheck, with no stable API: SPIR-V modules to IR.
+//!
+//! SPIR-V describes one work-item, and the IR a wave. The differences are bridged like this:
+//!
+//! * Composites are split into their scalars, the *leaves*.
+//! * Each block has a mask of the lanes that wait at it, and blocks run in the order that `cfg` gives.
+//! * A pointer of any storage class is its generic address, and a function has an address too.
+//! * Arguments and results travel in wave registers, and variables live in a frame of private memory unless their
+//!   address is never needed.
+
+mod cfg;
+mod constant;
+mod decorations;
+mod error;
+mod float;
+mod frame;
+mod kernel;
+mod launch_record;
+mod lift;
+mod link;
+mod load;
+mod mangle;
+mod module;
+mod parse;
+mod printf;
+mod program;
+mod pure;
+mod text;
+mod types;
+
+use wavecheck_ir::{Frontend, Input, LoadError, LoadOptions, Program};
+
+use crate::error::Error;
+
+/// The frontend for Kernel SPIR-V.
+pub struct Spirv;
+
+impl Frontend for Spirv {
+    fn name(&self) -> &'static str {
+        "SPIR-V"
+    }
+
+    fn recognises(&self, bytes: &[u8]) -> bool {
+        parse::has_magic(bytes)
+    }
+
+    fn load(&self, inputs: &[Input], options: &LoadOptions) -> Result<Box<dyn Program>, LoadError> {
+        match program::SpirvProgram::load(inputs, options) {
+            Ok(program) => Ok(Box::new(program)),
+            Err(Error::Malformed(text)) => Err(LoadError::Malformed(text)),
+            Err(Error::Unsupported(text)) => Err(LoadError::Unsupported(text)),
+        }
+    }
+}

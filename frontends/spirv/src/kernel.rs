@@ -1,0 +1,312 @@
+//! What can be launched, and what each kernel needs: arguments, shared memory and stack.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{ExecutionMode, Op, Scope, StorageClass};
+use wavecheck_ir::{Kernel, Param, ParamKind};
+
+use crate::constant::Evaluator;
+use crate::error::{Context, Result, malformed};
+use crate::frame::contents;
+use crate::link::{Linked, Symbol};
+use crate::module::{Definition, EntryPoint, Module};
+use crate::parse::{Id, Inst};
+use crate::types::{Kind, Scalar, Type};
+
+/// The [`wavecheck_ir::Entry::context`] of a function that is lifted only to be looked at.
+pub const NO_KERNEL: u32 = u32::MAX;
+/// The most work-items in a group, for which a work-group operation has room.
+const MAX_GROUP_SIZE: u32 = 1024;
+const MAX_ARGUMENT_BYTES: u64 = 1 << 20;
+/// A shared variable of this size or more stands for the memory that a launch adds.
+const DYNAMIC_SIZE: u64 = u32::MAX as u64;
+
+#[derive(Default)]
+pub struct Kernels {
+    pub starts: Vec<Start>,
+    /// Indexed by context. Kernels that have the same layout share their functions' code.
+    pub layouts: Vec<SharedLayout>,
+}
+
+pub struct Start {
+    pub function: Symbol,
+    pub context: u32,
+    /// An execution mode that wavecheck does not implement.
+    pub unsupported: Option<ExecutionMode>,
+}
+
+/// Where things are in a kernel's shared memory. If it has work-group operations, it starts with eight bytes for each wave.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct SharedLayout {
+    pub variables: BTreeMap<Symbol, u32>,
+}
+
+/// What one function mentions.
+#[derive(Default)]
+struct Needs {
+    callees: BTreeSet<Symbol>,
+    shared: BTreeSet<Symbol>,
+    calls_indirectly: bool,
+    grows_stack: bool,
+    exchanges: bool,
+}
+
+/// What all the kernels of a program draw on.
+struct Survey<'a> {
+    linked: &'a Linked,
+    needs: FxHashMap<Symbol, Needs>,
+    /// The functions that a pointer may lead to.
+    pointed_to: Vec<Symbol>,
+    wave_size: u32,
+}
+
+impl Kernels {
+    pub fn new(linked: &Linked, wave_size: u32) -> Result<(Kernels, Vec<Kernel>)> {
+        let survey = Survey::new(linked, wave_size);
+        let (mut kernels, mut descriptions, mut contexts) = (Kernels::default(), Vec::new(), FxHashMap::default());
+        for (index, module) in linked.modules.iter().enumerate() {
+            let exported = exported_functions(module);
+            for entry in module.entry_points.iter().chain(&exported) {
+                let function = Symbol { module: index, id: entry.function };
+                let described = survey.describe(function, entry).within(&format!("{}: {}", module.name, entry.name));
+                let (description, layout, unsupported) = match described {
+                    Err(_) if !module.entry_functions.contains(&entry.function) => continue,
+                    described => described?,
+                };
+                let context = *contexts.entry(layout).or_insert_with_key(|layout| {
+                    kernels.layouts.push(layout.clone());
+                    kernels.layouts.len() as u32 - 1
+                });
+                kernels.starts.push(Start { function, context, unsupported });
+                descriptions.push(description);
+            }
+        }
+        Ok((kernels, descriptions))
+    }
+}
+
+/// The exported functions that return nothing. The Khronos translator exports each kernel's body under its own name.
+fn exported_functions(module: &Module) -> Vec<EntryPoint> {
+    let taken: FxHashSet<&String> = module.entry_points.iter().map(|entry| &entry.name).collect();
+    let exported =
+        |function: &crate::module::Function| {
+            let (name, _) = module.decorations(function.id).linkage.as_ref()?;
+            let launchable = matches!(function.result.kind, Kind::Void) && !function.blocks.is_empty();
+            (launchable && !taken.contains(name) && !module.entry_functions.contains(&function.id))
+                .then(|| EntryPoint { name: name.clone(), function: function.id, modes: BTreeMap::new() })
+        };
+    module.functions.iter().filter_map(exported).collect()
+}
+
+impl<'a> Survey<'a> {
+    fn new(linked: &'a Linked, wave_size: u32) -> Self {
+        let needs = linked.functions.iter().map(|&symbol| (symbol, Needs::new(linked, symbol))).collect();
+        let mut pointed_to = Vec::new();
+        for (index, module) in linked.modules.iter().enumerate() {
+            let pointers = module.globals.iter().filter(|inst| inst.op == Op::ConstantFunctionPointerINTEL);
+            pointed_to.extend(pointers.filter_map(|inst| linked.callee(index, inst.operands[0]).ok()));
+        }
+        Survey { linked, needs, pointed_to, wave_size }
+    }
+
+    fn describe(&self, symbol: Symbol, entry: &EntryPoint) -> Result<(Kernel, SharedLayout, Option<ExecutionMode>)> {
+        let (module, reached) = (self.linked.module(symbol), self.reached_from(symbol));
+        let (params, argument_bytes) = parameters(module, &self.linked.function(symbol).parameters)?;
+        let (private_bytes, dynamic_stack) = self.stack(&reached);
+        let mut kernel = Kernel {
+            name: entry.name.clone(),
+            is_entry_point: module.entry_functions.contains(&symbol.id),
+            params,
+            argument_bytes,
+            wave_size: self.wave_size,
+            shared_bytes: 0,
+            private_bytes,
+            dynamic_stack,
+            max_group_size: None,
+            required_group_size: None,
+            details: Vec::new(),
+        };
+        let mut unsupported = None;
+        for (&mode, operands) in &entry.modes {
+            if !apply_mode(module, &mut kernel, mode, operands)? {
+                unsupported = Some(mode);
+            }
+        }
+        let layout = self.share(&reached, &mut kernel)?;
+        Ok((kernel, layout, unsupported))
+    }
+
+    /// Every function that a kernel may run, starting with its own.
+    fn reached_from(&self, kernel: Symbol) -> Vec<Symbol> {
+        let (mut reached, mut seen, mut pointed_to) =
+            (vec![kernel], FxHashSet::from_iter([kernel]), &self.pointed_to[..]);
+        let mut next = 0;
+        while let Some(needs) = reached.get(next).map(|function| &self.needs[function]) {
+            let indirect = if needs.calls_indirectly { std::mem::take(&mut pointed_to) } else { &[] };
+            reached.extend(needs.callees.iter().chain(indirect).filter(|&&callee| seen.insert(callee)));
+            next += 1;
+        }
+        reached
+    }
+
+    /// The deepest that the stack gets, and whether recursion or the like may take it further.
+    fn stack(&self, reached: &[Symbol]) -> (u32, bool) {
+        let frame = |function| self.linked.frames[function].as_ref().map_or(0, |frame| frame.stack_bytes());
+        let mut callers: FxHashMap<Symbol, (usize, u32)> = reached.iter().map(|&function| (function, (0, 0))).collect();
+        for callee in reached.iter().flat_map(|function| &self.needs[function].callees) {
+            callers.entry(*callee).or_default().0 += 1;
+        }
+        let (mut ready, mut sorted, mut deepest) =
+            (Vec::from_iter(reached[..1].iter().filter(|f| callers[f].0 == 0)), 0, 0);
+        while let Some(function) = ready.pop() {
+            let depth = callers[function].1.saturating_add(frame(function));
+            (sorted, deepest) = (sorted + 1, deepest.max(depth));
+            for callee in &self.needs[function].callees {
+                let (waiting, base) = callers.entry(*callee).or_default();
+                (*waiting, *base) = (*waiting - 1, depth.max(*base));
+                ready.extend((*waiting == 0).then_some(callee));
+            }
+        }
+        let unbounded = |function| self.needs[function].calls_indirectly || self.needs[function].grows_stack;
+        match sorted < reached.len() || reached.iter().any(unbounded) {
+            true => (reached.iter().map(frame).fold(0, u32::saturating_add), true),
+            false => (deepest, false),
+        }
+    }
+
+    /// Lays out shared memory, with the dynamic part last.
+    fn share(&self, reached: &[Symbol], kernel: &mut Kernel) -> Result<SharedLayout> {
+        let mut layout = SharedLayout::default();
+        let mut end = 0u64;
+        if reached.iter().any(|function| self.needs[function].exchanges) {
+            end = u64::from(MAX_GROUP_SIZE / kernel.wave_size) * 8;
+            kernel.max_group_size = Some(kernel.max_group_size.unwrap_or(u32::MAX).min(MAX_GROUP_SIZE));
+        }
+        let symbols: BTreeSet<&Symbol> = reached.iter().flat_map(|function| &self.needs[function].shared).collect();
+        let (mut dynamic, mut dynamic_align) = (Vec::new(), 1);
+        for (symbol, variable) in
+            symbols.into_iter().filter_map(|&symbol| Some((symbol, self.linked.variable(symbol)?)))
+        {
+            let module = self.linked.module(symbol);
+            let align = variable.ty.align.max(module.decorations(symbol.id).alignment.unwrap_or(1));
+            if module.is_import(symbol.id) || variable.ty.size >= DYNAMIC_SIZE {
+                dynamic.push(symbol);
+                dynamic_align = dynamic_align.max(align).max(16);
+            } else {
+                layout.variables.insert(symbol, end.next_multiple_of(align) as u32);
+                end = end.next_multiple_of(align) + variable.ty.size;
+            }
+        }
+        let bytes = u32::try_from(end.next_multiple_of(dynamic_align));
+        kernel.shared_bytes = bytes.map_err(|_| malformed!("its shared variables take {end} bytes"))?;
+        layout.variables.extend(dynamic.into_iter().map(|symbol| (symbol, kernel.shared_bytes)));
+        Ok(layout)
+    }
+}
+
+impl Needs {
+    fn new(linked: &Linked, symbol: Symbol) -> Needs {
+        let (module, mut needs) = (linked.module(symbol), Needs::default());
+        let mut mentioned: Vec<Id> = Vec::new();
+        for inst in linked.function(symbol).insts().filter(|inst| !module.is_remark(inst)) {
+            match inst.op {
+                Op::FunctionCall => needs.callees.extend(linked.callee(symbol.module, inst.operands[0])),
+                Op::FunctionPointerCallINTEL => needs.calls_indirectly = true,
+                Op::VariableLengthArrayINTEL => needs.grows_stack = true,
+                Op::GroupAsyncCopy | Op::GroupWaitEvents => {}
+                _ if inst.name().starts_with("Group") => {
+                    needs.exchanges |=
+                        inst.word(0).ok().and_then(|id| module.literal(id)) != Some(Scope::Subgroup as i64);
+                }
+                _ => {}
+            }
+            mentioned.extend(inst.ids());
+        }
+        let mut seen = FxHashSet::default();
+        while let Some(id) = mentioned.pop() {
+            match module.definitions.get(&id) {
+                Some(Definition::Variable(index, _)) if module.variables[*index].storage == StorageClass::Workgroup => {
+                    needs.shared.insert(linked.resolve(symbol.module, id));
+                }
+                Some(Definition::Constant(inst)) if seen.insert(id) => mentioned.extend(inst.ids()),
+                _ => {}
+            }
+        }
+        needs
+    }
+}
+
+/// Returns whether the mode is supported.
+fn apply_mode(module: &Module, kernel: &mut Kernel, mode: ExecutionMode, operands: &[u32]) -> Result<bool> {
+    use ExecutionMode::*;
+    match (mode, operands) {
+        (LocalSize, &[x, y, z]) => kernel.required_group_size = Some([x, y, z]),
+        (LocalSizeId, &[x, y, z]) => {
+            let [x, y, z] = [x, y, z].map(|id| Evaluator::number(module, id).map(|size| size as u32));
+            kernel.required_group_size = Some([x?, y?, z?]);
+        }
+        (MaxWorkgroupSizeINTEL, &[x, y, z]) => kernel.max_group_size = Some(x.saturating_mul(y).saturating_mul(z)),
+        (SubgroupSize, &[size]) if size.is_power_of_two() && size <= 64 => kernel.wave_size = size,
+        // Hints, and what wavecheck does anyway.
+        (ContractionOff | DenormPreserve | FloatingPointModeIEEEINTEL | FPFastMathDefault | LocalSizeHint, _)
+        | (LocalSizeHintId | MaximallyReconvergesKHR | MaxWorkDimINTEL | NoGlobalOffsetINTEL | RoundingModeRTE, _)
+        | (NumSIMDWorkitemsINTEL | SignedZeroInfNanPreserve | SubgroupUniformControlFlowKHR | VecTypeHint, _) => {}
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+/// Lays the arguments out as C lays out a struct, and gives their size.
+fn parameters(module: &Module, parameters: &[Inst]) -> Result<(Vec<Param>, u32)> {
+    let mut end = 0u64;
+    let mut place = |inst: &Inst| {
+        let ty = if module.decorations(inst.id).by_value { contents(module, inst.id)? } else { module.ty(inst.ty)? };
+        let offset = end.next_multiple_of(ty.align);
+        end = offset.saturating_add(ty.size);
+        if end > MAX_ARGUMENT_BYTES {
+            return Err(malformed!("its arguments take more than {MAX_ARGUMENT_BYTES} bytes"));
+        }
+        let kind = match ty.kind {
+            Kind::Pointer(Scalar::Pointer(StorageClass::Workgroup, _), _) => {
+                let align = module.pointee(ty)?.align.clamp(16, 128) as u32;
+                ParamKind::Shared { align, base: module.address_map().shared_aperture, null: 0 }
+            }
+            Kind::Pointer(..) => ParamKind::Pointer,
+            Kind::Scalar(Scalar::Float(_)) => ParamKind::Float,
+            Kind::Scalar(_) => ParamKind::Integer,
+            Kind::Unsupported(_) => ParamKind::Unsupported,
+            _ => ParamKind::Bytes,
+        };
+        let (name, type_name) = (module.name_of(inst.id).map(String::from), type_name(module, ty));
+        Ok(Param { name, type_name, kind, offset: offset as u32, bytes: ty.size as u32 })
+    };
+    let params = parameters.iter().map(|inst| place(inst).at(inst)).collect::<Result<_>>()?;
+    Ok((params, end as u32))
+}
+
+/// The type as OpenCL C would spell it, though SPIR-V does not say whether an integer is signed.
+fn type_name(module: &Module, ty: &Type) -> Option<String> {
+    use crate::float::Format;
+    let name = match &ty.kind {
+        Kind::Pointer(..) => {
+            let pointee = module.pointee(ty).ok().filter(|pointee| !matches!(pointee.kind, Kind::Pointer(..)))?;
+            return Some(type_name(module, pointee)? + "*");
+        }
+        Kind::Vector(element, count) if matches!(element.kind, Kind::Scalar(_)) => {
+            return Some(format!("{}{count}", type_name(module, element)?));
+        }
+        Kind::Unsupported(name) => name,
+        Kind::Scalar(Scalar::Bool) => "bool",
+        Kind::Scalar(Scalar::Int(8)) => "char",
+        Kind::Scalar(Scalar::Int(16)) => "short",
+        Kind::Scalar(Scalar::Int(32)) => "int",
+        Kind::Scalar(Scalar::Int(64)) => "long",
+        Kind::Scalar(Scalar::Float(Format::F16)) => "half",
+        Kind::Scalar(Scalar::Float(Format::BF16)) => "bfloat",
+        Kind::Scalar(Scalar::Float(Format::F32)) => "float",
+        Kind::Scalar(Scalar::Float(Format::F64)) => "double",
+        _ => return None,
+    };
+    Some(name.into())
+}

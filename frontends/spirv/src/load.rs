@@ -1,0 +1,305 @@
+//! Reads a module and checks the rules that its meaning depends on.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rspirv::grammar::reflect::is_block_terminator;
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{AddressingModel, Capability, ExecutionMode, ExecutionModel, FPEncoding, MemoryModel, Op, StorageClass};
+
+use crate::constant::Evaluator;
+use crate::decorations::Decorations;
+use crate::error::{Context, Error, Result, malformed, unsupported};
+use crate::float::Format;
+use crate::module::{Block, Definition, EntryPoint, Function, Module, Variable};
+use crate::parse::{Id, Inst, parse};
+use crate::types::{Kind, Scalar, Type};
+
+pub fn load(name: &str, bytes: &[u8], specialisations: &BTreeMap<u32, String>) -> Result<Module> {
+    let binary = parse(bytes)?;
+    // LLVM marks AMD's flavour by the greatest version in the generator's word.
+    let is_amd_flavour = binary.generator & 0xffff == 0xffff;
+    let module = Module { name: name.into(), version: binary.version, is_amd_flavour, ..Module::default() };
+    let mut loader = Loader { module, specialisations, forward: FxHashSet::default(), modes: FxHashMap::default() };
+    let (mut insts, mut globals) = (binary.insts.into_iter(), Vec::new());
+    while let Some(inst) = insts.next() {
+        match inst.op {
+            Op::Function => loader.function(&inst, &mut insts).at(&inst)?,
+            _ => loader.global(&inst).at(&inst)?,
+        }
+        globals.push(inst);
+    }
+    if loader.module.pointer_bits == 0 {
+        return Err(malformed!("it has no OpMemoryModel"));
+    }
+    for inst in &globals {
+        loader.check_references(inst).at(inst)?;
+    }
+    for entry in &mut loader.module.entry_points {
+        entry.modes = loader.modes.get(&entry.function).cloned().unwrap_or_default();
+    }
+    Ok(Module { globals, ..loader.module })
+}
+
+struct Loader<'a> {
+    module: Module,
+    specialisations: &'a BTreeMap<u32, String>,
+    /// Pointer types that are declared and not yet defined.
+    forward: FxHashSet<Id>,
+    modes: FxHashMap<Id, BTreeMap<ExecutionMode, Vec<u32>>>,
+}
+
+impl Loader<'_> {
+    fn define(&mut self, id: Id, definition: Definition) -> Result<()> {
+        match self.module.definitions.insert(id, definition) {
+            Some(_) if !self.forward.remove(&id) => Err(malformed!("%{id} is defined twice")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes in an instruction at module scope.
+    fn global(&mut self, inst: &Inst) -> Result<()> {
+        let module = &mut self.module;
+        match inst.op {
+            Op::Capability if inst.word(0)? == Capability::Shader as u32 => {
+                return Err(unsupported!("a Vulkan or OpenGL shader (capability Shader)"));
+            }
+            Op::MemoryModel if module.pointer_bits != 0 => return Err(malformed!("the module has two")),
+            Op::MemoryModel => {
+                module.pointer_bits = pointer_bits(inst)?;
+                let pointer = Scalar::Pointer(StorageClass::CodeSectionINTEL, module.pointer_bits);
+                module.code_pointer = Some(Arc::new(Type::simple(Kind::Pointer(pointer, None))));
+            }
+            Op::EntryPoint => match inst.enumerant(0, ExecutionModel::from_u32)? {
+                ExecutionModel::Kernel => {
+                    let (function, name) = (inst.word(1)?, inst.string(2)?.0);
+                    module.entry_points.push(EntryPoint { name, function, modes: BTreeMap::new() });
+                    module.entry_functions.insert(function);
+                }
+                model => return Err(unsupported!("the execution model {model:?}")),
+            },
+            Op::ExecutionMode | Op::ExecutionModeId => {
+                let mode = inst.enumerant(1, ExecutionMode::from_u32)?;
+                self.modes.entry(inst.word(0)?).or_default().insert(mode, inst.rest(2).to_vec());
+            }
+            Op::Name => drop(module.names.insert(inst.word(0)?, inst.string(1)?.0)),
+            Op::String => self.define(inst.id, Definition::String(inst.string(0)?.0))?,
+            Op::ExtInstImport => self.define(inst.id, Definition::InstructionSet(inst.string(0)?.0))?,
+            Op::Decorate | Op::DecorateId | Op::DecorateString => {
+                module.decorations.entry(inst.word(0)?).or_default().apply(inst)?;
+            }
+            Op::MemberDecorate | Op::MemberDecorateString => {
+                let (mut member, mut decorations) = (inst.clone(), Decorations::default());
+                member.operands.remove(1);
+                decorations.apply(&member)?;
+                let structure = module.decorations.entry(inst.word(0)?).or_default();
+                structure.unsupported = structure.unsupported.or(decorations.unsupported);
+            }
+            Op::GroupDecorate => {
+                let group = module.decorations(inst.word(0)?).clone();
+                inst.rest(1).iter().for_each(|&target| module.decorations.entry(target).or_default().merge(&group));
+            }
+            Op::Variable => {
+                let (ty, initialiser) = (module.pointee(module.ty(inst.ty)?)?, inst.operands.get(1).copied());
+                let (storage, index) = (inst.enumerant(0, StorageClass::from_u32)?, module.variables.len());
+                module.variables.push(Variable { id: inst.id, storage, ty: ty.clone(), initialiser });
+                self.define(inst.id, Definition::Variable(index, inst.ty))?;
+            }
+            Op::TypeForwardPointer => {
+                let pointer = Type::simple(Kind::Pointer(self.pointer(inst, 1)?, None));
+                self.define(inst.word(0)?, Definition::Type(Arc::new(pointer)))?;
+                self.forward.insert(inst.word(0)?);
+            }
+            Op::Capability | Op::Extension | Op::Nop => {}
+            op if op.is_debug() => {}
+            op if op.is_constant() || matches!(op, Op::Undef | Op::ConstantFunctionPointerINTEL) => {
+                if let Some(spec_id) = module.decorations(inst.id).spec_id
+                    && let Some(text) = self.specialisations.get(&spec_id)
+                {
+                    let bits = specialise(module.ty(inst.ty)?.scalar()?, text);
+                    let refusal = || malformed!("`{text}` is no value for the specialisation constant {spec_id}");
+                    module.specialised.insert(inst.id, bits.ok_or_else(refusal)?);
+                }
+                self.define(inst.id, Definition::Constant(inst.clone()))?;
+            }
+            op if op.is_type() || inst.name().starts_with("Type") => {
+                // A type that wavecheck lacks stops only the code that uses it.
+                let ty = match self.declare_type(inst) {
+                    Err(Error::Unsupported(what)) => Type::simple(Kind::Unsupported(what)),
+                    ty => ty?,
+                };
+                self.define(inst.id, Definition::Type(Arc::new(ty)))?;
+            }
+            _ if inst.id != 0 => self.define(inst.id, Definition::Other(inst.clone()))?,
+            op if op.is_annotation() => return Err(unsupported!("Op{op:?}")),
+            _ => return Err(malformed!("it stands outside a function")),
+        }
+        Ok(())
+    }
+
+    fn pointer(&self, inst: &Inst, storage_operand: usize) -> Result<Scalar> {
+        match self.module.pointer_bits {
+            0 => Err(malformed!("a pointer type comes before OpMemoryModel")),
+            bits => Ok(Scalar::Pointer(inst.enumerant(storage_operand, StorageClass::from_u32)?, bits)),
+        }
+    }
+
+    fn declare_type(&self, inst: &Inst) -> Result<Type> {
+        let module = &self.module;
+        module.decorations(inst.id).supported()?;
+        let sized = |id| match module.ty(id)? {
+            ty if matches!(ty.kind, Kind::Void | Kind::Function) => Err(malformed!("%{id} has no size")),
+            ty => ty.supported().map(|()| ty.clone()),
+        };
+        let kind = match inst.op {
+            Op::TypeVoid => Kind::Void,
+            Op::TypeBool => Kind::Scalar(Scalar::Bool),
+            Op::TypeInt => match inst.word(0)? {
+                0 => return Err(malformed!("an integer has no bits")),
+                bits @ 1..=64 => Kind::Scalar(Scalar::Int(bits)),
+                bits => return Err(unsupported!("an integer of {bits} bits")),
+            },
+            Op::TypeFloat => Kind::Scalar(Scalar::Float(float_format(inst)?)),
+            Op::TypeEvent if module.pointer_bits != 0 => Kind::Scalar(Scalar::Int(module.pointer_bits)),
+            Op::TypePointer => Kind::Pointer(self.pointer(inst, 0)?, Some(inst.word(1)?)),
+            Op::TypeFunction => Kind::Function,
+            Op::TypeVector => return Type::vector(sized(inst.word(0)?)?, inst.word(1)?),
+            Op::TypeRuntimeArray => return Type::array(sized(inst.word(0)?)?, 0),
+            Op::TypeArray => {
+                let element = sized(inst.word(0)?)?;
+                return Type::array(element, Evaluator::number(module, inst.word(1)?)?);
+            }
+            Op::TypeStruct => {
+                let members = inst.operands.iter().map(|&id| sized(id)).collect::<Result<_>>()?;
+                return Type::structure(members, module.decorations(inst.id).packed);
+            }
+            op => return Err(unsupported!("Op{op:?}")),
+        };
+        Ok(Type::simple(kind))
+    }
+
+    /// Takes in a function, up to its `OpFunctionEnd`.
+    fn function(&mut self, head: &Inst, insts: &mut impl Iterator<Item = Inst>) -> Result<()> {
+        let result = self.module.ty(head.ty)?.clone();
+        let mut function = Function { id: head.id, offset: head.offset, result, parameters: vec![], blocks: vec![] };
+        let mut open: Option<Block> = None;
+        loop {
+            let inst = insts.next().ok_or_else(|| malformed!("it has no OpFunctionEnd; is the file cut short?"))?;
+            if inst.id != 0 {
+                self.define(inst.id, Definition::Local(inst.ty)).at(&inst)?;
+            }
+            match (inst.op, &mut open) {
+                (Op::FunctionEnd, None) => break,
+                (Op::FunctionParameter, None) if function.blocks.is_empty() => function.parameters.push(inst),
+                (Op::Label, None) => open = Some(Block { label: inst.id, insts: Vec::new() }),
+                (_, None) if self.module.is_remark(&inst) => {}
+                (Op::Label | Op::FunctionEnd | Op::Function | Op::FunctionParameter, Some(block)) => {
+                    return Err(malformed!("the block %{} has no terminator", block.label));
+                }
+                (op, Some(block)) => {
+                    block.insts.push(inst);
+                    function.blocks.extend(open.take_if(|_| is_block_terminator(op)));
+                }
+                (_, None) => return Err(malformed!("{} stands outside a block", inst.place())),
+            }
+        }
+        self.module.functions.push(function);
+        self.define(head.id, Definition::Function(self.module.functions.len() - 1))
+    }
+
+    /// Checks what an instruction at module scope refers to, once every id is known.
+    fn check_references(&mut self, inst: &Inst) -> Result<()> {
+        let module = &self.module;
+        let mut warning = None;
+        match inst.op {
+            Op::Name | Op::Decorate if module.definition(inst.word(0)?).is_err() => {
+                warning = Some(format!("its target %{} is not defined", inst.word(0)?));
+            }
+            Op::EntryPoint => {
+                if module.functions[module.function_index(inst.word(1)?)?].blocks.is_empty() {
+                    return Err(malformed!("its function has no body"));
+                }
+            }
+            Op::TypePointer => drop(module.ty(inst.word(1)?)?),
+            Op::TypeForwardPointer if self.forward.contains(&inst.word(0)?) => {
+                return Err(malformed!("the pointer type is never defined"));
+            }
+            Op::Function => {
+                let function = &module.functions[module.function_index(inst.id)?];
+                function.parameters.iter().try_for_each(|parameter| module.ty(parameter.ty).map(drop))?;
+                if function.blocks.is_empty() && module.name_of(inst.id).is_none() {
+                    return Err(malformed!("it has neither a body nor a name to link by"));
+                }
+            }
+            _ => warning = constant_warning(module, inst),
+        }
+        self.module.warnings.extend(warning.map(|warning| format!("{}: {warning}", inst.place())));
+        Ok(())
+    }
+}
+
+/// The rule of validation that a constant breaks in a way that leaves its value plain.
+fn constant_warning(module: &Module, inst: &Inst) -> Option<String> {
+    let definition = |id: &Id| module.definitions.get(id);
+    let defined_by = |id: &Id| match definition(id) {
+        Some(Definition::Constant(inst)) => Some(inst.op),
+        _ => None,
+    };
+    match inst.op {
+        Op::ConstantComposite => {
+            let special = |id: &&Id| {
+                matches!(definition(id), Some(Definition::Variable(..)))
+                    || matches!(defined_by(id), Some(Op::SpecConstant | Op::SpecConstantOp | Op::SpecConstantComposite))
+            };
+            let id = inst.operands.iter().find(special)?;
+            Some(format!("its constituent %{id} needs an OpSpecConstantComposite"))
+        }
+        Op::SpecConstantOp if defined_by(inst.operands.get(1)?) == Some(Op::ConstantFunctionPointerINTEL) => {
+            match module.ty(inst.ty).and_then(|ty| ty.scalar()) {
+                Ok(Scalar::Pointer(storage, _)) if storage != StorageClass::CodeSectionINTEL => {
+                    Some(format!("a function pointer is cast to the {storage:?} storage class"))
+                }
+                _ => None,
+            }
+        }
+        _ => None,
+    }
+}
+
+/// The bits of a value of type `scalar` that the user wrote as `text`.
+fn specialise(scalar: Scalar, text: &str) -> Option<u64> {
+    let text = text.trim();
+    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
+    let size = digits.strip_prefix("0x").map_or(digits.parse(), |digits| u64::from_str_radix(digits, 16));
+    match (scalar, text) {
+        (Scalar::Bool, "true" | "1") => Some(1),
+        (Scalar::Bool, "false" | "0") => Some(0),
+        (Scalar::Float(Format::F32), _) => text.parse::<f32>().ok().map(|value| Format::F32.encode(value.into())),
+        (Scalar::Float(format), _) => text.parse().ok().map(|value| format.encode(value)),
+        (Scalar::Int(bits), _) => {
+            let value = sign * i128::from(size.ok()?);
+            (-1 << (bits - 1)..1 << bits).contains(&value).then_some(value as u64)
+        }
+        _ => None,
+    }
+}
+
+fn pointer_bits(inst: &Inst) -> Result<u32> {
+    match (inst.enumerant(0, AddressingModel::from_u32)?, inst.enumerant(1, MemoryModel::from_u32)?) {
+        (AddressingModel::Physical32, MemoryModel::OpenCL) => Ok(32),
+        (AddressingModel::Physical64, MemoryModel::OpenCL) => Ok(64),
+        (addressing, memory) => Err(unsupported!("{addressing:?} addressing with the {memory:?} memory model")),
+    }
+}
+
+fn float_format(inst: &Inst) -> Result<Format> {
+    let encoding = inst.operands.get(1).map(|_| inst.enumerant(1, FPEncoding::from_u32)).transpose()?;
+    match (inst.word(0)?, encoding) {
+        (16, None) => Ok(Format::F16),
+        (32, None) => Ok(Format::F32),
+        (64, None) => Ok(Format::F64),
+        (16, Some(FPEncoding::BFloat16KHR)) => Ok(Format::BF16),
+        (_, Some(encoding)) => Err(unsupported!("floats of encoding {encoding:?}")),
+        (bits, None) => Err(unsupported!("a float of {bits} bits")),
+    }
+}

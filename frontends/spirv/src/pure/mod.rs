@@ -1,0 +1,114 @@
+//! The instructions and library functions that map values to values.
+//!
+//! A meaning sees no mask, no memory and no id, so function bodies and `OpSpecConstantOp` share it. An integer of any
+//! width is kept zero-extended in the narrowest IR type that holds it. What a specification leaves undefined is garbage.
+
+mod address;
+mod composite;
+mod convert;
+mod core;
+mod each;
+mod geometry;
+mod llvm;
+mod maths;
+mod opencl;
+
+pub use address::{chain_offset, in_window};
+pub use composite::regroup;
+pub use core::instruction;
+pub use each::{Each, or_garbage, sign_extend, wrap};
+pub use llvm::{intrinsic, intrinsic_alias};
+pub use opencl::{opencl, opencl_named, opencl_second_result};
+use smallvec::SmallVec;
+use wavecheck_ir::{Builder, RemarkKind, Value};
+
+use crate::decorations::Decorations;
+use crate::error::{Result, malformed};
+use crate::module::Module;
+use crate::types::{Scalar, Type};
+
+/// The scalars of a value, in order.
+pub type Leaves = SmallVec<[Value; 4]>;
+
+pub type Componentwise = fn(&mut Each) -> Value;
+
+#[derive(Clone, Copy)]
+pub enum Meaning {
+    /// Applies to each component. The text gives the types, as [`each::apply`] explains.
+    Each(&'static str, Componentwise),
+    /// Gives a pair whose members are two componentwise results.
+    Pair([(&'static str, Componentwise); 2]),
+    Whole(fn(&mut Builder, &Call) -> Result<Leaves>),
+}
+
+/// One use of a meaning.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub name: &'static str,
+    pub module: &'a Module,
+    pub result: &'a Type,
+    pub operands: &'a [Operand<'a>],
+    pub literals: &'a [u32],
+    pub decorations: &'a Decorations,
+}
+
+#[derive(Clone)]
+pub struct Operand<'a> {
+    pub ty: &'a Type,
+    pub leaves: Leaves,
+}
+
+impl Meaning {
+    pub fn apply(self, b: &mut Builder, call: &Call) -> Result<Leaves> {
+        if call.decorations.relaxed {
+            b.remark(RemarkKind::MayVary, format!("{} with fast-math flags", call.name));
+        }
+        match self {
+            Meaning::Each(signature, meaning) => each::apply(b, call, signature, meaning),
+            Meaning::Whole(meaning) => meaning(b, call),
+            Meaning::Pair(members) => {
+                let mut leaves = Leaves::new();
+                for (index, (signature, meaning)) in (0..).zip(members) {
+                    let result = call.result.part(index)?.ty;
+                    leaves.extend(each::apply(b, &Call { result, ..*call }, signature, meaning)?);
+                }
+                Ok(leaves)
+            }
+        }
+    }
+}
+
+impl<'a> Call<'a> {
+    /// The operands, of which there must be `N`.
+    pub fn exactly<const N: usize>(&self) -> Result<&'a [Operand<'a>; N]> {
+        exactly(self.operands)
+    }
+}
+
+pub fn exactly<'a, 'm, const N: usize>(operands: &'a [Operand<'m>]) -> Result<&'a [Operand<'m>; N]> {
+    operands.try_into().map_err(|_| malformed!("it has {} operands, and takes {N}", operands.len()))
+}
+
+impl Operand<'_> {
+    /// Its one scalar.
+    pub fn single(&self) -> Result<Value> {
+        match self.leaves[..] {
+            [value] => Ok(value),
+            _ => Err(malformed!("an operand is not a scalar")),
+        }
+    }
+
+    pub fn boolean(&self) -> Result<Value> {
+        match self.ty.scalar()? {
+            Scalar::Bool => self.single(),
+            _ => Err(malformed!("an operand is not a Boolean")),
+        }
+    }
+
+    pub fn integer(&self) -> Result<Value> {
+        match self.ty.scalar()? {
+            Scalar::Int(_) => self.single(),
+            _ => Err(malformed!("an operand is not an integer")),
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! Types, laid out in memory as OpenCL C lays them out.
+
+use std::sync::Arc;
+
+use spirv::StorageClass;
+use wavecheck_ir::{Builder, Ty, Value};
+
+use crate::error::{Result, malformed, unsupported};
+use crate::float::Format;
+use crate::parse::Id;
+
+/// SPIR-V's own universal limit on the nesting of structures.
+pub const MAX_NESTING: u32 = 255;
+/// The most scalars in one value. Objects in memory may be larger.
+pub const MAX_LEAVES: u64 = 1 << 14;
+
+#[derive(Debug)]
+pub struct Type {
+    pub kind: Kind,
+    pub size: u64,
+    pub align: u64,
+    /// How many scalars it holds. The count saturates.
+    pub leaf_count: u64,
+    depth: u32,
+}
+
+#[derive(Debug)]
+pub enum Kind {
+    Void,
+    Scalar(Scalar),
+    /// The pointee is an id, since a structure may point to itself. A forward declaration has none.
+    Pointer(Scalar, Option<Id>),
+    Vector(Arc<Type>, u64),
+    Array(Arc<Type>, u64),
+    /// Each member, with its offset and the number of its first leaf.
+    Struct(Vec<(Arc<Type>, u64, u64)>),
+    Function,
+    /// A type that wavecheck has no values of, such as an image, by name.
+    Unsupported(String),
+}
+
+/// The type of a leaf of a value. Widths are in bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalar {
+    Bool,
+    Int(u32),
+    Float(Format),
+    Pointer(StorageClass, u32),
+}
+
+impl Scalar {
+    pub fn bits(self) -> u32 {
+        match self {
+            Scalar::Bool => 1,
+            Scalar::Int(bits) | Scalar::Pointer(_, bits) => bits,
+            Scalar::Float(format) => format.ty().bits(),
+        }
+    }
+
+    /// The IR type that holds it.
+    pub fn ty(self) -> Ty {
+        match self {
+            Scalar::Bool => Ty::I1,
+            _ => Ty::holding(self.bits().max(8)).unwrap_or(Ty::I64),
+        }
+    }
+
+    /// How many bits of that type lie above it.
+    pub fn spare_bits(self) -> u64 {
+        (self.ty().bits() - self.bits()).into()
+    }
+
+    pub fn format(self) -> Option<Format> {
+        match self {
+            Scalar::Float(format) => Some(format),
+            _ => None,
+        }
+    }
+
+    /// Reads `bits` as a signed integer of this width.
+    pub fn signed(self, bits: u64) -> i64 {
+        (bits << (64 - self.bits())) as i64 >> (64 - self.bits())
+    }
+
+    /// How many bytes a store writes.
+    pub fn bytes(self) -> u32 {
+        self.bits().div_ceil(8)
+    }
+}
+
+/// One scalar of a value, and where it lies when the value is in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Leaf {
+    pub scalar: Scalar,
+    pub offset: u64,
+}
+
+/// One element or member of a composite.
+pub struct Part<'a> {
+    pub ty: &'a Arc<Type>,
+    pub offset: u64,
+    pub first_leaf: u64,
+}
+
+impl Type {
+    /// A type that has no parts.
+    pub fn simple(kind: Kind) -> Type {
+        let (size, leaf_count): (u64, u64) = match kind {
+            Kind::Scalar(scalar) | Kind::Pointer(scalar, _) => (scalar.bytes().next_power_of_two().into(), 1),
+            Kind::Unsupported(_) => (0, 1),
+            _ => (0, 0),
+        };
+        Type { kind, size, align: size.max(1), leaf_count, depth: 0 }
+    }
+
+    pub fn vector(element: Arc<Type>, count: u32) -> Result<Type> {
+        if element.depth > 0 || element.leaf_count != 1 || !(1..=MAX_LEAVES).contains(&count.into()) {
+            return Err(malformed!("a vector holds 1 to {MAX_LEAVES} scalars"));
+        }
+        let count = u64::from(count);
+        let size = element.size * count.next_power_of_two();
+        Ok(Type { kind: Kind::Vector(element, count), size, align: size.max(1), leaf_count: count, depth: 1 })
+    }
+
+    pub fn array(element: Arc<Type>, count: u64) -> Result<Type> {
+        let size = element.size.checked_mul(count).ok_or_else(too_large)?;
+        let (align, leaf_count, depth) = (element.align, element.leaf_count.saturating_mul(count), element.depth + 1);
+        Type { kind: Kind::Array(element, count), size, align, leaf_count, depth }.within_limits()
+    }
+
+    pub fn structure(members: Vec<Arc<Type>>, packed: bool) -> Result<Type> {
+        let (mut size, mut align, mut leaf_count, mut depth) = (0u64, 1, 0u64, 1);
+        let mut placed = Vec::new();
+        for member in members {
+            let member_align = if packed { 1 } else { member.align };
+            let offset = size.checked_next_multiple_of(member_align).ok_or_else(too_large)?;
+            size = offset.checked_add(member.size).ok_or_else(too_large)?;
+            align = align.max(member_align);
+            depth = depth.max(member.depth + 1);
+            let first_leaf = leaf_count;
+            leaf_count = leaf_count.saturating_add(member.leaf_count);
+            placed.push((member, offset, first_leaf));
+        }
+        let size = size.checked_next_multiple_of(align).ok_or_else(too_large)?;
+        Type { kind: Kind::Struct(placed), size, align, leaf_count, depth }.within_limits()
+    }
+
+    fn within_limits(self) -> Result<Type> {
+        if self.depth > MAX_NESTING {
+            return Err(malformed!("types are nested more than {MAX_NESTING} deep"));
+        }
+        Ok(self)
+    }
+
+    /// The scalar that this type is, or is a vector of.
+    pub fn scalar(&self) -> Result<Scalar> {
+        match &self.kind {
+            Kind::Scalar(scalar) | Kind::Pointer(scalar, _) => Ok(*scalar),
+            Kind::Vector(element, _) => element.scalar(),
+            Kind::Unsupported(name) => Err(unsupported!("{name}")),
+            _ => Err(malformed!("a scalar or a vector is needed")),
+        }
+    }
+
+    /// The scalar or vector of the same length that holds `component`s.
+    pub fn with_component(&self, component: Scalar) -> Result<Type> {
+        let component = Type::simple(Kind::Scalar(component));
+        match self.kind {
+            Kind::Vector(_, count) => Type::vector(Arc::new(component), count as u32),
+            _ => Ok(component),
+        }
+    }
+
+    pub fn supported(&self) -> Result<()> {
+        match &self.kind {
+            Kind::Unsupported(name) => Err(unsupported!("{name}")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the two are alike in all but the meaning of their scalars. LLVM is loose about what a pointer points to.
+    pub fn holds_the_same_as(&self, other: &Type) -> Result<bool> {
+        self.supported().and(other.supported())?;
+        if std::ptr::eq(self, other) {
+            return Ok(true);
+        }
+        if (self.size, self.leaf_count, self.part_count()) != (other.size, other.leaf_count, other.part_count()) {
+            return Ok(false);
+        }
+        match (&self.kind, &other.kind) {
+            _ if self.leaf_count == 0 => Ok(true),
+            (Kind::Array(a, _) | Kind::Vector(a, _), Kind::Array(b, _) | Kind::Vector(b, _)) => a.holds_the_same_as(b),
+            (Kind::Struct(_), Kind::Struct(_)) if self.leaf_count <= MAX_LEAVES => {
+                (0..self.part_count()).try_fold(true, |same, index| {
+                    let (a, b) = (self.part(index)?, other.part(index)?);
+                    Ok(same && a.offset == b.offset && a.ty.holds_the_same_as(b.ty)?)
+                })
+            }
+            (Kind::Scalar(a) | Kind::Pointer(a, _), Kind::Scalar(b) | Kind::Pointer(b, _)) => Ok(a.bits() == b.bits()),
+            _ => Ok(false),
+        }
+    }
+
+    /// Checks that `values` can be the leaves of this type.
+    pub fn check(&self, b: &Builder, values: &[Value]) -> Result<()> {
+        match self.leaves()?.iter().map(|leaf| leaf.scalar.ty()).eq(values.iter().map(|&value| b.ty(value))) {
+            true => Ok(()),
+            false => Err(malformed!("its operands and its result type do not match")),
+        }
+    }
+
+    /// How many elements or members it has.
+    pub fn part_count(&self) -> u64 {
+        match &self.kind {
+            Kind::Vector(_, count) | Kind::Array(_, count) => *count,
+            Kind::Struct(members) => members.len() as u64,
+            _ => 0,
+        }
+    }
+
+    pub fn part(&self, index: u64) -> Result<Part<'_>> {
+        match &self.kind {
+            Kind::Vector(ty, count) | Kind::Array(ty, count) if index < *count => {
+                Ok(Part { ty, offset: ty.size * index, first_leaf: ty.leaf_count.saturating_mul(index) })
+            }
+            Kind::Struct(members) if index < members.len() as u64 => {
+                let (ty, offset, first_leaf) = &members[index as usize];
+                Ok(Part { ty, offset: *offset, first_leaf: *first_leaf })
+            }
+            Kind::Unsupported(name) => Err(unsupported!("{name}")),
+            _ => Err(malformed!("index {index} is outside its composite")),
+        }
+    }
+
+    /// The scalars of a value of this type, in order.
+    pub fn leaves(&self) -> Result<Vec<Leaf>> {
+        if self.leaf_count > MAX_LEAVES {
+            return Err(unsupported!("a value of more than {MAX_LEAVES} scalars"));
+        }
+        let mut leaves = Vec::new();
+        self.collect_leaves(0, &mut leaves)?;
+        Ok(leaves)
+    }
+
+    fn collect_leaves(&self, offset: u64, leaves: &mut Vec<Leaf>) -> Result<()> {
+        match &self.kind {
+            _ if self.leaf_count == 0 => {}
+            Kind::Vector(element, count) | Kind::Array(element, count) => {
+                (0..*count).try_for_each(|index| element.collect_leaves(offset + index * element.size, leaves))?;
+            }
+            Kind::Struct(members) => {
+                members.iter().try_for_each(|(member, at, _)| member.collect_leaves(offset + at, leaves))?;
+            }
+            _ => leaves.push(Leaf { scalar: self.scalar()?, offset }),
+        }
+        Ok(())
+    }
+}
+
+fn too_large() -> crate::error::Error {
+    malformed!("the type is larger than the address space")
+}
