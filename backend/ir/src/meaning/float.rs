@@ -118,7 +118,10 @@ macro_rules! float {
                 Op::FMul => meaning!(v.$cost, |a: F, b: F| F::put(a.get() * b.get())),
                 Op::FDiv => meaning!(v.$cost, |a: F, b: F| F::put(a.get() / b.get())),
                 Op::Fma => meaning!(v.$cost, |a: F, b: F, c: F| F::put(a.get().mul_add(b.get(), c.get()))),
-                Op::Sqrt => meaning!(v.$cost, |a: F| F::put(a.get().sqrt())),
+                // Written plainly, LLVM drops the choice of NaN and leaves the host's, which is negative on x86.
+                Op::Sqrt => meaning!(v.$cost, |a: F| {
+                    F::put(if a.get() >= 0.0 { a.get().abs().sqrt().copysign(a.get()) } else { Host::NAN })
+                }),
                 Op::FAddRounded(round) => {
                     meaning!(v.costly, |a: F, b: F| F::from_soft(a.soft().add_r(b.soft(), round.into()).value))
                 }

@@ -1,0 +1,176 @@
+//! The watchers, each on a planted bug and on the correct code nearest to it.
+
+use wavecheck_device::{FindingKind, GarbageSource, TraceFocus};
+use wavecheck_ir::*;
+
+use crate::control::{barrier, call, go_on, only};
+use crate::rig::{self, FUNCTION, Rig};
+
+/// What one of two agents does, to the data (element 0) or to the flag (element 1).
+#[derive(Clone, Copy, Debug)]
+enum Act {
+    Read,
+    Write(u64),
+    WriteByte(i64),
+    AddToData,
+    AddToFlag,
+    Barrier,
+}
+
+fn races(between: Builtin, lockstep: bool, acts: [&'static [Act]; 2]) -> bool {
+    let mut rig = Rig::new(1);
+    (rig.options.check_races, rig.lockstep) = (true, lockstep);
+    *(if between == Builtin::WaveIndex { &mut rig.group_size } else { &mut rig.groups }) = 2;
+    let outcome = rig.run(&mut [&mut [0u64; 2]], move |b, _| {
+        for (agent, acts) in (0..).zip(acts) {
+            let after = only(b, between, agent);
+            for &act in acts {
+                let (data, all, one) = (rig::buffer(b, 0), b.bool(true), b.i32(1));
+                let word = Access::new(Space::Global, 4);
+                match act {
+                    Act::Read => _ = b.load(word, data, all),
+                    Act::Write(value) => {
+                        let value = b.i64(value);
+                        rig::store(b, data, value, all);
+                    }
+                    Act::WriteByte(offset) => b.store(Access::new(Space::Global, 1).at(offset), data, &[one], all),
+                    Act::AddToData => _ = b.atomic(word, Update::Op(Op::Add), data, &[one], all),
+                    Act::AddToFlag => _ = b.atomic(word.at(8), Update::Op(Op::Add), data, &[one], all),
+                    Act::Barrier => barrier(b, Rendezvous::ArriveAndWait, None),
+                }
+            }
+            go_on(b, after);
+        }
+    });
+    rig::kinds(&outcome) == [FindingKind::DataRace]
+}
+
+#[test]
+fn unordered_accesses_race_and_ordered_ones_do_not() {
+    use Act::*;
+    let rows: [([&[Act]; 2], bool); 11] = [
+        ([&[Write(1)], &[Read]], true),
+        ([&[Read], &[Write(1)]], true),
+        ([&[Read], &[Read, Write(1)]], true),
+        ([&[Write(1)], &[Write(2)]], true),
+        ([&[Write(1)], &[Write(1)]], false),
+        ([&[Read], &[Read]], false),
+        ([&[WriteByte(0)], &[WriteByte(1)]], false),
+        ([&[AddToData], &[AddToData]], false),
+        ([&[Write(1), AddToFlag], &[AddToFlag, Read]], false),
+        ([&[AddToFlag, Write(1)], &[AddToFlag, Read]], true),
+        ([&[Write(1), AddToFlag], &[Read, AddToFlag]], true),
+    ];
+    for (acts, is_race) in rows {
+        for (between, lockstep) in
+            [(Builtin::WaveIndex, true), (Builtin::GroupId(0), true), (Builtin::GroupId(0), false)]
+        {
+            assert_eq!(races(between, lockstep, acts), is_race, "{acts:?} between {between:?}");
+        }
+    }
+}
+
+#[test]
+fn a_barrier_orders_the_waves_of_one_group_only() {
+    let acts: [&[Act]; 2] = [&[Act::Write(1), Act::Barrier], &[Act::Barrier, Act::Read]];
+    assert!(!races(Builtin::WaveIndex, true, acts));
+    assert!(races(Builtin::GroupId(0), true, acts));
+}
+
+#[test]
+fn a_plain_read_races_with_an_atomic_only_where_it_cannot_be_an_atomic_load() {
+    let acts: [&[Act]; 2] = [&[Act::AddToData], &[Act::Read]];
+    assert!(races(Builtin::GroupId(0), false, acts));
+    assert!(!races(Builtin::GroupId(0), true, acts));
+}
+
+#[test]
+fn a_function_must_restore_what_it_promises_to_preserve() {
+    for flips in [1, 2] {
+        let mut rig = Rig::new(32);
+        let saved = rig.register(Ty::I32, Shape::Lanes);
+        let outcome = rig.run::<u8>(&mut [], move |b, entry| {
+            if entry.kind != EntryKind::Call {
+                return (0..2).for_each(|_| call(b, FUNCTION));
+            }
+            b.preserve(saved);
+            for _ in 0..flips {
+                let (old, bits) = (b.read(saved), b.i32(1 << 9));
+                let (new, mask) = (b.not(old), b.bits_to_mask(bits));
+                b.write_masked(saved, new, mask);
+            }
+        });
+        let found: Vec<_> = outcome.findings.iter().map(|finding| (finding.kind, finding.actor.lane)).collect();
+        assert_eq!(found, Vec::from_iter((flips == 1).then_some((FindingKind::AbiViolation, 9))));
+    }
+}
+
+#[test]
+fn a_store_in_flight_at_a_barrier_is_a_missing_wait_when_another_wave_reads_it() {
+    for landed in [0, 1] {
+        let mut rig = Rig::new(32);
+        rig.group_size = 64;
+        let outcome = rig.run::<u8>(&mut [], move |b, _| {
+            let (access, zero, one, all) = (Access::new(Space::Shared, 4), b.i32(0), b.i32(1), b.bool(true));
+            let (after, landed) = (only(b, Builtin::WaveIndex, 0), b.i32(landed));
+            b.store(access, zero, &[one], all);
+            b.store_in_flight(access, zero, one, all);
+            b.stores_landed(landed);
+            go_on(b, after);
+            barrier(b, Rendezvous::ArriveAndWait, None);
+            b.load(access, zero, all);
+        });
+        assert_eq!(rig::kinds(&outcome), Vec::from_iter((landed == 0).then_some(FindingKind::MissingWait)));
+    }
+}
+
+#[test]
+fn each_source_of_garbage_is_never_zero_and_changes_alone() {
+    let sample = |change: Option<GarbageSource>| {
+        let (mut rig, mut output) = (Rig::new(1), [0u32; 4]);
+        rig.options.garbage = change.map_or(rig.options.garbage, |source| rig.options.garbage.inverted(source));
+        let unset = rig.register(Ty::I32, Shape::Lanes);
+        rig.run(&mut [&mut output], move |b, _| {
+            let (zero, all, address) = (b.i32(0), b.bool(true), rig::buffer(b, 0));
+            let [shared, private] =
+                [Space::Shared, Space::Private].map(|space| b.load(Access::new(space, 4), zero, all)[0]);
+            let words = [b.read(unset), shared, private, b.garbage(Ty::I32, Shape::Lanes)];
+            b.store(Access::new(Space::Global, 16), address, &words, all);
+        });
+        output
+    };
+    let plain = sample(None);
+    assert!(!bytemuck::bytes_of(&plain).contains(&0));
+    for (index, &source) in GarbageSource::ALL[..4].iter().enumerate() {
+        let mut wanted = plain;
+        wanted[index] = !wanted[index];
+        assert_eq!(sample(Some(source)), wanted);
+    }
+}
+
+#[test]
+fn a_trace_follows_a_value_through_registers_and_memory() {
+    let mut rig = Rig::new(32);
+    rig.options.trace = Some(TraceFocus { lane: Some(5), ..TraceFocus::default() });
+    let [first, second] = [(); 2].map(|()| rig.register(Ty::I32, Shape::Lanes));
+    let outcome = rig.run::<u8>(&mut [], move |b, _| {
+        let (access, zero, all) = (Access::new(Space::Private, 4), b.i32(0), b.bool(true));
+        b.begin(Origin(10));
+        let lane = b.builtin(Builtin::LaneId);
+        let tripled = b.op_imm(Op::Mul, lane, 3);
+        b.write(first, tripled);
+        b.begin(Origin(11));
+        let value = b.read(first);
+        b.store(access, zero, &[value], all);
+        b.begin(Origin(12));
+        let words = b.load(access, zero, all);
+        b.write(second, words[0]);
+    });
+    let steps: Vec<_> = outcome
+        .trace
+        .iter()
+        .map(|step| (step.origin.0, &step.values[0].name[..], &step.values[0].lanes[..], &step.inputs[..]))
+        .collect();
+    let fifteen = &[(Some(5), 15)][..];
+    assert_eq!(steps, [(10, "r0", fifteen, &[][..]), (11, "stored", fifteen, &[0]), (12, "r1", fifteen, &[1])]);
+}
