@@ -1,1 +1,51 @@
-fn main() {}
+//! The `wavecheck` command.
+
+mod bless;
+mod commands;
+mod flags;
+mod output;
+mod render;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use wavecheck_session::Error;
+
+use commands::{compile, cross, diff, inspect, run};
+
+/// Runs AMDGPU and SPIR-V code on the CPU, to test the compilers that made it.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 pass, 1 finding, 2 bad input, 3 unsupported.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Link binaries, run a plan and check its expectations
+    Run(run::Args),
+    /// Run one plan on each binary and compare every buffer after every launch
+    Diff(diff::Args),
+    /// Compile a source for several targets and compare the results
+    Cross(cross::Args),
+    /// Compile a source to one binary
+    Compile(compile::Args),
+    /// Show a binary's target, kernels, function tables and unsupported instructions
+    Inspect(inspect::Args),
+}
+
+fn main() -> ExitCode {
+    match Cli::try_parse().map(|cli| cli.command) {
+        Ok(Command::Run(args)) => args.verdict.conclude(run::run(&args)),
+        Ok(Command::Diff(args)) => args.verdict.conclude(diff::run(&args)),
+        Ok(Command::Cross(args)) => args.verdict.conclude(cross::run(&args)),
+        Ok(Command::Compile(args)) => args.verdict.conclude(compile::run(&args)),
+        Ok(Command::Inspect(args)) => args.format.conclude(inspect::run(&args)),
+        Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
+            let message = error.to_string().trim_start_matches("error: ").trim_end().into();
+            output::Format { json: true }.conclude(Err(Error::BadInput(message)))
+        }
+        Err(error) => error.exit(),
+    }
+}

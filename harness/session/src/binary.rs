@@ -1,0 +1,124 @@
+//! Reading binaries, and telling them apart by their content.
+
+use std::io::Read;
+use std::path::Path;
+
+use wavecheck_ir::{Frontend, Input, LoadOptions, Program};
+use wavecheck_toolchain::{Options, assemble_spirv, is_spirv_text};
+
+use crate::{Error, container};
+
+/// Every guest format.
+const FRONTENDS: &[&dyn Frontend] = &[&wavecheck_spirv::Spirv];
+
+/// The most bytes in a binary.
+pub const MAX_BINARY_BYTES: u64 = 1 << 30;
+
+/// Device code for one target, not yet loaded.
+#[derive(Clone, Debug)]
+pub struct Binary {
+    /// What messages call it.
+    pub name: String,
+    /// More than one when a host program holds the device code of several sources.
+    pub modules: Vec<Vec<u8>>,
+}
+
+impl Binary {
+    /// Reads a file, or standard input for `-`. A bundle gives one binary for each of its targets that `targets`
+    /// names, or for all of them when it names none.
+    pub fn read(path: &Path, targets: &[String]) -> Result<Vec<Binary>, Error> {
+        let is_stdin = path == Path::new("-");
+        let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
+        let mut bytes = Vec::new();
+        let mut read = |reader: &mut dyn Read| reader.take(MAX_BINARY_BYTES + 1).read_to_end(&mut bytes);
+        let outcome = if is_stdin {
+            read(&mut std::io::stdin())
+        } else {
+            std::fs::File::open(path).and_then(|mut file| read(&mut file))
+        };
+        let refuse = |why: String| Error::BadInput(format!("{name}: {why}"));
+        if outcome.map_err(|error| refuse(format!("cannot read it: {error}")))? as u64 > MAX_BINARY_BYTES {
+            return Err(refuse(format!("the file is over the limit of {} MiB", MAX_BINARY_BYTES >> 20)));
+        }
+        if is_spirv_text(&bytes) {
+            bytes = assemble_spirv(&String::from_utf8_lossy(&bytes), &name, &Options::default())?;
+        }
+        let members = if frontend(&bytes).is_some() { None } else { container::members(&bytes) };
+        let Some(members) = members.transpose().map_err(refuse)? else {
+            return Ok(vec![Binary { name, modules: vec![bytes] }]);
+        };
+
+        let mut held: Vec<String> = members.iter().map(|member| member.target.clone()).collect();
+        held.sort();
+        held.dedup();
+        let is_named =
+            |held: &str| targets.iter().any(|target| held == target || held.split(':').next() == Some(target));
+        let binary = |target: &String| Binary {
+            name: format!("{name}[{target}]"),
+            modules: members
+                .iter()
+                .filter(|member| member.target == *target)
+                .map(|member| member.bytes.clone())
+                .collect(),
+        };
+        let binaries: Vec<Binary> =
+            held.iter().filter(|held| targets.is_empty() || is_named(held)).map(binary).collect();
+        match (held.is_empty(), binaries.is_empty()) {
+            (true, _) => Err(refuse("it holds no AMDGPU or SPIR-V code".into())),
+            (_, true) => {
+                Err(refuse(format!("it has code for {}, but not for {}", held.join(", "), targets.join(" or "))))
+            }
+            _ => Ok(binaries),
+        }
+    }
+
+    /// As [`Binary::read`], where a bundle must come down to one target.
+    pub fn read_one(path: &Path, target: Option<&String>) -> Result<Binary, Error> {
+        <[Binary; 1]>::try_from(Binary::read(path, target.map_or(&[], std::slice::from_ref))?)
+            .map(|[binary]| binary)
+            .map_err(|all| {
+                let names: Vec<String> = all.into_iter().map(|binary| binary.name).collect();
+                Error::BadInput(format!("choose one of {} with --target", names.join(", ")))
+            })
+    }
+}
+
+fn frontend(bytes: &[u8]) -> Option<&'static dyn Frontend> {
+    FRONTENDS.iter().copied().find(|frontend| frontend.recognises(bytes))
+}
+
+/// Loads and links binaries of one format.
+pub fn load(binaries: &[Binary], options: &LoadOptions) -> Result<Box<dyn Program>, Error> {
+    let inputs: Vec<Input> = binaries
+        .iter()
+        .flat_map(|binary| binary.modules.iter().map(|bytes| Input { name: &binary.name, bytes }))
+        .collect();
+    let mut chosen: Option<(&dyn Frontend, &str)> = None;
+    for input in &inputs {
+        let this = frontend(input.bytes).ok_or_else(|| unrecognised(input))?;
+        let (first, first_name) = *chosen.get_or_insert((this, input.name));
+        if first.name() != this.name() {
+            return Err(Error::BadInput(format!(
+                "{first_name} is {} and {} is {}, so they cannot be linked; `wavecheck diff` compares them",
+                first.name(),
+                input.name,
+                this.name()
+            )));
+        }
+    }
+    let (frontend, _) = chosen.ok_or_else(|| Error::BadInput("there is no binary to load".into()))?;
+    Ok(frontend.load(&inputs, options)?)
+}
+
+fn unrecognised(Input { name, bytes }: &Input) -> Error {
+    let what = if bytes.is_empty() {
+        "is empty"
+    } else if bytes.starts_with(b"BC\xc0\xde") {
+        "is LLVM bitcode, not a binary; build it with `wavecheck compile`, or use `wavecheck cross`"
+    } else if std::str::from_utf8(bytes).is_ok_and(|text| text.contains('\n') && !text.contains('\0')) {
+        "is text, not a binary; a source goes to `wavecheck compile` or `wavecheck cross`, and a plan after --plan"
+    } else {
+        "is not an AMDGPU code object, a SPIR-V module, an offload bundle or a host object"
+    };
+    Error::BadInput(format!("{name} {what}"))
+}

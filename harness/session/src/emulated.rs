@@ -1,0 +1,344 @@
+//! Binaries, run on wavecheck's own device.
+
+use std::sync::Arc;
+
+use wavecheck_device::{self as device, Device, FindingKind, Garbage, GarbageSource, TraceFocus};
+use wavecheck_ir::{Kernel, LoadOptions, Program, RemarkKind};
+use wavecheck_plan::{Launch, Plan};
+
+use crate::compare::{self, View};
+use crate::{
+    Binary, Error, Executable, Executor, Finding, Kind, Outcome, Place, Pointers, Settings, Step, Value, Variant,
+    binary, bind, trace,
+};
+
+impl Variant {
+    /// Links binaries into a variant that is named after them.
+    pub fn load(binaries: Vec<Binary>, settings: &Settings) -> Result<Variant, Error> {
+        let options = LoadOptions {
+            subgroup_size: settings.subgroup_size,
+            check_waits: settings.checks.waits,
+            specialisations: settings.specialisations.clone(),
+        };
+        let name = binaries.iter().map(|binary| binary.name.as_str()).collect::<Vec<_>>().join(" + ");
+        Ok(Variant { name, executable: Box::new(Emulated::load(binaries.into(), options)?) })
+    }
+}
+
+struct Emulated {
+    program: Arc<dyn Program>,
+    binaries: Arc<[Binary]>,
+    options: LoadOptions,
+}
+
+impl Emulated {
+    fn load(binaries: Arc<[Binary]>, options: LoadOptions) -> Result<Emulated, Error> {
+        Ok(Emulated { program: binary::load(&binaries, &options)?.into(), binaries, options })
+    }
+}
+
+impl Executable for Emulated {
+    fn kernels(&self) -> &[Kernel] {
+        &self.program.info().kernels
+    }
+
+    fn warnings(&self) -> &[String] {
+        &self.program.info().warnings
+    }
+
+    fn with_wave_size(&self, size: u32) -> Option<Box<dyn Executable>> {
+        let sized = |size| {
+            Emulated::load(self.binaries.clone(), LoadOptions { subgroup_size: Some(size), ..self.options.clone() })
+        };
+        // No binary fixes a size of one, so one that takes it leaves the size free.
+        let is_free =
+            self.options.subgroup_size.is_none() && sized(1).ok()?.kernels().iter().any(|kernel| kernel.wave_size == 1);
+        Some(Box::new(is_free.then(|| sized(size))?.ok()?))
+    }
+
+    fn start<'a>(&'a self, plan: &'a Plan, settings: &Settings) -> Result<Box<dyn Executor + 'a>, Error> {
+        let defaults = device::Options::default();
+        let options = device::Options {
+            garbage: Garbage::new(settings.seed),
+            threads: settings.threads.and_then(std::num::NonZero::new),
+            stack_bytes: settings.stack_size.unwrap_or(defaults.stack_bytes),
+            max_steps: settings.max_steps,
+            timeout: settings.timeout,
+            check_abi: settings.checks.abi,
+            check_races: settings.checks.races,
+            trace: settings.trace,
+            ..defaults
+        };
+        let quiet = device::Options { check_abi: false, check_races: false, trace: None, ..options.clone() };
+        let machine = Machine::new(&self.program, plan, options)?;
+        let mut run = Run { program: &self.program, plan, machine, twins: Vec::new(), quiet, done: 0 };
+        if settings.checks.undefined {
+            for change in GARBAGE_CHANGES {
+                let garbage = GarbageSource::ALL.into_iter().fold(run.quiet.garbage, change);
+                run.twins.push((
+                    change,
+                    Machine::new(&self.program, plan, device::Options { garbage, ..run.quiet.clone() })?,
+                ));
+            }
+        }
+        Ok(Box::new(run))
+    }
+}
+
+/// A device that holds a plan's buffers, and the plan's launches bound for it.
+struct Machine {
+    device: Device,
+    buffers: Vec<device::Buffer>,
+    launches: Vec<device::Launch>,
+}
+
+impl Machine {
+    fn new(program: &Arc<dyn Program>, plan: &Plan, options: device::Options) -> Result<Machine, Error> {
+        let mut device = Device::new(program.clone(), options)?;
+        let allocate = |buffer: &wavecheck_plan::Buffer| {
+            device
+                .allocate(&buffer.name, buffer.initial_bytes())
+                .map_err(|error| Error::from(error).within(&buffer.place.to_string()))
+        };
+        let buffers: Vec<device::Buffer> = plan.buffers.iter().map(allocate).collect::<Result<_, _>>()?;
+        let addresses: Vec<u64> = buffers.iter().map(|&buffer| device.address(buffer)).collect();
+        let pointers = Pointers { bytes: program.info().map.pointer_bytes as usize, buffers: &addresses };
+        let launches = plan.launches().map(|launch| {
+            let bound = bind(plan, launch, &program.info().kernels, &pointers)?;
+            let argument = |value| match value {
+                Value::Buffer(index) => device::Argument::Buffer(buffers[index]),
+                Value::Null => device::Argument::Null,
+                Value::Shared(bytes) => device::Argument::Shared(bytes.into()),
+                Value::Bytes(bytes) => device::Argument::Bytes(bytes),
+            };
+            Ok(device::Launch {
+                kernel: bound.kernel,
+                grid: launch.grid,
+                group: launch.block,
+                offset: launch.offset,
+                dimensions: launch.dimensions.into(),
+                dynamic_shared_bytes: launch.shared_bytes.into(),
+                arguments: bound.values.into_iter().map(argument).collect(),
+            })
+        });
+        Ok(Machine { launches: launches.collect::<Result<_, Error>>()?, device, buffers })
+    }
+
+    fn launch(&mut self, number: usize) -> Result<device::Outcome, Error> {
+        Ok(self.device.launch(&self.launches[number])?)
+    }
+
+    fn buffer(&self, index: usize) -> &[u8] {
+        self.device.contents(self.buffers[index])
+    }
+}
+
+type GarbageChange = fn(Garbage, GarbageSource) -> Garbage;
+const GARBAGE_CHANGES: [GarbageChange; 2] = [Garbage::reseeded, Garbage::inverted];
+
+struct Run<'a> {
+    program: &'a Arc<dyn Program>,
+    plan: &'a Plan,
+    machine: Machine,
+    /// For the `undefined` check: the same run with other garbage.
+    twins: Vec<(GarbageChange, Machine)>,
+    /// The options for twins and replays, which report nothing themselves.
+    quiet: device::Options,
+    /// How many launches have run.
+    done: usize,
+}
+
+impl Executor for Run<'_> {
+    fn launch(&mut self, launch: &Launch) -> Result<Outcome, Error> {
+        let number = self.done;
+        self.done += 1;
+        let ran = self.machine.launch(number).map_err(|error| error.within(&launch.place.to_string()))?;
+        let mut outcome = Outcome {
+            findings: ran.findings.iter().map(|finding| self.finding(finding)).collect(),
+            stopped: !ran.completed,
+            unsupported: ran.unsupported.map(|device::Unsupported { what, actor }| {
+                let at = actor.map(|actor| format!("\n  at {}", Place::from(&actor).site)).unwrap_or_default();
+                format!("{what}\n  in kernel {} ({}){at}", launch.kernel, launch.place)
+            }),
+            output: String::from_utf8_lossy(&ran.output).into(),
+            trace: ran.trace.iter().map(|step| trace::step(&**self.program, step)).collect(),
+            wave_size: Some(self.program.info().kernels[self.machine.launches[number].kernel].wave_size),
+            ..Outcome::default()
+        };
+        for remark in ran.remarks {
+            match remark.kind {
+                RemarkKind::Approximated => outcome.approximated.push(remark.subject),
+                RemarkKind::MayVary => outcome.latitude.inexact = Some(format!("`{}`", remark.subject)),
+                RemarkKind::SeesWaveSize => outcome.latitude.sees_wave_size = true,
+            }
+        }
+        if ran.completed {
+            outcome.findings.extend(self.undefined_value(number)?);
+        }
+        Ok(outcome)
+    }
+
+    fn buffer(&self, index: usize) -> &[u8] {
+        self.machine.buffer(index)
+    }
+
+    fn last_store(&self, buffer: usize, index: usize) -> Option<Place> {
+        self.find_store(buffer, index).map(|(_, actor)| (&actor).into())
+    }
+
+    fn history(&self, buffer: usize, index: usize) -> Vec<Step> {
+        let traced = || {
+            let (number, actor) = self.find_store(buffer, index)?;
+            let trace = Some(TraceFocus { group: actor.group, wave: actor.wave, lane: Some(actor.lane) });
+            let (_, outcomes) = self.replay(device::Options { trace, ..self.quiet.clone() }).ok()?;
+            Some(trace::feeding(&**self.program, &outcomes.get(number)?.trace, self.address(buffer, index)))
+        };
+        traced().unwrap_or_default()
+    }
+}
+
+impl Run<'_> {
+    fn finding(&self, found: &device::Finding) -> Finding {
+        let kind = match found.kind {
+            FindingKind::OutOfBounds => Kind::OutOfBounds,
+            FindingKind::BadIndirectCall => Kind::BadIndirectCall,
+            FindingKind::Trap => Kind::Trap,
+            FindingKind::StackOverflow => Kind::StackOverflow,
+            FindingKind::Timeout => Kind::Timeout,
+            FindingKind::BarrierDivergence => Kind::BarrierDivergence,
+            FindingKind::DataRace => Kind::DataRace,
+            FindingKind::MissingWait => Kind::MissingWait,
+            FindingKind::AbiViolation => Kind::AbiViolation,
+        };
+        let element = found.buffer.as_ref().and_then(|place| {
+            let buffer = self.plan.buffers.iter().find(|buffer| buffer.name == place.name)?;
+            Some((place.name.clone(), place.offset.div_euclid(buffer.ty.size() as i64)))
+        });
+        let (buffer, index) = element.unzip();
+        Finding {
+            kind,
+            message: found.message.clone(),
+            buffer,
+            index,
+            memory_address: found.address.map(|address| format!("{address:#x}")),
+            place: Some((&found.actor).into()),
+            other: found.other.as_ref().map(Place::from),
+            ..Finding::default()
+        }
+    }
+
+    /// Runs the launches so far again on a new device, up to the first that does not complete.
+    fn replay(&self, options: device::Options) -> Result<(Machine, Vec<device::Outcome>), Error> {
+        let mut machine = Machine::new(self.program, self.plan, options)?;
+        let mut outcomes: Vec<device::Outcome> = Vec::new();
+        while outcomes.len() < self.done && outcomes.last().is_none_or(|last| last.completed) {
+            outcomes.push(machine.launch(outcomes.len())?);
+        }
+        Ok((machine, outcomes))
+    }
+
+    fn address(&self, buffer: usize, index: usize) -> u64 {
+        self.machine.device.address(self.machine.buffers[buffer]) + (index * self.plan.buffers[buffer].ty.size()) as u64
+    }
+
+    /// The launch and the instruction that last wrote an element.
+    fn find_store(&self, buffer: usize, index: usize) -> Option<(usize, device::Actor)> {
+        let watched_address = Some(self.address(buffer, index));
+        let (_, outcomes) = self.replay(device::Options { watched_address, ..self.quiet.clone() }).ok()?;
+        let is_whole = outcomes.iter().all(|outcome| outcome.completed);
+        outcomes
+            .into_iter()
+            .enumerate()
+            .rev()
+            .find_map(|(number, outcome)| Some((number, outcome.last_store?)))
+            .filter(|_| is_whole)
+    }
+
+    /// The first buffer in which another machine has come to differ from ours.
+    fn first_difference(&self, other: &Machine) -> Option<usize> {
+        let mut buffers = self.plan.buffers.iter().enumerate();
+        buffers.position(|(index, buffer)| !compare::agree(buffer, self.machine.buffer(index), other.buffer(index)))
+    }
+
+    /// Runs a launch on the twins. It reports only the first dependence on garbage, since later ones may follow from it.
+    fn undefined_value(&mut self, number: usize) -> Result<Option<Finding>, Error> {
+        for _ in 0..self.twins.len() {
+            let (change, mut twin) = self.twins.remove(0);
+            let outcome = twin.launch(number)?;
+            let finding = match (outcome.findings.last().filter(|_| !outcome.completed), self.first_difference(&twin)) {
+                (Some(fault), _) => {
+                    let message = format!("with other garbage in {}, {}", self.guilty_garbage(change), fault.message);
+                    Finding { message, ..self.finding(fault) }
+                }
+                (None, Some(index)) if outcome.completed => self.dependence(index, &twin, &self.guilty_garbage(change)),
+                _ => {
+                    self.twins.extend(outcome.completed.then_some((change, twin)));
+                    continue;
+                }
+            };
+            self.twins.clear();
+            return Ok(Some(Finding { kind: Kind::UndefinedValue, ..finding }));
+        }
+        Ok(None)
+    }
+
+    fn dependence(&self, index: usize, twin: &Machine, source: &str) -> Finding {
+        let buffer = &self.plan.buffers[index];
+        let views = [("one run", &self.machine), ("with other garbage", twin)].map(|(name, machine)| View {
+            name,
+            is_reference: false,
+            bytes: machine.buffer(index),
+        });
+        let difference = compare::difference(
+            buffer,
+            compare::differing(buffer, &views),
+            &views.map(|view| vec![view]),
+            buffer.tolerance,
+        );
+        let first = difference.indices[0];
+        Finding {
+            message: format!("`{}[{first}]` depends on {source}", buffer.name),
+            buffer: Some(buffer.name.clone()),
+            index: Some(first as i64),
+            place: self.last_store(index, first),
+            difference: Some(difference),
+            ..Finding::default()
+        }
+    }
+
+    /// Changes one source of garbage at a time, and names those that matter.
+    fn guilty_garbage(&self, change: GarbageChange) -> String {
+        let matters = |&source: &GarbageSource| {
+            let replayed =
+                self.replay(device::Options { garbage: change(self.quiet.garbage, source), ..self.quiet.clone() });
+            replayed.is_ok_and(|(machine, outcomes)| {
+                outcomes.iter().any(|outcome| !outcome.completed) || self.first_difference(&machine).is_some()
+            })
+        };
+        let name = |source| match source {
+            GarbageSource::Registers => "a register that nothing wrote",
+            GarbageSource::SharedMemory => "shared memory that nothing wrote",
+            GarbageSource::PrivateMemory => "private memory that nothing wrote",
+            GarbageSource::UndefinedResults => "a result that the specification leaves undefined",
+            GarbageSource::Padding => "padding, or bytes past the end of an allocation",
+        };
+        let guilty: Vec<&str> = GarbageSource::ALL.into_iter().filter(matters).map(name).collect();
+        if guilty.is_empty() { "several kinds of undefined state together".into() } else { guilty.join(" and ") }
+    }
+}
+
+impl From<device::Error> for Error {
+    fn from(error: device::Error) -> Error {
+        match error {
+            device::Error::BadInput(message) => Error::BadInput(message),
+            device::Error::Unsupported(message) => Error::Unsupported(message),
+        }
+    }
+}
+
+impl From<&device::Actor> for Place {
+    fn from(actor: &device::Actor) -> Place {
+        let site = actor.location.clone().into();
+        Place { work_group: actor.group, work_item: actor.work_item, wave: actor.wave, lane: actor.lane, site }
+    }
+}

@@ -1,0 +1,278 @@
+//! The outcome of a command, as data. Its serialised form is the output of `--json`.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+use wavecheck_ir::Location;
+use wavecheck_toolchain::Crash;
+
+use crate::{Error, Step};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Pass = 0,
+    Finding = 1,
+    BadInput = 2,
+    Unsupported = 3,
+}
+
+/// Everything that a command found out.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+    /// What stopped the command, or one of its variants.
+    #[serde(rename = "message", skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// The plan, when it was made up.
+    #[serde(rename = "plan", skip_serializing_if = "Option::is_none")]
+    pub made_up_plan: Option<String>,
+    /// What `PRINT` and the kernels' `printf` wrote.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub output: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub traces: Vec<Trace>,
+    /// Present when a plan was started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
+    /// The edits that would make failed expectations hold, where all variants agree.
+    #[serde(skip)]
+    pub corrections: Vec<Correction>,
+    /// Further members of the JSON object, which belong to one command.
+    #[serde(flatten)]
+    pub extra: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Report {
+    /// A finding stands even if something else could not be run.
+    pub fn verdict(&self) -> Verdict {
+        match self.error {
+            _ if !self.findings.is_empty() => Verdict::Finding,
+            Some(Error::BadInput(_)) => Verdict::BadInput,
+            Some(Error::Unsupported(_)) => Verdict::Unsupported,
+            None => Verdict::Pass,
+        }
+    }
+
+    /// The report as one JSON object.
+    pub fn to_json(&self) -> String {
+        #[derive(Serialize)]
+        struct Versioned<'a> {
+            schema: u32,
+            verdict: Verdict,
+            #[serde(flatten)]
+            report: &'a Report,
+        }
+        serde_json::to_string(&Versioned { schema: 1, verdict: self.verdict(), report: self })
+            .expect("a report has only strings for keys")
+    }
+
+    pub(crate) fn warn(&mut self, warning: String) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+}
+
+impl From<Error> for Report {
+    fn from(error: Error) -> Report {
+        Report { error: Some(error), ..Report::default() }
+    }
+}
+
+impl From<Finding> for Report {
+    fn from(finding: Finding) -> Report {
+        Report { findings: vec![finding], ..Report::default() }
+    }
+}
+
+/// What the traced wave did in one launch of one variant.
+#[derive(Clone, Debug, Serialize)]
+pub struct Trace {
+    pub variant: String,
+    pub statement: String,
+    pub steps: Vec<Step>,
+}
+
+/// New text for some bytes of the plan's file.
+#[derive(Clone, Debug)]
+pub struct Correction {
+    pub span: std::ops::Range<usize>,
+    pub text: String,
+}
+
+/// What a verdict rests on.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Coverage {
+    pub variants: Vec<String>,
+    /// The plan's launches that ran, each counted once however many variants there are.
+    pub launches: u64,
+    /// Elements checked against an `EXPECT`, over all variants.
+    pub values_expected: u64,
+    /// Elements compared between variants, over all launches.
+    pub values_compared: u64,
+    pub checks: Vec<&'static str>,
+    /// Instructions that ran, and that hardware only approximates.
+    pub approximated: BTreeSet<String>,
+}
+
+macro_rules! kinds {
+    ($($kind:ident $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub enum Kind {
+            #[default]
+            $($kind,)*
+        }
+
+        impl Kind {
+            pub const NAMES: &[&str] = &[$($name),*];
+        }
+    };
+}
+
+kinds! {
+    Mismatch "mismatch",
+    OutOfBounds "out-of-bounds",
+    BadIndirectCall "bad-indirect-call",
+    Trap "trap",
+    StackOverflow "stack-overflow",
+    Timeout "timeout",
+    BarrierDivergence "barrier-divergence",
+    DataRace "data-race",
+    MissingWait "missing-wait",
+    AbiViolation "abi-violation",
+    UndefinedValue "undefined-value",
+    CompilerCrash "compiler-crash",
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        Kind::NAMES[self as usize]
+    }
+}
+
+impl Serialize for Kind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// Something wrong with the code under test, or with its compiler. Whatever does not apply is left out.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub message: String,
+    /// The variants that are at fault. It is empty when they only disagree.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variants: Vec<String>,
+    /// The plan's statement, as `FILE:LINE`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statement: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub buffer: Option<String>,
+    /// The element of `buffer`. It is negative before the start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub index: Option<i64>,
+    /// The address that was accessed or called, in hexadecimal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_address: Option<String>,
+    /// The instruction at fault, or the one that stored the first wrong value.
+    #[serde(flatten)]
+    pub place: Option<Place>,
+    /// The other instruction, where it takes two to make the fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other: Option<Place>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub difference: Option<Difference>,
+    /// With [`Settings::histories`](crate::Settings::histories), the instructions that led to the first wrong value.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Step>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// Whether [`Report::corrections`] would remove it.
+    #[serde(skip)]
+    pub is_correctable: bool,
+}
+
+impl Finding {
+    /// The finding for a compiler that crashed while it built `variant`.
+    pub fn crash(variant: String, crash: &Crash) -> Finding {
+        let notes = vec![format!("the command was: {}", crash.command)];
+        Finding {
+            kind: Kind::CompilerCrash,
+            message: crash.to_string(),
+            variants: vec![variant],
+            notes,
+            ..Finding::default()
+        }
+    }
+}
+
+/// An instruction, and who ran it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Place {
+    pub work_group: [u32; 3],
+    pub work_item: [u32; 3],
+    pub wave: u32,
+    pub lane: u32,
+    #[serde(flatten)]
+    pub site: Site,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Place { work_group: [x, y, z], work_item: [i, j, k], wave, lane, .. } = self;
+        write!(f, "work-group ({x}, {y}, {z}), work-item ({i}, {j}, {k}), wave {wave}, lane {lane}")
+    }
+}
+
+/// A guest instruction.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Site {
+    pub instruction: String,
+    pub address: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    /// `FILE:LINE`, when the binary has debug information.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.address, self.instruction)?;
+        let context: Vec<&str> = [&self.function, &self.source].into_iter().flatten().map(String::as_str).collect();
+        if context.is_empty() { Ok(()) } else { write!(f, "  ({})", context.join(", ")) }
+    }
+}
+
+impl From<Location> for Site {
+    fn from(Location { instruction, address, function, source }: Location) -> Site {
+        let function = function.map(|symbol| crate::names::readable(&symbol));
+        Site { instruction, address, function, source: source.map(|source| format!("{}:{}", source.file, source.line)) }
+    }
+}
+
+/// The first few elements on which some sides differ.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Difference {
+    /// How many elements differ in all.
+    pub count: usize,
+    pub indices: Vec<usize>,
+    pub sides: Vec<Side>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<String>,
+}
+
+/// Variants that agree with one another, and their elements at [`Difference::indices`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Side {
+    pub names: Vec<String>,
+    pub values: Vec<String>,
+    pub bits: Vec<String>,
+}

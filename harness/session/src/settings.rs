@@ -1,0 +1,74 @@
+//! How plans are run.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+use std::time::Duration;
+
+use wavecheck_device::TraceFocus;
+
+/// Whatever is `None` has the device's default.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub checks: Checks,
+    pub threads: Option<usize>,
+    pub subgroup_size: Option<u32>,
+    pub stack_size: Option<u32>,
+    /// Decides the garbage in undefined state, and the inputs of a made-up plan.
+    pub seed: u64,
+    pub max_steps: Option<u64>,
+    pub timeout: Option<Duration>,
+    pub trace: Option<TraceFocus>,
+    /// Whether a mismatch comes with the instructions that led to it.
+    pub histories: bool,
+    /// Values for SPIR-V's specialisation constants, by id.
+    pub specialisations: BTreeMap<u32, String>,
+}
+
+/// The optional checks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Checks {
+    pub waits: bool,
+    pub abi: bool,
+    pub races: bool,
+    pub undefined: bool,
+}
+
+impl Checks {
+    pub const NONE: Checks = Checks { waits: false, abi: false, races: false, undefined: false };
+
+    fn switches(&mut self) -> [(&'static str, &mut bool); 4] {
+        [
+            ("waits", &mut self.waits),
+            ("abi", &mut self.abi),
+            ("races", &mut self.races),
+            ("undefined", &mut self.undefined),
+        ]
+    }
+
+    /// The names of those that are on.
+    pub fn names(mut self) -> Vec<&'static str> {
+        self.switches().into_iter().filter(|(_, on)| **on).map(|(name, _)| name).collect()
+    }
+}
+
+impl Default for Checks {
+    fn default() -> Checks {
+        Checks { waits: true, abi: true, ..Checks::NONE }
+    }
+}
+
+impl FromStr for Checks {
+    type Err = String;
+
+    /// Reads `NAME[,NAME]`, `all` or `none`.
+    fn from_str(list: &str) -> Result<Checks, String> {
+        let mut checks = Checks::NONE;
+        for word in list.split(',').map(str::trim).filter(|word| *word != "none") {
+            let named = checks.switches().into_iter().filter(|(name, _)| word == *name || word == "all");
+            if named.map(|(_, on)| *on = true).count() == 0 {
+                return Err(format!("`{word}` is not waits, abi, races, undefined, all or none"));
+            }
+        }
+        Ok(checks)
+    }
+}

@@ -1,0 +1,61 @@
+//! Executed instructions, with the values that they wrote.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::Serialize;
+use wavecheck_device::{TraceStep, TraceValue};
+use wavecheck_ir::Program;
+
+use crate::Site;
+
+/// The most instructions in the history of a value.
+const MOST_FEEDERS: usize = 40;
+
+/// One run of one instruction.
+#[derive(Clone, Debug, Serialize)]
+pub struct Step {
+    #[serde(flatten)]
+    pub site: Site,
+    /// The lanes that took part, in hexadecimal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mask: Option<String>,
+    /// Each as `NAME = BITS`, or as `NAME = [LANE: BITS, ...]` when several lanes are traced.
+    pub values: Vec<String>,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mask = self.mask.iter().map(|mask| format!("lanes {mask}"));
+        let effects: Vec<String> = self.values.iter().cloned().chain(mask).collect();
+        write!(f, "{:<64} ; {}", self.site.to_string(), effects.join(", "))
+    }
+}
+
+pub fn step(program: &dyn Program, step: &TraceStep) -> Step {
+    let value = |TraceValue { name, lanes, .. }: &TraceValue| match lanes[..] {
+        [(_, bits)] => format!("{name} = {bits:#x}"),
+        _ => {
+            let each: Vec<String> =
+                lanes.iter().map(|(lane, bits)| format!("{}: {bits:#x}", lane.unwrap_or(0))).collect();
+            format!("{name} = [{}]", each.join(", "))
+        }
+    };
+    let mask = step.mask.map(|mask| format!("{mask:#x}"));
+    Step { site: program.describe(step.origin).into(), mask, values: step.values.iter().map(value).collect() }
+}
+
+/// The last store to `address`, after the latest of the steps that fed it.
+pub fn feeding(program: &dyn Program, trace: &[TraceStep], address: u64) -> Vec<Step> {
+    let store = trace.iter().rfind(|step| step.stored.iter().any(|range| range.contains(&address)));
+    let mut wanted: BTreeSet<u64> = store.map(|store| store.number).into_iter().collect();
+    let feeds = |step: &&TraceStep| {
+        let is_wanted = wanted.remove(&step.number);
+        wanted.extend(step.inputs.iter().filter(|_| is_wanted));
+        is_wanted
+    };
+    let mut chain: Vec<Step> =
+        trace.iter().rev().filter(feeds).take(MOST_FEEDERS).map(|feeder| step(program, feeder)).collect();
+    chain.reverse();
+    chain
+}

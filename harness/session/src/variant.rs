@@ -1,0 +1,75 @@
+//! One build of the code under test, and the seam between the judge and whatever runs it.
+
+use wavecheck_ir::Kernel;
+use wavecheck_plan::{Launch, Plan};
+use wavecheck_toolchain::Latitude;
+
+use crate::{Error, Finding, Place, Settings, Step};
+
+pub struct Variant {
+    /// What reports call it.
+    pub name: String,
+    pub executable: Box<dyn Executable>,
+}
+
+/// Code that can run plans.
+pub trait Executable {
+    fn kernels(&self) -> &[Kernel];
+
+    /// Whether it is the one to believe when variants disagree.
+    fn is_reference(&self) -> bool {
+        false
+    }
+
+    /// Rules that the code breaks, though its meaning is plain.
+    fn warnings(&self) -> &[String] {
+        &[]
+    }
+
+    /// The same code with waves of another size, unless its binary or the user has fixed the size.
+    fn with_wave_size(&self, _size: u32) -> Option<Box<dyn Executable>> {
+        None
+    }
+
+    /// Checks every launch of the plan against its kernel, and fills the buffers.
+    fn start<'a>(&'a self, plan: &'a Plan, settings: &Settings) -> Result<Box<dyn Executor + 'a>, Error>;
+}
+
+/// One run of a plan.
+pub trait Executor {
+    /// Runs the plan's next launch.
+    fn launch(&mut self, launch: &Launch) -> Result<Outcome, Error>;
+
+    /// What a buffer of the plan holds now.
+    fn buffer(&self, index: usize) -> &[u8];
+
+    /// The instruction that last wrote an element of a buffer. Finding it may take another run.
+    fn last_store(&self, _buffer: usize, _index: usize) -> Option<Place> {
+        None
+    }
+
+    /// That store, after the instructions that fed it.
+    fn history(&self, _buffer: usize, _index: usize) -> Vec<Step> {
+        Vec::new()
+    }
+}
+
+/// How a launch went.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// The judge adds the variant, the kernel and the statement.
+    pub findings: Vec<Finding>,
+    /// Whether the buffers can no longer be believed, as after a fault.
+    pub stopped: bool,
+    /// What the launch stopped at, if wavecheck cannot run that.
+    pub unsupported: Option<String>,
+    pub trace: Vec<Step>,
+    /// What the kernel printed.
+    pub output: String,
+    /// Instructions that ran, and that hardware only approximates.
+    pub approximated: Vec<String>,
+    /// The wave size that it ran with, if it has waves.
+    pub wave_size: Option<u32>,
+    /// What the code that ran leaves to the target.
+    pub latitude: Latitude,
+}

@@ -1,0 +1,59 @@
+//! `--bless`: rewriting a plan's expected values to those on which all variants agree.
+
+use std::io::Write;
+use std::path::Path;
+
+use wavecheck_session::{Correction, Error, Report};
+
+#[derive(clap::Args)]
+pub struct BlessFlag {
+    /// Rewrite the EXPECT values that fail, if all variants agree on others
+    #[arg(long, env = "WAVECHECK_BLESS", value_parser = clap::builder::FalseyValueParser::new(), hide_env = true)]
+    bless: bool,
+}
+
+impl BlessFlag {
+    /// Runs `verify` on the plan in `file`, and blesses it if that was asked for and nothing else is wrong.
+    pub fn apply(&self, file: Option<&Path>, verify: impl FnOnce() -> Report) -> Result<Report, Error> {
+        let Some(file) = file.filter(|_| self.bless) else { return Ok(verify()) };
+        let failed = |error| Error::BadInput(format!("cannot bless {}: {error}", file.display()));
+        let old = std::fs::read_to_string(file).map_err(failed)?;
+        let mut report = verify();
+        if report.error.is_some() || !report.findings.iter().all(|finding| finding.is_correctable) {
+            report.warnings.push("nothing was blessed, since that needs two variants or more that all agree".into());
+        } else if !report.corrections.is_empty() {
+            let new = corrected(&old, &report.corrections).ok_or_else(changed_meanwhile).map_err(failed)?;
+            replace(file, &old, &new).map_err(failed)?;
+            let name = file.display().to_string();
+            report.output += &similar::TextDiff::from_lines(&old, &new).unified_diff().header(&name, &name).to_string();
+            report.findings.clear();
+        }
+        Ok(report)
+    }
+}
+
+fn corrected(old: &str, corrections: &[Correction]) -> Option<String> {
+    let (mut new, mut copied) = (String::new(), 0);
+    for Correction { span, text } in corrections {
+        new.extend([old.get(copied..span.start)?, text]);
+        copied = span.end;
+    }
+    Some(new + old.get(copied..)?)
+}
+
+fn changed_meanwhile() -> std::io::Error {
+    std::io::Error::other("it changed while the plan ran")
+}
+
+/// Replaces a file atomically, through any symbolic link and with its permissions.
+fn replace(file: &Path, old: &str, new: &str) -> std::io::Result<()> {
+    let file = file.canonicalize()?;
+    let mut draft = tempfile::NamedTempFile::new_in(file.with_file_name("."))?;
+    draft.write_all(new.as_bytes())?;
+    draft.as_file().set_permissions(file.metadata()?.permissions())?;
+    draft.as_file().sync_all()?;
+    if std::fs::read(&file)? != old.as_bytes() {
+        return Err(changed_meanwhile());
+    }
+    Ok(draft.persist(file).map(drop)?)
+}

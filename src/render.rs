@@ -1,0 +1,108 @@
+//! Reports as text.
+
+use wavecheck_session::{Coverage, Difference, Error, Finding, Kind, Report, Verdict};
+
+/// How many findings are shown in full. `--json` has them all.
+const MOST_FINDINGS: usize = 20;
+
+/// What goes to standard output.
+pub fn report(report: &Report) -> String {
+    let mut text = String::new();
+    if let Some(plan) = &report.made_up_plan {
+        text += &format!("# There was no plan, so this one was made up. Keep it, and give it with --plan.\n{plan}\n");
+    }
+    for trace in &report.traces {
+        text += &format!("trace of {} ({}):\n", trace.variant, trace.statement);
+        text.extend(trace.steps.iter().map(|step| format!("  {step}\n")));
+    }
+    text += &report.output;
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text.extend(report.findings.iter().take(MOST_FINDINGS).map(finding));
+    if report.findings.len() > MOST_FINDINGS {
+        text += &format!("... and {}\n", count((report.findings.len() - MOST_FINDINGS) as u64, "more finding", "s"));
+    }
+    match (report.verdict(), &report.coverage) {
+        (Verdict::Pass, Some(covered)) => text + &format!("pass: {}\n", coverage(covered)),
+        (Verdict::Finding, _) => text + &format!("FAIL: {}\n", count(report.findings.len() as u64, "finding", "s")),
+        _ => text,
+    }
+}
+
+pub fn error(error: &Error) -> String {
+    match error {
+        Error::BadInput(message) => format!("error: {message}"),
+        Error::Unsupported(message) => format!("unsupported: {message}"),
+    }
+}
+
+/// A compiler's warning already says that it is one.
+pub fn warning(warning: &str) -> String {
+    if warning.contains("warning: ") { warning.into() } else { format!("warning: {warning}") }
+}
+
+fn count(number: u64, noun: &str, plural: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { plural })
+}
+
+fn coverage(coverage: &Coverage) -> String {
+    let mut parts = vec![format!("{} on {}", count(coverage.launches, "launch", "es"), coverage.variants.join(", "))];
+    if coverage.values_compared > 0 {
+        parts.push(count(coverage.values_compared, "value", "s") + " compared");
+    }
+    if coverage.values_expected > 0 {
+        parts.push(count(coverage.values_expected, "value", "s") + " as expected");
+    }
+    if parts.len() == 1 {
+        parts.push("no value checked".into());
+    }
+    parts.push(format!(
+        "checks: {}",
+        if coverage.checks.is_empty() { "none".into() } else { coverage.checks.join(", ") }
+    ));
+    if !coverage.approximated.is_empty() {
+        parts.push(format!("approximated: {}", Vec::from_iter(coverage.approximated.iter().cloned()).join(", ")));
+    }
+    parts.join("; ")
+}
+
+pub fn finding(finding: &Finding) -> String {
+    let mut lines = vec![format!("{}: {}", finding.kind.name(), finding.message)];
+    let variants =
+        (!finding.variants.is_empty() && finding.kind != Kind::Mismatch).then(|| finding.variants.join(", "));
+    let context: Vec<String> =
+        variants.into_iter().chain(finding.kernel.iter().map(|kernel| format!("kernel {kernel}"))).collect();
+    let statement = finding.statement.as_ref().map(|statement| format!(" ({statement})")).unwrap_or_default();
+    lines.extend((!context.is_empty()).then(|| format!("in {}{statement}", context.join(", "))));
+    if let Some(difference) = &finding.difference {
+        lines.extend(table(finding.buffer.as_deref().unwrap_or(""), difference));
+    }
+    let verb = if finding.difference.is_some() { "the first was stored at" } else { "at" };
+    for (verb, place) in [(verb, &finding.place), ("and at", &finding.other)] {
+        lines.extend(place.iter().flat_map(|place| [format!("{verb} {}", place.site), format!("  by {place}")]));
+    }
+    lines.extend(finding.notes.iter().map(|note| format!("note: {note}")));
+    lines.join("\n  ") + "\n"
+}
+
+/// The differing elements, with a column for each side.
+fn table(buffer: &str, difference: &Difference) -> Vec<String> {
+    let labels = difference.indices.iter().map(|index| format!("{buffer}[{index}]"));
+    let mut columns: Vec<Vec<String>> = vec![std::iter::once(String::new()).chain(labels).collect()];
+    for side in &difference.sides {
+        let width = side.values.iter().map(String::len).max().unwrap_or(0);
+        let cells = std::iter::zip(&side.values, &side.bits).map(|(value, bits)| format!("{value:>width$} ({bits})"));
+        columns.push(std::iter::once(side.names.join(", ")).chain(cells).collect());
+    }
+    let padded = |column: &Vec<String>, row: usize| {
+        format!("{:1$}", column[row], column.iter().map(|cell| cell.chars().count()).max().unwrap_or(0))
+    };
+    let row =
+        |row| columns.iter().map(|column| padded(column, row)).collect::<Vec<_>>().join("   ").trim_end().to_owned();
+    let mut lines: Vec<String> = (0..=difference.indices.len()).map(row).collect();
+    let rest = difference.count - difference.indices.len();
+    lines.extend((rest > 0).then(|| format!("... and {rest} more")));
+    lines.extend(difference.tolerance.iter().map(|tolerance| format!("compared {tolerance}")));
+    lines
+}
