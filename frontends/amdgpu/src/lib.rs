@@ -1,1 +1,44 @@
 //! Internal to wavecheck, with no stable API: AMDGPU code objects to IR.
+//!
+//! * `object` loads and links ELF files, and reads their kernel descriptors and metadata.
+//! * `rows` maps each mnemonic to an action: a meaning and its parameters.
+//! * `meanings` are functions from values to values. They see no register, no EXEC and no generation.
+//! * `lift` is the shared code around them: operands, modifiers, addresses and control flow.
+//! * `waits` finds registers that are used while a load to them is in flight.
+//!
+//! Registers, EXEC, VCC and SCC are wave registers. The float mode is not: code is lifted once for each mode that
+//! reaches it.
+
+mod expr;
+mod launch;
+mod lift;
+mod meanings;
+mod object;
+mod program;
+mod registers;
+mod rows;
+mod waits;
+
+use wavecheck_ir::{Frontend, Input, LoadError, LoadOptions, Program};
+
+/// The frontend for AMDGPU code objects, linked or relocatable.
+pub struct Amdgpu;
+
+impl Frontend for Amdgpu {
+    fn name(&self) -> &'static str {
+        "AMDGPU"
+    }
+
+    fn recognises(&self, bytes: &[u8]) -> bool {
+        object::is_code_object(bytes)
+    }
+
+    fn load(&self, inputs: &[Input], options: &LoadOptions) -> Result<Box<dyn Program>, LoadError> {
+        Ok(Box::new(program::Linked::new(object::link(inputs)?, options)))
+    }
+}
+
+/// Whether instructions with this mnemonic can run.
+pub fn supports(mnemonic: &str) -> bool {
+    rows::find(mnemonic).is_some()
+}

@@ -9,7 +9,7 @@ use wavecheck_toolchain::{Options, assemble_spirv, is_spirv_text};
 use crate::{Error, container};
 
 /// Every guest format.
-const FRONTENDS: &[&dyn Frontend] = &[&wavecheck_spirv::Spirv];
+const FRONTENDS: &[&dyn Frontend] = &[&wavecheck_amdgpu::Amdgpu, &wavecheck_spirv::Spirv];
 
 /// The most bytes in a binary.
 pub const MAX_BINARY_BYTES: u64 = 1 << 30;

@@ -1,0 +1,249 @@
+//! Addressing through a buffer descriptor, with its swizzling, range check and format.
+
+use wavecheck_amdgpu_isa::{Field, Generation, Inst, Operand, Place, Target};
+use wavecheck_ir::{Space, Ty};
+
+use super::memory::{Pointer, Port, Site, Words};
+use super::operands::operand;
+use super::{Lifter, Step, unsupported};
+use crate::expr::V;
+use crate::launch::MAP;
+use crate::meanings::format::Format;
+use crate::registers::Register;
+use crate::rows::{Transfer, Width};
+use crate::waits::Part;
+
+const ADD_THREAD_ID: u32 = 1 << 23;
+/// What [`Descriptor::place`] gives for an access that is out of range.
+const OUT_OF_RANGE: u64 = u64::MAX;
+
+/// The descriptor that the runtime makes for scratch memory: swizzled by words, with one index for each lane.
+pub fn scratch_descriptor(target: Target, base: u64) -> [u32; 4] {
+    let (swizzled, identity_selectors, index_stride) = (1 << 31, 0xfac, (target.lanes().ilog2() - 3) << 21);
+    [base as u32, (base >> 32) as u32 | swizzled, u32::MAX, identity_selectors | index_stride | ADD_THREAD_ID]
+}
+
+/// The registers that have been found to hold the wave's scratch descriptor, and an offset of whole swizzled rows.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Guard {
+    descriptor: Place,
+    offset: Place,
+}
+
+impl Guard {
+    pub fn depends_on(self, register: Register) -> bool {
+        let descriptor = Register::at(self.descriptor).is_some_and(|first| (first..first.after(4)).contains(&register));
+        descriptor || Register::at(self.offset) == Some(register)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Buffer<'a> {
+    /// The descriptor's two halves.
+    descriptor: [V<'a>; 2],
+    /// The address of the first record, with the scalar offset.
+    base: V<'a>,
+    /// `None` for a scalar access, which sees the buffer as so many bytes.
+    index: Option<V<'a>>,
+    is_indexed: bool,
+    offset: V<'a>,
+    generation: Generation,
+}
+
+impl<'a> Buffer<'a> {
+    pub fn pointer(self, at: u32, bytes: u32) -> Pointer<'a> {
+        let ([low, high], offset) = (self.descriptor, self.offset + u64::from(at));
+        let Some(index) = self.index else {
+            let size = (high & 0xffff_ffff) * low.field(48, 14, false).binary(wavecheck_ir::Op::UMax, 1);
+            let offset = offset.to(Ty::I64);
+            return Pointer { in_range: offset.below(size), ..Pointer::new(Space::Global, self.base + offset, 0) };
+        };
+        let (generation, is_indexed) = (self.generation, self.is_indexed);
+        let place = low.routine("buffer_place", &[high, index, offset], Ty::I64, move |[low, high, index, offset]| {
+            Descriptor { generation, low, high }.place(is_indexed, index as u32, offset as u32, bytes)
+        });
+        Pointer { in_range: place.ne(OUT_OF_RANGE), ..Pointer::new(Space::Global, self.base + place, 0) }
+    }
+}
+
+/// The bits of a descriptor.
+struct Descriptor {
+    generation: Generation,
+    low: u64,
+    high: u64,
+}
+
+impl Descriptor {
+    /// Where `bytes` bytes at `offset` in record `index` are, from the base.
+    fn place(&self, is_indexed: bool, index: u32, offset: u32, bytes: u32) -> u64 {
+        let (index, offset, flags) = (u64::from(index), u64::from(offset), (self.high >> 32) as u32);
+        let (stride, records) = (self.low >> 48 & 0x3fff, self.high & 0xffff_ffff);
+        let element = match (self.generation, self.low >> 62) {
+            (Generation::Gfx9 | Generation::Gfx10, 2..) | (Generation::Gfx11 | Generation::Gfx12, 1) => Some(4),
+            (_, 2..) => Some(16),
+            _ => None,
+        };
+        let end = offset + u64::from(bytes);
+        let is_inside = match (self.generation, flags >> 28 & 3) {
+            (Generation::Gfx9, _) if flags & ADD_THREAD_ID != 0 && !is_indexed => true,
+            (Generation::Gfx9, _) if is_indexed && stride != 0 => index < records,
+            (Generation::Gfx9, _) => offset < records,
+            (_, 0) => index < records && end <= stride,
+            (_, 1) => index < records,
+            (_, 2) => records != 0,
+            _ if element.is_some() && stride != 0 => index < records && end <= stride,
+            _ => end <= records,
+        };
+        let group = 8 << (flags >> 21 & 3);
+        match element {
+            _ if !is_inside => OUT_OF_RANGE,
+            Some(size) => {
+                (index / group * stride + offset / size * size) * group + index % group * size + offset % size
+            }
+            None => index * stride + offset,
+        }
+    }
+}
+
+impl<'a> Lifter<'a> {
+    pub(super) fn buffer_site(&mut self, inst: &Inst, transfer: Transfer) -> Step<Site<'a>> {
+        let (descriptor, scalar_offset) = (operand(inst, Field::Base)?, operand(inst, Field::ScalarOffset)?);
+        let is_indexed = inst.is_set(Field::Idxen);
+        let is_plain = !is_indexed && matches!(transfer, Transfer::Load(_) | Transfer::Store(_));
+        let is_scratch = is_plain && self.context.expects_scratch() && !self.target.set.has_architected_scratch();
+        if is_scratch {
+            self.guard_scratch(descriptor, scalar_offset)?;
+        }
+        let (ir, scalar_offset, address) = (self.ir, self.integer(scalar_offset)?, inst.operand(Field::Addr));
+        let mut part =
+            |field, index| address.filter(|_| inst.is_set(field)).map_or(ir.i32(0), |it| self.word(it, index));
+        let (index, offset) = (part(Field::Idxen, 0), part(Field::Offen, is_indexed.into()));
+        if is_scratch {
+            let rows = scalar_offset >> u64::from(self.target.lanes().ilog2());
+            return Ok(Site::Plain(Pointer::new(Space::Private, offset + rows, inst.offset().into())));
+        }
+        let buffer = self.scalar_buffer(descriptor, offset + inst.offset() as u64);
+        let adds_lane = (buffer.descriptor[1].half(true) & u64::from(ADD_THREAD_ID)).ne(0);
+        let (base, index) = (buffer.base + scalar_offset.to(Ty::I64), Some(index + adds_lane.select(ir.lane(), 0)));
+        Ok(Site::Buffer(Buffer { base, index, is_indexed, ..buffer }))
+    }
+
+    pub(super) fn scalar_buffer(&mut self, descriptor: Operand, offset: V<'a>) -> Buffer<'a> {
+        let descriptor = [0, 2].map(|first| self.word(descriptor, first).join(self.word(descriptor, first + 1)));
+        let base = descriptor[0].field(0, 48, false);
+        Buffer { descriptor, base, index: None, is_indexed: false, offset, generation: self.target.generation() }
+    }
+
+    /// Nearly all buffer instructions of a kernel with a stack address that stack, where the swizzle comes down to a
+    /// private address. If this one does not, the wave goes on in code that makes no such assumption.
+    fn guard_scratch(&mut self, descriptor: Operand, offset: Operand) -> Step {
+        let guard = Some(Guard { descriptor: descriptor.place, offset: offset.place });
+        if self.scratch_guard == guard {
+            return Ok(());
+        }
+        let ir = self.ir;
+        let misalignment = self.integer(offset)? & u64::from(4 * self.target.lanes() - 1);
+        let expected = scratch_descriptor(self.target, MAP.scratch).into_iter().zip(0..);
+        let differs = expected
+            .fold(misalignment, |bits, (word, index)| bits | (self.word(descriptor, index) ^ u64::from(word)))
+            .ne(0);
+        if differs.as_constant() != Some(0) {
+            let (general, onward) = (ir.new_block(), ir.new_block());
+            ir.builder().branch(differs.value, general, onward);
+            ir.builder().switch_to(general);
+            self.leave(ir.i64(self.address | 1), ir.i32(self.context.with_any_buffers().bits()));
+            ir.builder().switch_to(onward);
+        }
+        self.scratch_guard = guard;
+        Ok(())
+    }
+
+    /// The format's code, the selectors of the four components, and the size of an element.
+    fn format(&mut self, inst: &Inst, most_components: usize) -> Step<[V<'a>; 3]> {
+        let (generation, flags) = (self.target.generation(), self.word(operand(inst, Field::Base)?, 3));
+        let (code, selectors) = match generation {
+            _ if inst.row.allowed(Field::Format) != 0 => {
+                (flags.like(inst.get(Field::Format).into()), flags.like(0xfac))
+            }
+            Generation::Gfx9 => (flags.field(15, 4, false) | (flags.field(12, 3, false) << 4), flags),
+            Generation::Gfx10 => (flags.field(12, 7, false), flags),
+            _ => (flags.field(12, 6, false), flags),
+        };
+        let bytes = code.routine("format_bytes", &[], Ty::I32, move |[code, ..]| {
+            Format::decode(generation, code)
+                .filter(|it| it.components() <= most_components)
+                .map_or(0, Format::bytes)
+                .into()
+        });
+        let is_unknown = bytes.eq(0);
+        self.ir.builder().report(
+            unsupported(inst, "with an invalid format, or one with more components than it stores"),
+            is_unknown.value,
+        );
+        Ok([code, selectors, bytes])
+    }
+
+    pub(super) fn load_formatted(
+        &mut self,
+        inst: &Inst,
+        port: Port<'a>,
+        components: usize,
+        ty: Ty,
+        is_high: bool,
+    ) -> Step {
+        let ([code, selectors, bytes], generation) = (self.format(inst, 4)?, self.target.generation());
+        let mut element = [self.ir.i32(0); 4];
+        for (at, size, is_needed) in pieces(bytes) {
+            element[at as usize / 4] =
+                is_needed.select(port.only(is_needed).load(at, size)[0], element[at as usize / 4]);
+        }
+        let element = [element[0].join(element[1]), element[2].join(element[3]), selectors];
+        let component = |index: usize| {
+            code.routine("unpack_format", &element, ty, move |[code, low, high, selectors]| {
+                let (element, selector) = (u128::from(high) << 64 | u128::from(low), selectors >> (3 * index) & 7);
+                Format::decode(generation, code).map_or(0, |format| format.unpack(element, selector as usize, ty))
+            })
+        };
+        let mut words: Words = (0..components).map(component).collect();
+        if ty == Ty::I16 {
+            words = words.chunks(2).map(|pair| pair[0].join(pair.get(1).copied().unwrap_or(pair[0].like(0)))).collect();
+        }
+        let (words, part) = self.as_loaded(words, (ty == Ty::I16 && components == 1).then_some(is_high));
+        self.deliver(inst, port, &words, if words.len() == 1 { part } else { Part::Whole })
+    }
+
+    pub(super) fn store_formatted(
+        &mut self,
+        inst: &Inst,
+        port: Port<'a>,
+        components: usize,
+        ty: Ty,
+        is_high: bool,
+    ) -> Step<Words<'a>> {
+        let ([code, _, bytes], generation) = (self.format(inst, components)?, self.target.generation());
+        let width = Width { bytes: components as u32 * ty.bytes(), is_signed: false, half: Some(is_high) };
+        let mut data = self.data(operand(inst, Field::Data)?, width);
+        data.resize(4, self.ir.i32(0));
+        for (at, size, is_needed) in pieces(bytes) {
+            let word = code.routine(
+                "pack_format",
+                &[data[0].join(data[1]), data[2].join(data[3])],
+                Ty::I32,
+                move |[code, low, high, _]| {
+                    let values = [0, 1, 2, 3].map(|index| {
+                        ((u128::from(high) << 64 | u128::from(low)) >> (index * ty.bits())) as u64 & ty.ones()
+                    });
+                    Format::decode(generation, code).map_or(0, |format| (format.pack(values, ty) >> (8 * at)) as u64)
+                },
+            );
+            port.only(is_needed).store(at, size, &[word]);
+        }
+        Ok(Words::new())
+    }
+}
+
+/// The accesses that an element of `bytes` bytes might take: each one's position and size, and whether it is needed.
+fn pieces(bytes: V) -> impl Iterator<Item = (u32, u32, V)> {
+    let small = [1, 2].map(|size| (0, size, bytes.eq(u64::from(size))));
+    small.into_iter().chain([0, 4, 8, 12].map(|at| (at, 4, !bytes.below(u64::from(at) + 4))))
+}

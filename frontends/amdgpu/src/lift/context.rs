@@ -1,0 +1,116 @@
+//! The state that code is specialised for, as it travels in [`wavecheck_ir::Entry::context`].
+
+use wavecheck_amdgpu_isa::Field;
+use wavecheck_ir::{Round, Ty};
+
+use crate::object::Descriptor;
+
+/// The low ten bits are those of the MODE register: rounding, denormals, DX10_CLAMP and IEEE.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Context(u32);
+
+const DX10_CLAMP: u32 = 1 << 8;
+const IEEE: u32 = 1 << 9;
+/// MODE's FP16_OVFL.
+pub const SATURATES_AT: u32 = 10;
+/// Four bits for the operands that M0 indexes: three sources and the destination.
+const INDEXED_AT: u32 = 11;
+/// Buffer instructions are not taken to address scratch memory.
+const ANY_BUFFERS: u32 = 1 << 15;
+/// The call is to a label in the caller.
+const SUBROUTINE: u32 = 1 << 16;
+/// The remaining bits name a set of loads in flight.
+pub const LOADS_AT: u32 = 17;
+
+impl Context {
+    /// What compilers ask for unless told otherwise.
+    pub const USUAL: Self = Self(0xf0 | DX10_CLAMP | IEEE);
+
+    pub fn at_start(descriptor: &Descriptor) -> Self {
+        let has_scratch = descriptor.private_bytes != 0 || descriptor.dynamic_stack;
+        let flags = [
+            (descriptor.dx10_clamp, DX10_CLAMP),
+            (descriptor.ieee, IEEE),
+            (descriptor.f16_saturates, 1 << SATURATES_AT),
+            (!has_scratch, ANY_BUFFERS),
+        ];
+        Self(flags.into_iter().filter(|flag| flag.0).fold(descriptor.float_mode, |bits, flag| bits | flag.1))
+    }
+
+    pub fn from_bits(bits: u32) -> Self {
+        Self(bits)
+    }
+
+    pub fn bits(self) -> u32 {
+        self.0
+    }
+
+    /// Without the parts that only describe the way in.
+    pub fn settled(self) -> Self {
+        Self(self.0 & (SUBROUTINE - 1))
+    }
+
+    /// Single precision has its own two bits in each mode, and the other widths share two.
+    fn two_bits(self, at: u32, ty: Ty) -> u32 {
+        self.0 >> (at + if ty == Ty::I32 { 0 } else { 2 }) & 3
+    }
+
+    pub fn round(self, ty: Ty) -> Round {
+        [Round::NearestEven, Round::Up, Round::Down, Round::TowardZero][self.two_bits(0, ty) as usize]
+    }
+
+    pub fn flushes_sources(self, ty: Ty) -> bool {
+        self.two_bits(4, ty) & 1 == 0
+    }
+
+    pub fn flushes_results(self, ty: Ty) -> bool {
+        self.two_bits(4, ty) & 2 == 0
+    }
+
+    /// Whether `clamp` turns NaN into zero.
+    pub fn clamps_nan(self) -> bool {
+        self.0 & DX10_CLAMP != 0
+    }
+
+    pub fn ieee(self) -> bool {
+        self.0 & IEEE != 0
+    }
+
+    /// Whether half-precision and 8-bit results that overflow become the largest finite value.
+    pub fn saturates(self) -> bool {
+        self.0 >> SATURATES_AT & 1 != 0
+    }
+
+    pub fn is_indexing(self) -> bool {
+        self.0 >> INDEXED_AT & 15 != 0
+    }
+
+    pub fn indexes(self, field: Field) -> bool {
+        let bit = [Field::Src0, Field::Src1, Field::Src2, Field::Dst].iter().position(|&it| it == field);
+        bit.is_some_and(|bit| self.0 >> (INDEXED_AT + bit as u32) & 1 != 0)
+    }
+
+    pub fn with_indexed(self, operands: u32) -> Self {
+        Self(self.0 & !(15 << INDEXED_AT) | (operands & 15) << INDEXED_AT)
+    }
+
+    pub fn expects_scratch(self) -> bool {
+        self.0 & ANY_BUFFERS == 0
+    }
+
+    pub fn with_any_buffers(self) -> Self {
+        Self(self.0 | ANY_BUFFERS)
+    }
+
+    pub fn is_subroutine(self) -> bool {
+        self.0 & SUBROUTINE != 0
+    }
+
+    pub fn for_subroutine(self) -> Self {
+        Self(self.0 | SUBROUTINE)
+    }
+
+    pub fn loads_in_flight(self) -> u32 {
+        self.0 >> LOADS_AT
+    }
+}

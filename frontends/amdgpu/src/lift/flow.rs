@@ -1,0 +1,83 @@
+//! Decodes code, and finds where its blocks start.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use wavecheck_amdgpu_isa::{Decoded, Field, Inst, Target, decode};
+use wavecheck_ir::{Fault, FaultKind};
+
+use super::Step;
+use crate::object::Image;
+use crate::rows::{self, Action, Condition, Control};
+
+type Fetched = Step<(Decoded, SmallVec<[Action; 1]>)>;
+
+pub struct Flow<'a> {
+    image: &'a Image,
+    target: Target,
+    code: FxHashMap<u64, Box<Fetched>>,
+    explored: FxHashSet<u64>,
+    leaders: FxHashSet<u64>,
+}
+
+impl<'a> Flow<'a> {
+    pub fn new(image: &'a Image, target: Target) -> Self {
+        Self {
+            image,
+            target,
+            code: FxHashMap::default(),
+            explored: FxHashSet::default(),
+            leaders: FxHashSet::default(),
+        }
+    }
+
+    /// Forgets the blocks, so that a second lifting finds them in the same order as the first.
+    pub fn restarted(self) -> Self {
+        Self { code: self.code, ..Self::new(self.image, self.target) }
+    }
+
+    pub fn fetch(&mut self, address: u64) -> &Fetched {
+        self.code.entry(address).or_insert_with(|| Box::new(fetch(self.image, self.target, address)))
+    }
+
+    pub fn is_leader(&self, address: u64) -> bool {
+        self.leaders.contains(&address)
+    }
+
+    /// Follows the branches from `start`. Returns how many blocks are known.
+    pub fn explore(&mut self, start: u64) -> usize {
+        let mut starts = vec![start];
+        while let Some(mut address) = starts.pop() {
+            self.leaders.insert(address);
+            while self.explored.insert(address) {
+                let Ok((decoded, actions)) = self.fetch(address) else { break };
+                address += u64::from(decoded.bytes);
+                match actions[0] {
+                    Action::Control(Control::Branch(Condition::Always)) => {
+                        starts.push(branch_target(&decoded.first, address))
+                    }
+                    Action::Control(Control::Branch(_)) => {
+                        starts.extend([branch_target(&decoded.first, address), address])
+                    }
+                    Action::Control(Control::End | Control::Jump | Control::Illegal) => {}
+                    _ => continue,
+                }
+                break;
+            }
+        }
+        self.leaders.len()
+    }
+}
+
+pub fn fetch(image: &Image, target: Target, address: u64) -> Fetched {
+    let outside = || Fault::new(FaultKind::BadIndirectCall, "the wave has run out of the program's code");
+    let code = image.code_at(address).filter(|code| !code.is_empty()).ok_or_else(outside)?;
+    let decoded = decode(target, code).map_err(|error| Fault::unsupported(error.to_string()))?;
+    let action = |inst: &Inst| rows::find(inst.mnemonic()).ok_or_else(|| Fault::unsupported(inst.mnemonic()));
+    let actions = decoded.parts().map(action).collect::<Step<_>>()?;
+    Ok((decoded, actions))
+}
+
+/// A branch counts in words from the instruction after it.
+pub fn branch_target(inst: &Inst, next: u64) -> u64 {
+    next.wrapping_add_signed(4 * i64::from(inst.get(Field::Imm) as i16))
+}

@@ -1,0 +1,121 @@
+//! The hardware registers, of which MODE is the main one.
+
+use wavecheck_amdgpu_isa::{Field, Generation, Inst, InstructionSet, Operand, scalar};
+use wavecheck_ir::{Builtin, Fault, FaultKind, Reg};
+
+use super::context::{Context, SATURATES_AT};
+use super::operands::operand;
+use super::{Lifter, Step, unsupported};
+use crate::expr::V;
+use crate::launch::MAP;
+use crate::registers::FLAT_SCRATCH;
+
+const MODE: u32 = 1;
+const SH_MEM_BASES: u32 = 15;
+const FLAT_SCR_LO: u32 = 20;
+const FLAT_SCR_HI: u32 = 21;
+const SCHED_MODE: u32 = 26;
+const SHADER_CYCLES: u32 = 29;
+const SHADER_CYCLES_HI: u32 = 30;
+
+const FP16_OVFL_AT: u64 = 23;
+const GPR_IDX_EN_AT: u32 = 27;
+
+/// A register's number, and the position and width of a field of it.
+fn field(inst: &Inst) -> (u32, u64, u64) {
+    let imm = inst.get(Field::Imm);
+    let at = u64::from(imm >> 6 & 31);
+    (imm & 63, at, (u64::from(imm >> 11) + 1).min(32 - at))
+}
+
+impl<'a> Lifter<'a> {
+    pub(super) fn get_hardware_register(&mut self, inst: &Inst) -> Step {
+        let ((number, at, width), set) = (field(inst), self.target.set);
+        let value = match (number, set.generation()) {
+            (MODE, _) => self.mode(),
+            (SH_MEM_BASES, generation) if generation < Generation::Gfx12 => {
+                self.ir.i32((MAP.shared_aperture >> 32 | MAP.private_aperture >> 48) as u32)
+            }
+            (FLAT_SCR_LO | FLAT_SCR_HI, Generation::Gfx10 | Generation::Gfx11) => self.ir.read(flat_scratch(number)),
+            (SHADER_CYCLES, Generation::Gfx12) => self.ir.builtin(Builtin::Clock).half(false),
+            (SHADER_CYCLES_HI, Generation::Gfx12) => self.ir.builtin(Builtin::Clock).half(true),
+            (SHADER_CYCLES, _) if set >= InstructionSet::Gfx1030 => {
+                self.ir.builtin(Builtin::Clock).half(false) & 0xf_ffff
+            }
+            _ => return Err(unsupported(inst, &format!("of hardware register {number}"))),
+        };
+        self.set_result(inst, value.field(at, width, false))
+    }
+
+    pub(super) fn set_hardware_register(&mut self, inst: &Inst) -> Step {
+        let (number, at, width) = field(inst);
+        let value = self.integer(operand(inst, Field::Literal).or_else(|_| operand(inst, Field::Dst))?)?;
+        match (number, self.target.generation()) {
+            (MODE, _) => return self.set_mode(inst, at, width, value),
+            (FLAT_SCR_LO | FLAT_SCR_HI, Generation::Gfx10) => {
+                let value = self.ir.read(flat_scratch(number)).with_field(at, width, value);
+                self.ir.write(flat_scratch(number), value);
+            }
+            (SCHED_MODE, Generation::Gfx12) => {}
+            _ => return Err(unsupported(inst, &format!("of hardware register {number}"))),
+        }
+        Ok(())
+    }
+
+    /// The bits that MODE and a context have in the same place. gfx12 has no DX10_CLAMP and no IEEE.
+    fn shared_mode_bits(&self) -> u64 {
+        if self.target.generation() == Generation::Gfx12 { 0xff } else { 0x3ff }
+    }
+
+    fn mode(&self) -> V<'a> {
+        let context = self.context;
+        let flags = u32::from(context.saturates()) << FP16_OVFL_AT | u32::from(context.is_indexing()) << GPR_IDX_EN_AT;
+        self.ir.i32(context.bits() & self.shared_mode_bits() as u32 | flags)
+    }
+
+    pub(super) fn set_mode(&mut self, inst: &Inst, at: u64, width: u64, value: V<'a>) -> Step {
+        let (mode, shared) = (self.mode().with_field(at, width, value), self.shared_mode_bits());
+        let changes_more = ((mode ^ self.mode()) & !(0x3ff | 1 << FP16_OVFL_AT)).ne(0);
+        self.ir.report(unsupported(inst, "of other bits of MODE than the float modes"), changes_more);
+        let context = (self.ir.i32(self.context.bits()) & !shared) | (mode & shared);
+        let context = context.with_field(SATURATES_AT.into(), 1, mode >> FP16_OVFL_AT);
+        match context.as_constant() {
+            Some(bits) => self.change_context(Context::from_bits(bits as u32)),
+            None => self.resume(self.next, context),
+        }
+        Ok(())
+    }
+
+    /// Puts an index, or the set of indexed operands, or both, in M0.
+    pub(super) fn set_indexing(&mut self, index: Option<Operand>, operands: Option<u32>, takes_effect: bool) -> Step {
+        let mut m0 = self.scalar(scalar::M0);
+        if let Some(index) = index {
+            m0 = m0.with_field(0, 8, self.integer(index)?);
+        }
+        if let Some(operands) = operands {
+            m0 = m0.with_field(12, 4, self.ir.i32(operands));
+        }
+        self.set_scalar(scalar::M0, m0)?;
+        if let Some(operands) = operands.filter(|_| takes_effect) {
+            self.change_context(self.context.with_indexed(operands));
+        }
+        Ok(())
+    }
+
+    /// Reports the `lanes` that would reach private memory through a FLAT_SCRATCH that the kernel has not set up.
+    /// `lanes` is given whether it is wrong, so that it can fold that into its own test.
+    pub(super) fn check_flat_scratch(&mut self, lanes: impl FnOnce(V<'a>) -> V<'a>) {
+        let halves = match self.target.generation() {
+            _ if self.target.set.has_architected_scratch() => return,
+            Generation::Gfx9 => [0, 1].map(|half| self.scalar(scalar::FLAT_SCRATCH + half)),
+            _ => [FLAT_SCR_LO, FLAT_SCR_HI].map(|number| self.ir.read(flat_scratch(number))),
+        };
+        let lanes = lanes(halves[0].join(halves[1]).ne(MAP.scratch));
+        let message = "an access to private memory, while FLAT_SCRATCH does not point at the wave's scratch memory";
+        self.ir.report(Fault::new(FaultKind::OutOfBounds, message), lanes);
+    }
+}
+
+fn flat_scratch(number: u32) -> Reg {
+    FLAT_SCRATCH.after(number - FLAT_SCR_LO)
+}

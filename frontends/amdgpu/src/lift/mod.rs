@@ -1,0 +1,218 @@
+//! Turns the code that can be reached from one entry into an IR function.
+
+mod alu;
+mod buffer;
+mod context;
+mod control;
+mod flow;
+mod hardware;
+mod lanes;
+mod memory;
+mod operands;
+mod prologue;
+mod scaled;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+use wavecheck_amdgpu_isa::{Decoded, Inst, Target};
+use wavecheck_ir::{Block, Builder, Entry, EntryKind, Fault, Function, LiftError, Origin};
+
+pub use context::Context;
+
+use crate::expr::Ir;
+use crate::object::Binding;
+use crate::program::Linked;
+use crate::registers::Register;
+use crate::rows::Action;
+use crate::waits::{Plan, Tracker};
+use flow::Flow;
+
+/// The outcome of lifting an instruction. A fault takes the instruction's place.
+type Step<T = ()> = Result<T, Fault>;
+
+/// A function with more copies of its blocks than this leaves for a new function when the mode changes again.
+const MAX_COPIES: usize = 4;
+
+pub fn function(program: &Linked, entry: Entry) -> Result<Function, LiftError> {
+    let start = Start::of(program, entry)?;
+    let mut flow = Flow::new(&program.image, start.target);
+    let (function, plan) = start.lift(program, &mut flow, None);
+    // Only a function that might lack a wait is lifted again, with the loads in question tracked.
+    Ok(match plan {
+        Some(plan) => start.lift(program, &mut flow.restarted(), Some(&plan)).0,
+        None => function,
+    })
+}
+
+/// Where and how a function starts.
+struct Start {
+    kind: EntryKind,
+    address: u64,
+    context: Context,
+    target: Target,
+}
+
+impl Start {
+    fn of(program: &Linked, Entry { kind, address, context, wave_size }: Entry) -> Result<Self, LiftError> {
+        let (image, context) = (&program.image, Context::from_bits(context));
+        let target = Target { set: image.header.processor.set, wave64: wave_size == 64 };
+        if let EntryKind::Kernel(index) = kind {
+            let descriptor = &image.kernels[index].descriptor;
+            return Ok(Self {
+                kind,
+                address: prologue::entry(descriptor),
+                context: Context::at_start(descriptor),
+                target,
+            });
+        }
+        // The hardware ignores the low bits, and so a jump that resumes code can set one to differ from a return.
+        let address = address & !3;
+        let refusal = match (image.code_at(address), image.function_around(address)) {
+            (None, _) => Some(match (image.variable_around(address), image.section_at(address)) {
+                (Some(variable), Some(_)) => format!("the variable {}", variable.name),
+                (None, Some(section)) => format!("data in {}", section.name),
+                (_, None) if address == 0 => "a null pointer".to_owned(),
+                (_, None) => "outside the program".to_owned(),
+            }),
+            _ if kind == EntryKind::Jump || context.is_subroutine() => None,
+            (_, Some(function)) if program.is_kernel(address) => Some(format!("the kernel {}", function.name)),
+            (_, Some(function)) if function.address != address && function.size != 0 => {
+                Some(format!("{} bytes into {}", address - function.address, function.name))
+            }
+            _ => None,
+        };
+        refusal.map_or(Ok(Self { kind, address, context, target }), |what| Err(LiftError::NotCode(what)))
+    }
+
+    fn lift(&self, program: &Linked, flow: &mut Flow, plan: Option<&Plan>) -> (Function, Option<Plan>) {
+        let (symbol, registers) = (program.image.function_around(self.address), &program.info.registers);
+        let name = match symbol {
+            Some(symbol) if symbol.address == self.address => symbol.name.clone(),
+            Some(symbol) => format!("{}+{:#x}", symbol.name, self.address - symbol.address),
+            None => format!("{:#x}", program.image.shown_address(self.address)),
+        };
+        let builder = RefCell::new(Builder::new(name, self.target.lanes(), registers));
+        let ir = Ir(&builder);
+        ir.builder().begin(Origin(self.address));
+        let mut lifter = Lifter {
+            ir,
+            program,
+            target: self.target,
+            address: self.address,
+            next: self.address,
+            context: self.context.settled(),
+            blocks: FxHashMap::default(),
+            queue: Vec::new(),
+            leaders: 0,
+            written: BTreeSet::new(),
+            scratch_guard: None,
+            waits: Tracker::new(ir, self.target, program.waits.as_ref(), self.context.loads_in_flight(), plan),
+        };
+        let started = match self.kind {
+            EntryKind::Kernel(index) => lifter.prologue(&program.image.kernels[index].descriptor),
+            _ => Ok(()),
+        };
+        match started {
+            Ok(()) => lifter.go_to(self.address),
+            Err(fault) => ir.builder().fault(fault),
+        }
+        lifter.lift_blocks(flow);
+
+        // The compiler sees every call of an internal function whose address is not taken, and lets it save nothing.
+        let is_taken = || program.image.function_pointers.values().any(|&target| target == self.address);
+        let follows_abi =
+            symbol.is_some_and(|it| it.address == self.address && (it.binding != Binding::Internal || is_taken()));
+        if self.kind == EntryKind::Call && follows_abi {
+            let saved = lifter.written.iter().filter(|it| it.is_callee_saved(self.target.set, self.target.wave64));
+            saved.for_each(|register| ir.builder().preserve(register.reg()));
+        }
+        (builder.replace(Builder::new("", 1, registers)).finish(), lifter.waits.into_plan())
+    }
+}
+
+/// The shared code around the meanings. Its methods are spread over this module's files.
+struct Lifter<'a> {
+    ir: Ir<'a>,
+    program: &'a Linked,
+    target: Target,
+    /// The address of the instruction at hand, and of the one after it.
+    address: u64,
+    next: u64,
+    context: Context,
+    blocks: FxHashMap<(u64, Context), Block>,
+    /// The blocks that are still to be filled.
+    queue: Vec<(u64, Context, Block)>,
+    /// How many addresses are known to start a block.
+    leaders: usize,
+    written: BTreeSet<Register>,
+    /// The buffer descriptor and offset that this block has found to be those of the wave's scratch memory.
+    scratch_guard: Option<buffer::Guard>,
+    waits: Tracker<'a>,
+}
+
+impl Lifter<'_> {
+    fn lift_blocks(&mut self, flow: &mut Flow) {
+        while let Some((address, context, block)) = self.queue.pop() {
+            self.leaders = flow.explore(address);
+            (self.next, self.context, self.scratch_guard) = (address, context, None);
+            self.ir.builder().switch_to(block);
+            self.waits.enter(block);
+            while !self.ir.builder().is_terminated() {
+                self.address = self.next;
+                self.ir.builder().begin(Origin(self.address));
+                let fetched = flow.fetch(self.address).as_ref().map_err(Fault::clone);
+                if let Err(fault) = fetched.and_then(|(decoded, action)| self.instruction(decoded, action)) {
+                    self.ir.builder().fault(fault);
+                } else if flow.is_leader(self.next) && !self.ir.builder().is_terminated() {
+                    self.go_to(self.next);
+                }
+            }
+        }
+    }
+
+    fn instruction(&mut self, decoded: &Decoded, actions: &[Action]) -> Step {
+        self.next = self.address + u64::from(decoded.bytes);
+        // Both halves of a dual instruction read before either writes.
+        let mut outcomes = smallvec::SmallVec::<[_; 2]>::new();
+        for (inst, action) in decoded.parts().zip(actions) {
+            match action {
+                Action::Alu(row) => outcomes.push((inst, row, self.compute(inst, row)?)),
+                Action::Scaled(row) => self.convert_scaled(inst, row)?,
+                Action::Memory(row) => self.memory(inst, row)?,
+                Action::Move(row) => self.rearrange(inst, *row)?,
+                Action::Control(row) => self.control(inst, *row)?,
+            }
+        }
+        outcomes.into_iter().try_for_each(|(inst, row, outcome)| self.commit(inst, row, outcome))
+    }
+
+    /// The block for the code at `address` in the present context.
+    fn edge_to(&mut self, address: u64) -> Block {
+        let block = *self.blocks.entry((address, self.context)).or_insert_with(|| {
+            let block = self.ir.new_block();
+            self.queue.push((address, self.context, block));
+            block
+        });
+        self.waits.edge(block);
+        block
+    }
+
+    fn go_to(&mut self, address: u64) {
+        let block = self.edge_to(address);
+        self.ir.builder().jump(block);
+    }
+
+    /// Goes on after the present instruction, in another context.
+    fn change_context(&mut self, context: Context) {
+        if self.blocks.len() > MAX_COPIES * self.leaders {
+            return self.resume(self.next, self.ir.i32(context.bits()));
+        }
+        self.context = context;
+    }
+}
+
+fn unsupported(inst: &Inst, detail: &str) -> Fault {
+    Fault::unsupported(format!("{} {detail}", inst.mnemonic()))
+}

@@ -1,0 +1,116 @@
+//! Shifts, fields, counts and other work on bits.
+
+use wavecheck_ir::{Op, Ty};
+
+use super::In;
+use crate::expr::V;
+
+/// The count is taken modulo the width.
+pub fn shift(x: In) -> V {
+    x.a.binary(x.op, x.b.to(Ty::I32))
+}
+
+/// `width` bits of `value` from `offset`. Both counts use their low five bits, so a width of 32 gives zero.
+pub fn extract_field(In { a: value, b: offset, c: width, op, .. }: In) -> V {
+    extract(op, value, offset, width & 31)
+}
+
+/// As [`extract_field`], with the offset in the low bits of one source and a width of seven bits from bit 16.
+pub fn extract_packed_field(In { a: value, b: both, op, .. }: In) -> V {
+    let (offset, width) = (both & 63, both.field(16, 7, false));
+    width.below(value.bits()).select(extract(op, value, offset, width), value.binary(op, offset))
+}
+
+/// `shift` is the right shift that suits the field's sign, and `width` is less than that of `value`.
+fn extract<'a>(shift: Op, value: V<'a>, offset: V<'a>, width: V<'a>) -> V<'a> {
+    let shifted = value.binary(shift, offset);
+    if shift == Op::LShr {
+        return shifted & ((value.like(1) << width) - 1);
+    }
+    let spare = width.like(value.bits()) - width;
+    width.ne(0).select((shifted << spare).ashr(spare), 0)
+}
+
+pub fn field_mask(In { a: width, b: offset, result, .. }: In) -> V {
+    ((width.ir.constant(result, 1) << width) - 1) << offset
+}
+
+pub fn insert_field(In { a: mask, b: ones, c: zeros, .. }: In) -> V {
+    (mask & ones) | zeros.binary(Op::AndNot, mask)
+}
+
+/// The low word of the 64 bits `high:low`, shifted right by the low five bits of `count`.
+pub fn align(In { a: high, b: low, c: count, .. }: In) -> V {
+    if high.value == low.value {
+        return low.binary(Op::RotateLeft, count.like(0) - count);
+    }
+    (low >> count) | ((high << 1) << !count)
+}
+
+/// The count that the op makes, or -1 for zero.
+pub fn find_bit(x: In) -> V {
+    x.a.ne(0).select(x.a.unary(x.op).to(Ty::I32), u64::MAX)
+}
+
+/// How many leading bits equal the sign, or -1 if all do.
+pub fn find_sign_change(x: In) -> V {
+    find_bit(In { a: x.a ^ x.a.ashr(x.a.bits() - 1), op: Op::LeadingZeros, ..x })
+}
+
+pub fn count_ones(value: V) -> V {
+    value.unary(Op::CountOnes).to(Ty::I32)
+}
+
+/// Adds the number of set bits that belong to lower lanes. The source has the bits of 32 lanes from `FIRST`.
+pub fn count_below_lane<const FIRST: u64>(In { a: bits, b: sum, .. }: In) -> V {
+    let lower_lanes = (bits.ir.i64(1) << bits.ir.lane()) - 1;
+    count_ones(bits & lower_lanes.half(FIRST == 32)) + sum
+}
+
+/// Only the bit of `value`'s width that `index` names.
+pub fn bit<'a>(index: V<'a>, value: V<'a>) -> V<'a> {
+    value.like(1) << index
+}
+
+/// Sets all of each group of four bits that has one set.
+pub fn whole_quads(x: In) -> V {
+    let pairs = x.a | (x.a >> 1);
+    ((pairs | (pairs >> 2)) & 0x1111_1111_1111_1111) * 15
+}
+
+/// A bit for each group of four bits, set if any of them is.
+pub fn quad_mask(x: In) -> V {
+    x.a.routine("quad_mask", &[], x.result, |[a, ..]| (0..16).map(|at| u64::from(a >> (4 * at) & 15 != 0) << at).sum())
+}
+
+pub fn double_each_bit(x: In) -> V {
+    x.a.routine("double_each_bit", &[], Ty::I64, |[a, ..]| (0..32).map(|at| ((a >> at & 1) * 3) << (2 * at)).sum())
+}
+
+/// Each byte of `selectors` picks one of the eight bytes of `high:low` (0 to 7), the sign of one of its four halves
+/// (8 to 11), zeros (12) or ones.
+pub fn permute_bytes(In { a: high, b: low, c: selectors, .. }: In) -> V {
+    low.join(high).routine("permute_bytes", &[selectors], Ty::I32, |[bytes, selectors, ..]| {
+        let pick = |selector: u8| match selector {
+            0..8 => (bytes >> (8 * selector)) as u8,
+            8..12 => ((bytes >> (16 * (selector - 8))) as i16 >> 15) as u8,
+            12 => 0,
+            _ => 0xff,
+        };
+        u32::from_le_bytes((selectors as u32).to_le_bytes().map(pick)).into()
+    })
+}
+
+/// Any function of three bits. Its truth table lies in the fields `neg`, `abs` and `omod`, lowest first.
+pub fn truth_table(x: In) -> V {
+    let table = x.modifiers & 7 | (x.modifiers >> 4 & 7) << 3 | x.modifiers >> 8 << 6;
+    (0..8).filter(|row| table >> row & 1 != 0).fold(x.a.like(0), |sum, row| {
+        let [a, b, c] = [(x.a, 4), (x.b, 2), (x.c, 1)].map(|(value, bit)| if row & bit != 0 { value } else { !value });
+        sum | (a & b & c)
+    })
+}
+
+/// One step of a linear-feedback shift register.
+pub fn next_random(state: V) -> V {
+    (state << 1) ^ (state.ashr(31) & 197)
+}

@@ -1,0 +1,249 @@
+//! Floating-point arithmetic, in any of the three widths.
+
+use wavecheck_ir::{FloatCmp, Op, Round, Ty};
+
+use super::In;
+use super::minifloat::{F16, power_of_two};
+use crate::expr::V;
+
+const SIGNALLING_NAN: u32 = 1;
+
+/// The value of a float's bits.
+pub fn to_f64(ty: Ty, bits: u64) -> f64 {
+    match ty {
+        Ty::I16 => F16.decode(bits),
+        Ty::I32 => f32::from_bits(bits as u32).into(),
+        _ => f64::from_bits(bits),
+    }
+}
+
+/// The bits of the nearest float. Every NaN becomes the same one, as in the IR's ops.
+pub fn from_f64(ty: Ty, value: f64) -> u64 {
+    match ty {
+        Ty::I16 => F16.encode(value),
+        Ty::I32 if value.is_nan() => 0x7fc0_0000,
+        Ty::I32 => (value as f32).to_bits().into(),
+        _ if value.is_nan() => 0x7ff8 << 48,
+        _ => value.to_bits(),
+    }
+}
+
+impl<'a> V<'a> {
+    /// A float constant of this value's width.
+    pub fn float(self, value: f64) -> Self {
+        self.like(from_f64(self.ty(), value))
+    }
+
+    pub fn is_nan(self) -> Self {
+        self.fcmp(FloatCmp::UNORDERED, self)
+    }
+}
+
+impl<'a> In<'a> {
+    fn rounded(self, nearest: Op, directed: fn(Round) -> Op) -> Op {
+        if self.round == Round::NearestEven { nearest } else { directed(self.round) }
+    }
+
+    pub fn fadd(self, a: V<'a>, b: V<'a>) -> V<'a> {
+        a.binary(self.rounded(Op::FAdd, Op::FAddRounded), b)
+    }
+
+    pub fn fmul(self, a: V<'a>, b: V<'a>) -> V<'a> {
+        a.binary(self.rounded(Op::FMul, Op::FMulRounded), b)
+    }
+
+    /// A minimum or a maximum.
+    fn extreme(self, op: Op, a: V<'a>, b: V<'a>) -> V<'a> {
+        let result = a.binary(op, b);
+        if !self.ieee || a.value == b.value {
+            return result;
+        }
+        let signals = |value: V<'a>| value.binary(Op::FClass, a.ir.i32(SIGNALLING_NAN));
+        (signals(a) | signals(b)).select(a.float(f64::NAN), result)
+    }
+}
+
+pub fn add(x: In) -> V {
+    x.fadd(x.a, x.b)
+}
+
+pub fn sub(x: In) -> V {
+    if x.round == Round::NearestEven { x.a.binary(Op::FSub, x.b) } else { x.fadd(x.a, x.b.fneg()) }
+}
+
+pub fn mul(x: In) -> V {
+    x.fmul(x.a, x.b)
+}
+
+pub fn fma(x: In) -> V {
+    x.a.ternary(x.rounded(Op::Fma, Op::FmaRounded), x.b, x.c)
+}
+
+/// The product is rounded, and flushed if it is subnormal, before the addition.
+pub fn mad(x: In) -> V {
+    x.fadd(mul(x).unary(Op::FlushSubnormal), x.c)
+}
+
+/// Direct3D 9's rule for a product: zero times anything is +0.
+pub fn zero_wins(x: In) -> In {
+    let is_zero = x.a.fcmp(FloatCmp::EQUAL, 0) | x.b.fcmp(FloatCmp::EQUAL, 0);
+    In { a: is_zero.select(x.a.like(0), x.a), b: is_zero.select(x.b.like(0), x.b), ..x }
+}
+
+/// The product for Direct3D 9's lighting, or the lowest float if an input says that there is no light.
+pub fn lighting_product(x: In) -> V {
+    let lowest = x.a.float(f32::MIN.into());
+    (x.b.fcmp(FloatCmp::GREATER, lowest) & x.c.fcmp(FloatCmp::GREATER, 0)).select(mul(zero_wins(x)), lowest)
+}
+
+pub fn extreme(x: In) -> V {
+    x.extreme(x.op, x.a, x.b)
+}
+
+pub fn extreme_of_three(x: In) -> V {
+    x.extreme(x.op, extreme(x), x.c)
+}
+
+/// A minimum and then a maximum, or the other way round.
+pub fn then_opposite(x: In) -> V {
+    let opposite = match x.op {
+        Op::FMin => Op::FMax,
+        Op::FMax => Op::FMin,
+        Op::FMinimum => Op::FMaximum,
+        _ => Op::FMinimum,
+    };
+    x.extreme(opposite, extreme(x), x.c)
+}
+
+/// The greater of the two that are left when the first that equals the greatest is set aside. With a NaN among the
+/// three, the least.
+pub fn median(x: In) -> V {
+    let In { a, b, c, .. } = x;
+    let greatest = a.binary(Op::FMax, b).binary(Op::FMax, c);
+    let (is_a, is_b) = (a.fcmp(FloatCmp::EQUAL, greatest), b.fcmp(FloatCmp::EQUAL, greatest));
+    let middle = is_a.select(b, a).binary(Op::FMax, (is_a | is_b).select(c, b));
+    (a.fcmp(FloatCmp::UNORDERED, b) | c.is_nan()).select(extreme_of_three(In { op: Op::FMin, ..x }), middle)
+}
+
+/// Never reaches one, even where the subtraction would round up to it.
+pub fn fraction(x: In) -> V {
+    let fraction = sub(In { b: x.a.unary(Op::FRound(Round::Down)), ..x });
+    fraction.binary(Op::FMinimum, x.a.float(1.0) - 1)
+}
+
+pub fn ldexp(x: In) -> V {
+    let exponent = x.b.to_signed(Ty::I32);
+    if x.round == Round::NearestEven {
+        return x.a.binary(Op::Ldexp, exponent);
+    }
+    let (ty, round) = (x.result, x.round);
+    x.a.routine("ldexp", &[exponent], ty, move |[a, exponent, ..]| {
+        super::divide::scaled_fma([to_f64(ty, a), 1.0, -0.0], exponent as i32, ty, round)
+    })
+}
+
+/// A fraction from a half up to one, and the power of two that goes with it. Zero, infinity and NaN have power zero.
+fn frexp(value: f64) -> (f64, i32) {
+    if value == 0.0 || !value.is_finite() {
+        return (value, 0);
+    }
+    let boost = if value.is_subnormal() { 64 } else { 0 };
+    let bits = (value * power_of_two(boost)).to_bits();
+    (f64::from_bits(bits & !(0x7ff << 52) | 1022 << 52), (bits >> 52 & 0x7ff) as i32 - 1022 - boost)
+}
+
+pub fn frexp_fraction(x: In) -> V {
+    let ty = x.result;
+    x.a.routine("frexp_fraction", &[], ty, move |[a, ..]| from_f64(ty, frexp(to_f64(ty, a)).0))
+}
+
+pub fn frexp_exponent(x: In) -> V {
+    let ty = x.a.ty();
+    x.a.routine("frexp_exponent", &[], x.result, move |[a, ..]| frexp(to_f64(ty, a)).1 as u64)
+}
+
+pub fn reciprocal(x: In) -> V {
+    x.a.float(1.0).binary(Op::FDiv, x.a)
+}
+
+/// A correctly rounded function, given in single and in double precision.
+fn elementary<'a>(x: In<'a>, name: &'static str, single: fn(f32) -> f32, double: fn(f64) -> f64) -> V<'a> {
+    let ty = x.result;
+    x.a.routine(name, &[], ty, move |[a, ..]| match ty {
+        Ty::I32 => from_f64(ty, single(f32::from_bits(a as u32)).into()),
+        _ => from_f64(ty, double(to_f64(ty, a))),
+    })
+}
+
+pub fn reciprocal_sqrt(x: In) -> V {
+    elementary(x, "rsqrt", pxfm::f_rsqrtf, pxfm::f_rsqrt)
+}
+
+pub fn exp2(x: In) -> V {
+    elementary(x, "exp2", pxfm::f_exp2f, pxfm::f_exp2)
+}
+
+pub fn log2(x: In) -> V {
+    elementary(x, "log2", pxfm::f_log2f, pxfm::f_log2)
+}
+
+/// The angle is in turns. Whole ones are taken off first, so that doubling cannot overflow.
+pub fn sine(x: In) -> V {
+    elementary(x, "sin_turns", |a| pxfm::f_sinpif(a % 1.0 * 2.0), |a| pxfm::f_sinpi(a % 1.0 * 2.0))
+}
+
+pub fn cosine(x: In) -> V {
+    elementary(x, "cos_turns", |a| pxfm::f_cospif(a % 1.0 * 2.0), |a| pxfm::f_cospi(a % 1.0 * 2.0))
+}
+
+/// The first 1201 bits of the fraction of 2/π.
+const TWO_OVER_PI: [u64; 19] = [
+    0xa2f9836e4e441529,
+    0xfc2757d1f534ddc0,
+    0xdb6295993c439041,
+    0xfe5163abdebbc561,
+    0xb7246e3a424dd2e0,
+    0x06492eea09d1921c,
+    0xfe1deb1cb129a73e,
+    0xe88235f52ebb4484,
+    0xe99c7026b45f7e41,
+    0x3991d639835339f4,
+    0x9c845f8bbdf9283b,
+    0x1ff897ffde05980f,
+    0xef2f118b5a0a6d1f,
+    0x6d367ecf27cb09b7,
+    0x4f463f669e5fea2d,
+    0x7527bac7ebe5f17b,
+    0x3d0739f78a5292ea,
+    0x6bfb5fb11f8d5d08,
+    0x56033046fc7b0000,
+];
+
+/// The 53 bits of 2/π that are segment `b` for the range reduction of `a`, at their true weight. For the largest
+/// arguments they are scaled up by 2^128, so as not to underflow.
+pub fn two_over_pi_segment(x: In) -> V {
+    x.a.routine("two_over_pi_segment", &[x.b], Ty::I64, |[a, segment, ..]| {
+        let exponent = a >> 52 & 0x7ff;
+        let skipped = (segment & 31) * 53 + exponent.saturating_sub(1077);
+        let word = |index: u64| u128::from(TWO_OVER_PI.get(index as usize).copied().unwrap_or(0));
+        let bits = (word(skipped / 64) << 64 | word(skipped / 64 + 1)) << (skipped % 64) >> 75;
+        let scale = if exponent >= 1968 { 128 } else { 0 } - 53 - skipped as i32;
+        super::divide::scaled_fma([bits as f64, 1.0, 0.0], scale, Ty::I64, Round::NearestEven)
+    })
+}
+
+/// The face of a cube map that the direction `(a, b, c)` hits, the two coordinates on it, and twice the major axis.
+pub fn cube(In { a: x, b: y, c: z, .. }: In) -> [V; 4] {
+    let at_least = FloatCmp::GREATER | FloatCmp::EQUAL;
+    let is_z = z.fabs().fcmp(at_least, x.fabs()) & z.fabs().fcmp(at_least, y.fabs());
+    let is_y = y.fabs().fcmp(at_least, x.fabs());
+    let by_axis = |[for_x, for_y, for_z]: [_; 3]| is_z.select(for_z, is_y.select(for_y, for_x));
+    let major = by_axis([x, y, z]);
+    let by_sign = |positive, negative| major.fcmp(FloatCmp::LESS, 0).select(by_axis(negative), by_axis(positive));
+    [
+        by_sign([0.0, 2.0, 4.0].map(|face| x.float(face)), [1.0, 3.0, 5.0].map(|face| x.float(face))),
+        by_sign([z.fneg(), x, x], [z, x, x.fneg()]),
+        by_sign([y.fneg(), z, y.fneg()], [y.fneg(), z.fneg(), y.fneg()]),
+        major.binary(Op::FAdd, major),
+    ]
+}

@@ -1,0 +1,172 @@
+//! A linked image, as the rest of wavecheck sees it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::sync::OnceLock;
+
+use wavecheck_amdgpu_isa::table::Row;
+use wavecheck_amdgpu_isa::{Encoding, Field, Target, decode};
+use wavecheck_ir::{
+    Entry, EntryKind, Function, FunctionTable, Geometry, LiftError, LoadOptions, Location, Origin, Program,
+    ProgramInfo, Segment,
+};
+
+use crate::object::{Image, Section, Symbol};
+use crate::{launch, lift, registers, waits};
+
+pub struct Linked {
+    pub image: Image,
+    pub info: ProgramInfo,
+    /// Present if the `waits` check is on.
+    pub waits: Option<waits::Shared>,
+    has_atomics: OnceLock<bool>,
+}
+
+impl Linked {
+    pub fn new(image: Image, options: &LoadOptions) -> Self {
+        let segment = |Section { name, address, bytes, size, is_writable, .. }: &Section| Segment {
+            name: name.clone(),
+            address: *address,
+            bytes: bytes.clone(),
+            size: *size,
+            writable: *is_writable,
+        };
+        let undescribed = image.kernels.iter().filter(|it| it.metadata.is_none() && it.descriptor.argument_bytes != 0);
+        let info = ProgramInfo {
+            target: image.header.processor.name.to_owned(),
+            details: vec![("code object version".to_owned(), image.header.version.to_string())],
+            map: launch::MAP,
+            registers: registers::declare(image.header.processor.set.generation()),
+            kernels: image.kernels.iter().map(launch::describe).collect(),
+            segments: image.sections.iter().filter(|section| section.size != 0).map(segment).collect(),
+            function_tables: function_tables(&image),
+            warnings: undescribed
+                .map(|it| format!("kernel {} has no metadata, so it takes all its arguments as one struct", it.name))
+                .collect(),
+        };
+        Self { image, info, waits: options.check_waits.then(Default::default), has_atomics: OnceLock::new() }
+    }
+
+    pub fn is_kernel(&self, address: u64) -> bool {
+        self.image.kernels.iter().any(|kernel| kernel.descriptor.entry == address)
+    }
+
+    /// The functions that are not kernels.
+    pub fn callable(&self) -> impl Iterator<Item = &Symbol> {
+        let kernels: BTreeSet<_> = self.image.kernels.iter().map(|kernel| kernel.descriptor.entry).collect();
+        self.image.functions.values().filter(move |function| !kernels.contains(&function.address))
+    }
+
+    /// The target for the code at `address`. A function has no wave size of its own, so it gets the first kernel's.
+    pub fn target_at(&self, address: u64) -> Target {
+        let (set, kernels) = (self.image.header.processor.set, &self.image.kernels);
+        let start = self.image.function_around(address).map(|function| function.address);
+        let kernel = kernels.iter().find(|kernel| Some(kernel.descriptor.entry) == start).or(kernels.first());
+        let is_gfx9 = set.generation() == wavecheck_amdgpu_isa::Generation::Gfx9;
+        Target { set, wave64: kernel.map_or(is_gfx9, |kernel| kernel.descriptor.wave64) }
+    }
+
+    /// The text and the length of the instruction at `address`.
+    fn instruction(&self, target: Target, address: u64) -> (String, usize) {
+        let code = self.image.code_at(address).unwrap_or_default();
+        match (decode(target, code), code.first_chunk()) {
+            (Ok(decoded), _) => (decoded.to_string(), decoded.bytes.into()),
+            (Err(_), Some(word)) => (format!(".long {:#010x}", u32::from_le_bytes(*word)), 4),
+            (Err(_), None) => ("the end of the code".to_owned(), 4),
+        }
+    }
+
+    fn list(&self, section: &Section, text: &mut String) -> std::fmt::Result {
+        let (mut address, mut target) = (section.address, self.target_at(section.address));
+        let end = section.address + section.bytes.len() as u64;
+        while address < end {
+            if let Some(function) = self.image.functions.get(&address) {
+                target = self.target_at(address);
+                writeln!(text, "{}{}:", if text.is_empty() { "" } else { "\n" }, function.name)?;
+            }
+            let next = self.image.functions.range(address + 1..).next().map_or(end, |(&start, _)| start.min(end));
+            let (instruction, bytes) = self.instruction(target, address);
+            // What lies between functions is padding.
+            if self.image.functions.is_empty() || self.image.function_around(address).is_some() {
+                writeln!(text, "{:>#10x}  {instruction}", self.image.shown_address(address))?;
+            }
+            address = next.min(address + bytes as u64);
+        }
+        Ok(())
+    }
+}
+
+impl Program for Linked {
+    fn info(&self) -> &ProgramInfo {
+        &self.info
+    }
+
+    fn lift(&self, entry: Entry) -> Result<Function, LiftError> {
+        lift::function(self, entry)
+    }
+
+    fn prepare_launch(&self, kernel: usize, geometry: &Geometry, arguments: &mut [u8]) -> Vec<u8> {
+        launch::fill_hidden_arguments(&self.image.kernels[kernel], geometry, arguments);
+        launch::record(&self.image.kernels[kernel], geometry)
+    }
+
+    /// Looks at every word as if it began an instruction, which is quick and errs on the safe side.
+    fn may_use_global_atomics(&self) -> bool {
+        *self.has_atomics.get_or_init(|| {
+            let set = self.image.header.processor.set;
+            let code = self.image.sections.iter().filter(|section| section.is_code);
+            let words = code.flat_map(|section| section.bytes.as_chunks().0).map(|word| u32::from_le_bytes(*word));
+            [Encoding::Flat, Encoding::Global, Encoding::Buffer, Encoding::Smem].into_iter().any(|encoding| {
+                let Some(layout) = encoding.layout(set) else { return false };
+                let matching = words.clone().filter(|&word| layout.matches(word));
+                let opcodes: BTreeSet<_> =
+                    matching.map(|word| layout.fields.read(Field::Opcode, word.into())).collect();
+                opcodes
+                    .into_iter()
+                    .filter_map(|it| Row::find(set, encoding, it))
+                    .any(|row| row.mnemonic.contains("_atomic_"))
+            })
+        })
+    }
+
+    fn describe(&self, Origin(address): Origin) -> Location {
+        Location {
+            instruction: self.instruction(self.target_at(address), address).0,
+            address: format!("{:#x}", self.image.shown_address(address)),
+            function: self.image.function_around(address).map(|function| function.name.clone()),
+            source: self.image.debug_info.iter().find_map(|info| info.line(address)),
+        }
+    }
+
+    fn disassemble(&self) -> String {
+        let mut text = String::new();
+        for section in self.image.sections.iter().filter(|section| section.is_code) {
+            self.list(section, &mut text).expect("a String takes any text");
+        }
+        text
+    }
+
+    fn functions(&self) -> Vec<Entry> {
+        let context =
+            self.image.kernels.first().map_or(lift::Context::USUAL, |it| lift::Context::at_start(&it.descriptor));
+        let entry = |function: &Symbol| Entry {
+            kind: EntryKind::Call,
+            address: function.address,
+            context: context.bits(),
+            wave_size: self.target_at(function.address).lanes(),
+        };
+        self.callable().map(entry).collect()
+    }
+}
+
+fn function_tables(image: &Image) -> Vec<FunctionTable> {
+    let mut tables = BTreeMap::new();
+    for (&place, target) in &image.function_pointers {
+        if let Some(variable) = image.variable_around(place).filter(|variable| variable.size != 0) {
+            let empty = || FunctionTable { name: variable.name.clone(), entries: Vec::new() };
+            let entry = (place - variable.address, image.functions[target].name.clone());
+            tables.entry(variable.address).or_insert_with(empty).entries.push(entry);
+        }
+    }
+    tables.into_values().collect()
+}

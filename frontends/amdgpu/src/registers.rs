@@ -1,0 +1,102 @@
+//! The state of a wave, as IR registers.
+
+use std::fmt;
+
+use wavecheck_amdgpu_isa::{Generation, InstructionSet, Operand, Place, scalar};
+use wavecheck_ir::{Reg, Registers, Shape, Ty};
+
+/// One 32-bit register of the guest. The scalar ones come first, then the VGPRs, then the AGPRs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Register(u16);
+
+const SCALARS: u16 = 128;
+/// How many VGPRs there are, and how many AGPRs.
+pub const VECTORS: u16 = 256;
+const GUEST: u32 = (SCALARS + 2 * VECTORS) as u32;
+
+pub const SCC: Reg = Reg::Wave(GUEST);
+/// From gfx10 on, FLAT_SCRATCH is a pair of hardware registers and not of SGPRs.
+pub const FLAT_SCRATCH: Reg = Reg::Wave(GUEST + 1);
+/// The context in which a function returned.
+pub const RETURN_CONTEXT: Reg = Reg::Wave(GUEST + 3);
+/// How many LDS instructions the `waits` check has counted.
+pub const LDS_TICKET: Reg = Reg::Wave(GUEST + 4);
+/// The state of the loads in flight, as one function hands it to the next: two registers for each.
+pub const HANDOVER: Reg = Reg::Wave(GUEST + 5);
+pub const HANDOVER_LOADS: usize = 32;
+
+pub fn declare(generation: Generation) -> Registers {
+    let mut registers = Registers::default();
+    for register in (0..GUEST as u16).map(Register) {
+        let shape = if register.is_scalar() { Shape::Uniform } else { Shape::Lanes };
+        registers.declare(register.name(generation).to_string(), Ty::I32, shape);
+    }
+    registers.declare("scc", Ty::I1, Shape::Uniform);
+    for name in ["hw_flat_scratch_lo", "hw_flat_scratch_hi", "return_context", "lds_ticket"] {
+        registers.declare(name, Ty::I32, Shape::Uniform);
+    }
+    for index in 0..HANDOVER_LOADS {
+        registers.declare(format!("load{index}_lanes"), Ty::I64, Shape::Uniform);
+        registers.declare(format!("load{index}_age"), Ty::I32, Shape::Uniform);
+    }
+    registers
+}
+
+impl Register {
+    pub const fn scalar(number: u8) -> Self {
+        Self(number as u16)
+    }
+
+    pub const fn vector(number: u8) -> Self {
+        Self(SCALARS + number as u16)
+    }
+
+    /// The first register of an operand. NULL is none.
+    pub fn at(place: Place) -> Option<Self> {
+        match place {
+            Place::Scalar(number) if number != scalar::NULL => Some(Self::scalar(number)),
+            Place::Vector(number) => Some(Self::vector(number)),
+            Place::Acc(number) => Some(Self::vector(number).after(VECTORS)),
+            _ => None,
+        }
+    }
+
+    pub fn after(self, count: u16) -> Self {
+        Self(self.0 + count)
+    }
+
+    pub fn is_scalar(self) -> bool {
+        self.0 < SCALARS
+    }
+
+    pub fn reg(self) -> Reg {
+        Reg::Wave(self.0.into())
+    }
+
+    fn place(self) -> Place {
+        match self.0 {
+            number @ ..SCALARS => Place::Scalar(number as u8),
+            number if number < SCALARS + VECTORS => Place::Vector((number - SCALARS) as u8),
+            number => Place::Acc((number - SCALARS - VECTORS) as u8),
+        }
+    }
+
+    pub fn name(self, generation: Generation) -> impl fmt::Display {
+        let field = wavecheck_amdgpu_isa::Field::Dst;
+        Operand { field, place: self.place(), dwords: 1, half: None }.text(generation)
+    }
+
+    /// Whether a function must return with this register unchanged under every supported version of LLVM. That
+    /// leaves out the SGPRs that LLVM 21 made scratch registers, and the return address.
+    pub fn is_callee_saved(self, set: InstructionSet, wave64: bool) -> bool {
+        let last_sgpr = if set.generation() == Generation::Gfx9 { 101 } else { 105 };
+        match self.place() {
+            Place::Scalar(scalar::EXEC) => true,
+            Place::Scalar(number) if number == scalar::EXEC + 1 => wave64,
+            Place::Scalar(number) => (32..=last_sgpr).contains(&number) && (number % 16 < 8 || number >= 96),
+            Place::Vector(number) => number >= 40 && number % 16 >= 8,
+            Place::Acc(number) => number >= 32 && set.has_unified_registers(),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! What each mnemonic does, as data. Renamed instructions share a row, and products stay products.
+
+mod alu;
+mod compare;
+mod control;
+mod convert;
+mod float;
+mod int;
+mod memory;
+
+pub use alu::{Alu, Quirk, Type};
+pub use control::{Condition, Control, Move, Wait};
+pub use convert::{Element, Scaled};
+pub use memory::{Memory, Transfer, Width};
+
+#[derive(Clone)]
+pub enum Action {
+    Alu(Alu),
+    Scaled(Scaled),
+    Memory(Memory),
+    Move(Move),
+    Control(Control),
+}
+
+pub fn find(mnemonic: &str) -> Option<Action> {
+    (int::row(mnemonic).or_else(|| float::row(mnemonic)).map(Action::Alu))
+        .or_else(|| control::row(mnemonic))
+        .or_else(|| memory::row(mnemonic).map(Action::Memory))
+        .or_else(|| compare::row(mnemonic).or_else(|| convert::row(mnemonic)).map(Action::Alu))
+        .or_else(|| convert::scaled_row(mnemonic).map(Action::Scaled))
+}

@@ -1,0 +1,114 @@
+//! The `waits` check: a register that is used while a load to it is in flight, and an LDS store that is in flight at
+//! a barrier.
+//!
+//! The lifter tells a [`Tracker`] what each instruction reads, writes, issues and waits for. From that record,
+//! `analysis` finds the loads that some path could meet. Correct code has none, and runs as it is. Otherwise the
+//! function is lifted again, and the tracker follows just those loads at run time, so that only a path that is really
+//! taken gives a finding.
+
+mod analysis;
+mod tracker;
+
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use smallvec::SmallVec;
+use wavecheck_amdgpu_isa::{Field, Inst, Waitcnt};
+
+pub use analysis::Plan;
+pub use tracker::Tracker;
+
+use crate::registers::Register;
+use crate::rows::Wait;
+
+/// A queue of instructions that a wait can name. Before gfx12, one wait names both of the last two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Counter {
+    Vector,
+    Lds,
+    /// The one whose instructions finish in any order.
+    Scalar,
+}
+
+impl Counter {
+    pub const ALL: [Self; 3] = [Self::Vector, Self::Lds, Self::Scalar];
+}
+
+/// How much of a register an access concerns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    Low,
+    High,
+    Whole,
+}
+
+impl Part {
+    pub fn half(is_high: bool) -> Self {
+        if is_high { Self::High } else { Self::Low }
+    }
+
+    fn overlaps(self, other: Self) -> bool {
+        self == other || self == Self::Whole || other == Self::Whole
+    }
+}
+
+type Written = SmallVec<[(Register, Part); 4]>;
+
+/// An instruction that is in flight under one counter. A flat one is two of these.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Load {
+    address: u64,
+    counter: Counter,
+    /// What it writes. An LDS store writes none.
+    registers: Written,
+}
+
+/// The counters that a wait names, each with the number of instructions that it lets stay in flight.
+pub fn counts(inst: &Inst, wait: Wait) -> impl Iterator<Item = (Counter, u32)> {
+    let imm = inst.get(Field::Imm);
+    let (low, high) = (Some(imm & 63), Some(imm >> 8 & 63));
+    let counts = match wait {
+        Wait::Legacy => {
+            let Waitcnt { vm, lgkm, .. } = Waitcnt::unpack(inst.target.generation(), imm);
+            [vm, lgkm, lgkm]
+        }
+        Wait::Loads => [low, None, None],
+        Wait::LdsAndScalar => [None, low, low],
+        Wait::Lds | Wait::StoresAndLds => [None, low, None],
+        Wait::Scalar => [None, None, low],
+        Wait::LoadsAndLds => [high, low, None],
+        Wait::Idle => [Some(0); 3],
+    };
+    Counter::ALL.into_iter().zip(counts).filter_map(|(counter, count)| Some((counter, count?)))
+}
+
+/// What the functions of one program share.
+#[derive(Default)]
+pub struct Shared {
+    /// Each set of loads that has been in flight at a call or a return, with their least ages. Set `n` is at `n - 1`.
+    handed_over: Mutex<Vec<Vec<(Load, u32)>>>,
+    callees_wait: OnceLock<bool>,
+}
+
+impl Shared {
+    /// Each set costs a copy of the code that takes it over.
+    const MAX_SETS: usize = 1024;
+
+    /// Whether a call is as good as a wait for everything.
+    pub fn callees_wait(&self, find_out: impl FnOnce() -> bool) -> bool {
+        *self.callees_wait.get_or_init(find_out)
+    }
+
+    /// The number of a set of loads. Zero is the empty set, and stands for any past the limit.
+    fn number(&self, loads: Vec<(Load, u32)>) -> u32 {
+        let mut sets = self.handed_over.lock().unwrap_or_else(PoisonError::into_inner);
+        if !loads.is_empty() && !sets.contains(&loads) && sets.len() < Self::MAX_SETS {
+            sets.push(loads.clone());
+        }
+        sets.iter().position(|set| *set == loads).map_or(0, |index| index as u32 + 1)
+    }
+
+    fn set(&self, number: u32) -> Vec<(Load, u32)> {
+        let sets = self.handed_over.lock().unwrap_or_else(PoisonError::into_inner);
+        sets.get((number as usize).wrapping_sub(1)).cloned().unwrap_or_default()
+    }
+}

@@ -1,0 +1,237 @@
+//! Records a function's events when it is first lifted, and emits the tracking when it is lifted with a plan.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use wavecheck_amdgpu_isa::{Target, scalar};
+use wavecheck_ir::{Access, Block, Fault, FaultKind, Reg, Shape, Ty};
+
+use super::analysis::{DEPTH, Event, InFlight, Plan};
+use super::{Counter, Load, Part, Shared, Written};
+use crate::expr::{Ir, V};
+use crate::registers::{HANDOVER, HANDOVER_LOADS, LDS_TICKET, Register};
+
+pub struct Tracker<'a> {
+    ir: Ir<'a>,
+    target: Target,
+    /// `None` when the check is off.
+    shared: Option<&'a Shared>,
+    loads: Vec<Load>,
+    indices: FxHashMap<Load, usize>,
+    /// What may be in flight here; in the first lifting, only at the start.
+    in_flight: InFlight,
+    block: Option<Block>,
+    record: FxHashMap<Option<Block>, Vec<Event>>,
+    plan: Option<&'a Plan>,
+    followed: BTreeMap<usize, Followed>,
+    /// While an instruction is issued: the queues that order it, and the registers that it writes.
+    issuing: Option<([bool; 3], Written)>,
+    /// The address of the instruction that was issued last.
+    issued: u64,
+}
+
+/// The run-time state of one load.
+#[derive(Clone, Copy)]
+struct Followed {
+    /// The lanes for which it is in flight, if any.
+    lanes: Reg,
+    age: Reg,
+}
+
+impl<'a> Tracker<'a> {
+    /// `inherited` numbers the set of loads that are in flight at the start.
+    pub fn new(ir: Ir<'a>, target: Target, shared: Option<&'a Shared>, inherited: u32, plan: Option<&'a Plan>) -> Self {
+        let (loads, indices, in_flight, record, followed) = Default::default();
+        let mut tracker = Self {
+            ir,
+            target,
+            shared,
+            loads,
+            indices,
+            in_flight,
+            block: None,
+            record,
+            plan,
+            followed,
+            issuing: None,
+            issued: 0,
+        };
+        for (load, age) in shared.map(|shared| shared.set(inherited)).unwrap_or_default() {
+            let index = tracker.index(load);
+            tracker.in_flight.0.insert(index, age);
+        }
+        let inherits_store = tracker.loads.iter().any(|load| load.registers.is_empty());
+        for &index in plan.iter().flat_map(|plan| &plan.suspects) {
+            let [lanes, age] = [("lanes", Ty::I64), ("age", Ty::I32)].map(|(name, ty)| {
+                let reg = ir.builder().local(format!("load{index}_{name}"), ty, Shape::Uniform);
+                let handed = HANDOVER.after(2 * index as u32 + u32::from(ty == Ty::I32));
+                tracker
+                    .set(reg, if index < tracker.in_flight.0.len() { tracker.get(handed) } else { ir.constant(ty, 0) });
+                reg
+            });
+            tracker.followed.insert(index, Followed { lanes, age });
+        }
+        if let Some(plan) = plan {
+            tracker.loads.clone_from(&plan.loads);
+            tracker.indices = plan.loads.iter().cloned().zip(0..).collect();
+        }
+        if tracker.follows_stores() && !inherits_store {
+            tracker.set(LDS_TICKET, ir.i32(DEPTH));
+        }
+        tracker
+    }
+
+    /// The plan for a second lifting, if one is needed.
+    pub fn into_plan(self) -> Option<Plan> {
+        self.shared.filter(|_| self.plan.is_none()).and_then(|_| Plan::new(&self.record, self.loads, self.in_flight))
+    }
+
+    pub fn enter(&mut self, block: Block) {
+        self.block = Some(block);
+        if let Some(plan) = self.plan {
+            self.in_flight = plan.starts.get(&block).cloned().unwrap_or_default();
+        }
+    }
+
+    pub fn edge(&mut self, block: Block) {
+        self.note(Event::Edge(block));
+    }
+
+    pub fn read(&mut self, register: Register, part: Part) {
+        self.touch(register, part, [false; 3], "read");
+    }
+
+    pub fn write(&mut self, register: Register, part: Part) {
+        let after = self.issuing.as_mut().map_or([false; 3], |(after, registers)| {
+            registers.push((register, part));
+            *after
+        });
+        self.touch(register, part, after, "overwritten");
+    }
+
+    fn touch(&mut self, register: Register, part: Part, after: [bool; 3], verb: &str) {
+        let event = Event::Touch { register, part, after };
+        for index in self.in_flight.met_by(&self.loads, event).filter(|_| self.plan.is_some()) {
+            let exec = [0, 1].map(|half| self.get(Register::scalar(scalar::EXEC + half).reg()));
+            let active = if register.is_scalar() { self.ir.i64(u64::MAX) } else { exec[0].join(exec[1]) };
+            let lanes = (self.get(self.followed[&index].lanes) & active).to_mask();
+            let message =
+                format!("{} is {verb} while a load to it is in flight", register.name(self.target.generation()));
+            let load = self.ir.i64(self.loads[index].address);
+            self.ir.builder().report_with(Fault::new(FaultKind::MissingWait, message), load.value, lanes.value);
+        }
+        self.note(event);
+    }
+
+    /// The writes from here to [`Tracker::end_issue`] are those of an instruction under `counters`.
+    pub fn begin_issue(&mut self, counters: &[(Counter, V)]) {
+        let orders = |counter| counter != Counter::Scalar && counters.iter().any(|it| it.0 == counter);
+        self.issuing = Some((Counter::ALL.map(orders), SmallVec::new()));
+    }
+
+    pub fn end_issue(&mut self, address: u64, counters: &[(Counter, V<'a>)]) {
+        let (_, registers) = self.issuing.take().unwrap_or_default();
+        self.issued = address;
+        for &(counter, lanes) in counters {
+            if counter == Counter::Lds && self.follows_stores() {
+                self.set(LDS_TICKET, self.get(LDS_TICKET) + 1);
+            }
+            if counter != Counter::Scalar {
+                self.followed_under(counter).for_each(|it| self.set(it.age, self.get(it.age) + 1));
+                self.retire(counter, DEPTH);
+            }
+            self.note(Event::Issue(counter));
+            if !registers.is_empty() {
+                self.start(Load { address, counter, registers: registers.clone() }, lanes);
+            }
+        }
+    }
+
+    /// The instruction that was issued last may store to LDS.
+    pub fn store(&mut self, access: Access, address: V<'a>, lanes: V<'a>) {
+        if self.start(Load { address: self.issued, counter: Counter::Lds, registers: SmallVec::new() }, lanes) {
+            let ticket = self.get(LDS_TICKET);
+            self.ir.builder().store_in_flight(access, address.value, ticket.value, lanes.value);
+        }
+    }
+
+    /// Returns whether the load is followed.
+    fn start(&mut self, load: Load, lanes: V<'a>) -> bool {
+        let index = self.index(load);
+        self.note(Event::Start(index));
+        let Some(followed) = self.followed.get(&index) else { return false };
+        self.set(followed.lanes, self.get(followed.lanes) | lanes.to_bits());
+        self.set(followed.age, self.ir.i32(0));
+        true
+    }
+
+    pub fn wait(&mut self, counter: Counter, count: u32) {
+        if let Some(age) = counter.covered_from(count) {
+            self.retire(counter, age);
+        }
+        self.note(Event::Wait(counter, count));
+    }
+
+    fn retire(&self, counter: Counter, from_age: u32) {
+        for Followed { lanes, age } in self.followed_under(counter) {
+            self.set(lanes, self.get(age).below(u64::from(from_age)).select(self.get(lanes), 0));
+        }
+        if counter == Counter::Lds && self.follows_stores() {
+            let ticket = self.get(LDS_TICKET) - u64::from(from_age);
+            self.ir.builder().stores_landed(ticket.value);
+        }
+    }
+
+    pub fn barrier(&mut self) {
+        self.note(Event::Barrier);
+    }
+
+    /// Leaves the state of the loads in flight for the code that runs next, and returns the number of their set.
+    pub fn hand_over(&mut self) -> u32 {
+        let mut set = Vec::new();
+        for ((&index, &least_age), slot) in self.in_flight.0.iter().filter(|_| self.plan.is_some()).zip(0..) {
+            let Followed { lanes, age } = self.followed[&index];
+            if set.len() < HANDOVER_LOADS {
+                self.set(HANDOVER.after(2 * slot), self.get(lanes));
+                self.set(HANDOVER.after(2 * slot + 1), self.get(age));
+                set.push((self.loads[index].clone(), least_age));
+            }
+            self.set(lanes, self.ir.i64(0));
+        }
+        self.note(Event::HandOver);
+        self.shared.map_or(0, |shared| shared.number(set))
+    }
+
+    fn note(&mut self, event: Event) {
+        match self.plan {
+            Some(_) => self.in_flight.apply(&self.loads, event),
+            None if self.shared.is_some() => self.record.entry(self.block).or_default().push(event),
+            None => {}
+        }
+    }
+
+    fn index(&mut self, load: Load) -> usize {
+        *self.indices.entry(load).or_insert_with_key(|load| {
+            self.loads.push(load.clone());
+            self.loads.len() - 1
+        })
+    }
+
+    fn followed_under(&self, counter: Counter) -> impl Iterator<Item = Followed> {
+        let indices = self.in_flight.0.keys().filter(move |&&index| self.loads[index].counter == counter);
+        indices.filter_map(|index| self.followed.get(index).copied())
+    }
+
+    fn follows_stores(&self) -> bool {
+        self.followed.keys().any(|&index| self.loads[index].registers.is_empty())
+    }
+
+    fn get(&self, reg: Reg) -> V<'a> {
+        self.ir.read(reg)
+    }
+
+    fn set(&self, reg: Reg, value: V) {
+        self.ir.write(reg, value);
+    }
+}
