@@ -36,7 +36,8 @@ impl Job<'_> {
             // The libraries take longer to read than most kernels take to compile, so they are a second attempt.
             let path = source.path.display();
             let missing = |name: &str, why: &str| Error::BadInput(format!("{path} calls the built-in {name}, {why}"));
-            let libraries = Libraries::find(self.build, source.language).map_err(|advice| missing(&wanted, &advice))?;
+            let libraries =
+                Libraries::find(&self.build.llvm, source.language).map_err(|advice| missing(&wanted, &advice))?;
             let files = libraries.files(self.build, gpu, source.language);
             ir = self.step(&mut self.clang_command(source, extra, &files)?, "ll")?;
             text = ir.text()?;

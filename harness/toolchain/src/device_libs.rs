@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::{Build, Gpu, Language, portable};
+use crate::{Build, Gpu, Language, Llvm, portable};
 
 pub enum Libraries {
     /// The directory of ROCm's device libraries.
@@ -14,14 +14,22 @@ pub enum Libraries {
 
 impl Libraries {
     /// The libraries for a language, or the end of a sentence that says how to get them.
-    pub fn find(build: &Build, language: Language) -> Result<Libraries, String> {
+    pub fn find(llvm: &Llvm, language: Language) -> Result<Libraries, String> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         if let Some(named) = variable("WAVECHECK_DEVICE_LIBS") {
             let refuse = || format!("but WAVECHECK_DEVICE_LIBS names {}, which has no ocml.bc", named.display());
             return Libraries::at(&named, language).ok_or_else(refuse);
         }
-        let prefixes = [variable("ROCM_PATH"), variable("CONDA_PREFIX"), Some(build.llvm.bin().join(".."))];
-        let prefixes = prefixes.into_iter().flatten().chain(["/opt/rocm", "/opt/rocm-libs", "/usr"].map(PathBuf::from));
+        let data_home = variable("XDG_DATA_HOME").or_else(|| Some(variable("HOME")?.join(".local/share")));
+        let prefixes = [
+            variable("ROCM_PATH"),
+            variable("CONDA_PREFIX"),
+            Some("/opt/rocm".into()),
+            data_home.map(|home| home.join("wavecheck/rocm")),
+            Some(llvm.bin().join("..")),
+            Some("/usr".into()),
+        ];
+        let prefixes = prefixes.into_iter().flatten();
         let rocm = prefixes.flat_map(|prefix| ["amdgcn/bitcode", "lib/amdgcn/bitcode"].map(|tail| prefix.join(tail)));
         let mut places = variable("HIP_DEVICE_LIB_PATH")
             .into_iter()
@@ -70,6 +78,13 @@ impl Libraries {
         ];
         // Releases differ in which switches they have. One that is needed and absent shows as a missing name.
         names.iter().map(|name: &String| directory.join(format!("{name}.bc"))).filter(|file| file.is_file()).collect()
+    }
+}
+
+impl Llvm {
+    /// Whether ROCm's device libraries are installed where a build with this toolchain would find them.
+    pub fn has_device_libraries(&self) -> bool {
+        Libraries::find(self, Language::Hip).is_ok()
     }
 }
 
