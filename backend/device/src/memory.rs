@@ -48,8 +48,6 @@ pub(crate) struct Window {
 #[allow(unsafe_code)]
 unsafe impl Sync for View<'_> {}
 
-const ALIGNMENT: u64 = 256;
-
 impl Memory {
     pub fn new(info: &ProgramInfo) -> Result<Memory, Error> {
         let total = info.segments.iter().fold(0, |total: u64, segment| total.saturating_add(segment.size));
@@ -76,7 +74,8 @@ impl Memory {
 
     pub fn allocate(&mut self, name: &str, contents: Vec<u8>) -> Result<Buffer, Error> {
         let size = contents.len() as u64;
-        let address = self.next_address(size);
+        let last_end = self.buffers.last().map(|last| last.address + last.bytes().len() as u64);
+        let address = self.map.place_buffer(self.buffers.len(), last_end, size);
         if size > limits::BUFFER_BYTES || address + size > self.map.buffers.end {
             return Err(Error::BadInput(format!("buffer `{name}` ({size} bytes) does not fit in the target's memory")));
         }
@@ -85,18 +84,6 @@ impl Memory {
         }
         self.buffers.push(Allocation::new(name, address, true, contents));
         Ok(Buffer(self.buffers.len() - 1))
-    }
-
-    fn next_address(&self, size: u64) -> u64 {
-        if self.map.pointer_bytes == 4 {
-            let after =
-                |last: &Allocation| (last.address + last.bytes().len() as u64 + (1 << 18)).next_multiple_of(ALIGNMENT);
-            return self.buffers.last().map_or(self.map.buffers.start, after);
-        }
-        // With an odd stride, an error of a power of two in an address never lands in another buffer.
-        let boundary = self.map.buffers.start + ((7 * self.buffers.len() as u64 + 1) << 32);
-        // A large buffer crosses a 4 GiB boundary, so a lost carry shows. All have bit 31 set, so a sign extension does.
-        if size >= 4 * ALIGNMENT { boundary - size / 2 / ALIGNMENT * ALIGNMENT } else { boundary - (1 << 28) }
     }
 
     pub fn buffer(&self, buffer: Buffer) -> &Allocation {

@@ -56,4 +56,16 @@ impl AddressMap {
         aperture_bytes: 1 << 26,
         buffers: 0x2100_0000..0xfb00_0000,
     };
+
+    /// The address of a buffer of `size` bytes that follows `earlier` others, the last of which ends at `last_end`.
+    pub fn place_buffer(&self, earlier: usize, last_end: Option<u64>, size: u64) -> u64 {
+        const ALIGNMENT: u64 = 256;
+        if self.pointer_bytes == 4 {
+            return last_end.map_or(self.buffers.start, |end| (end + (1 << 18)).next_multiple_of(ALIGNMENT));
+        }
+        // With an odd stride, an error of a power of two in an address never lands in another buffer.
+        let boundary = self.buffers.start + ((7 * earlier as u64 + 1) << 32);
+        // A large buffer crosses a 4 GiB boundary, so a lost carry shows. All have bit 31 set, so a sign extension does.
+        if size >= 4 * ALIGNMENT { boundary - size / 2 / ALIGNMENT * ALIGNMENT } else { boundary - (1 << 28) }
+    }
 }

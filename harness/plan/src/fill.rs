@@ -71,7 +71,7 @@ fn generate(ty: Type, count: usize, element: impl Fn(u64) -> u64) -> Vec<u8> {
 }
 
 /// Output `index + 1` of SplitMix64 started at `seed`.
-fn split_mix(seed: u64, index: u64) -> u64 {
+pub fn split_mix(seed: u64, index: u64) -> u64 {
     let state = seed.wrapping_add((index + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
     let mixed = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);

@@ -18,7 +18,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use fill::Fill;
+pub use fill::{Fill, split_mix};
 pub use literal::Literal;
 pub use scalar::{Tolerance, Type};
 pub use statements::Syntax;

@@ -2,24 +2,26 @@
 
 use wavecheck_plan::Plan;
 use wavecheck_toolchain::process::in_parallel;
-use wavecheck_toolchain::{self as toolchain, Build, Job, Latitude, Source};
+use wavecheck_toolchain::{self as toolchain, Build, Latitude, Source};
 
-use crate::{Binary, Error, Finding, Report, Script, Settings, Variant, verify};
+use crate::{Built, Error, Finding, Report, Script, Settings, verify};
 
 /// Compiles a source for each build, and verifies the results. A build whose compiler crashes is a finding, and the
 /// others still run.
 pub fn cross(source: &Source, builds: &[Build], plan: Option<&Plan>, settings: &Settings) -> Report {
-    let compiled = in_parallel(builds, |build| Job::new(build)?.compile(source));
+    let compiled = in_parallel(builds, |build| Built::compile(source, build));
     let (mut variants, mut latitude, mut unbuilt) = (Vec::new(), Latitude::default(), Report::default());
     for (build, outcome) in std::iter::zip(builds, compiled) {
         let name = name_among(build, builds);
         let variant = match outcome {
-            Ok(compiled) => {
-                latitude = latitude.union(&compiled.latitude);
-                if !compiled.stderr.is_empty() {
+            Ok(built) => {
+                latitude = latitude.union(built.latitude());
+                if let Built::Binary(compiled) = &built
+                    && !compiled.stderr.is_empty()
+                {
                     unbuilt.warn(compiled.stderr.trim_end().into());
                 }
-                Variant::load(vec![Binary { name: name.clone(), modules: vec![compiled.bytes] }], settings)
+                built.load(name.clone(), settings)
             }
             Err(toolchain::Error::Crash(crash)) => {
                 unbuilt.findings.push(Finding::crash(name, &crash));

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod binary;
+mod built;
 mod compare;
 mod container;
 mod cross;
@@ -13,6 +14,7 @@ mod inspect;
 mod judge;
 mod made_up;
 mod names;
+mod native;
 mod report;
 mod settings;
 mod trace;
@@ -21,6 +23,7 @@ mod verify;
 
 pub use arguments::{Bound, Pointers, Value, bind};
 pub use binary::Binary;
+pub use built::Built;
 pub use cross::cross;
 pub use inspect::{Inspection, KernelFacts, inspect};
 pub use names::readable;

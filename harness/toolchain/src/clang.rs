@@ -23,6 +23,11 @@ const HIP_HEADERS: [(&str, &str); 8] = headers![
 ];
 
 impl Job<'_> {
+    /// What clang makes of HIP or OpenCL C before any pass runs, with no library linked in.
+    pub fn source_to_bare_ir(&self, source: &Source) -> Result<Product, Error> {
+        self.step(&mut self.clang_command(source, &["-Xclang", "-disable-llvm-passes"], &[])?, "ll")
+    }
+
     pub(crate) fn clang(&self, source: &Source, extra: &[&str]) -> Result<Product, Error> {
         let mut ir = self.step(&mut self.clang_command(source, extra, &[])?, "ll")?;
         let mut text = ir.text()?;

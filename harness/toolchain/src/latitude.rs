@@ -40,7 +40,7 @@ const INEXACT_FUNCTIONS: &str = "acos acosh acospi asin asinh asinpi atan atan2 
 
 impl Latitude {
     /// Reads it off a source and the IR made from it.
-    pub(crate) fn of(source: &str, ir: &str) -> Latitude {
+    pub fn of(source: &str, ir: &str) -> Latitude {
         // The middle end folds these to a number, which leaves no trace in the IR.
         let in_source = ["warpSize", "__AMDGCN_WAVEFRONT_SIZE", "amdgcn_wavefrontsize", "sub_group_size"];
         let mut latitude =

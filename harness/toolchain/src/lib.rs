@@ -5,6 +5,7 @@
 
 mod clang;
 mod device_libs;
+pub mod ir_writer;
 mod job;
 mod latitude;
 mod llvm;
@@ -24,6 +25,11 @@ pub use llvm::{Llvm, find_on_path};
 pub use source::{Language, Source};
 pub use spirv_text::{assemble_spirv, is_spirv_text};
 pub use target::{Gpu, Opt, Target};
+
+/// Reading and rewriting LLVM IR as text.
+pub mod ir_text {
+    pub use crate::portable::{Module, code_object_version, tokens, unmangled};
+}
 
 /// One way to compile a source.
 #[derive(Clone)]

@@ -58,9 +58,11 @@ impl Deadline {
 
     /// Starts a child, which must be given to [`Deadline::wait`].
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
-        static FORWARDING: Once = Once::new();
         FORWARDING.call_once(forward_signals);
         let mut groups = groups();
+        if is_interrupted() {
+            return Err(io::Error::other("interrupted"));
+        }
         let child = command.process_group(0).spawn()?;
         groups.push((Pid::from_child(&child), self.passed.clone()));
         Ok(child)
@@ -89,15 +91,33 @@ impl Deadline {
     }
 }
 
+static FORWARDING: Once = Once::new();
+static SURVIVES_INTERRUPT: AtomicBool = AtomicBool::new(false);
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Lets the caller wind up after Ctrl-C: the first signal only ends the children and stops new ones from starting.
+pub fn survive_interrupt() {
+    SURVIVES_INTERRUPT.store(true, Ordering::SeqCst);
+    FORWARDING.call_once(forward_signals);
+}
+
+/// Once this holds, what a child did proves nothing, since it may have been killed.
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::SeqCst)
+}
+
 fn forward_signals() {
     let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]) else { return };
     std::thread::spawn(move || {
         for signal in signals.forever() {
             let groups = groups();
+            let is_repeated = INTERRUPTED.swap(true, Ordering::SeqCst);
             for (leader, _) in groups.iter() {
                 let _ = kill_process_group(*leader, Signal::TERM);
             }
-            let _ = signal_hook::low_level::emulate_default_handler(signal);
+            if is_repeated || !SURVIVES_INTERRUPT.load(Ordering::SeqCst) {
+                let _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
         }
     });
 }

@@ -8,10 +8,9 @@ mod lexer;
 mod spaces;
 
 pub use builtins::{code_object_version, opencl_ids_module};
-pub use lexer::{tokens, unmangled};
+pub use lexer::{Module, tokens, unmangled};
 
 use crate::{Build, Target};
-use lexer::Module;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Dialect {
