@@ -4,11 +4,12 @@ use std::io::Write;
 use std::path::Path;
 
 use wavecheck_session::{Correction, Error, Report};
+use wavecheck_suite::{BLESS_LOG_VARIABLE, BLESS_VARIABLE};
 
 #[derive(clap::Args)]
 pub struct BlessFlag {
     /// Rewrite the EXPECT values that fail, if all variants agree on others
-    #[arg(long, env = "WAVECHECK_BLESS", value_parser = clap::builder::FalseyValueParser::new(), hide_env = true)]
+    #[arg(long, env = BLESS_VARIABLE, value_parser = clap::builder::FalseyValueParser::new(), hide_env = true)]
     bless: bool,
 }
 
@@ -25,7 +26,11 @@ impl BlessFlag {
             let new = corrected(&old, &report.corrections).ok_or_else(changed_meanwhile).map_err(failed)?;
             replace(file, &old, &new).map_err(failed)?;
             let name = file.display().to_string();
-            report.output += &similar::TextDiff::from_lines(&old, &new).unified_diff().header(&name, &name).to_string();
+            let diff = similar::TextDiff::from_lines(&old, &new).unified_diff().header(&name, &name).to_string();
+            match std::env::var_os(BLESS_LOG_VARIABLE) {
+                Some(log) => append(Path::new(&log), &diff).map_err(failed)?,
+                None => report.output += &diff,
+            }
             report.findings.clear();
         }
         Ok(report)
@@ -39,6 +44,10 @@ fn corrected(old: &str, corrections: &[Correction]) -> Option<String> {
         copied = span.end;
     }
     Some(new + old.get(copied..)?)
+}
+
+fn append(file: &Path, text: &str) -> std::io::Result<()> {
+    std::fs::File::options().create(true).append(true).open(file)?.write_all(text.as_bytes())
 }
 
 fn changed_meanwhile() -> std::io::Error {

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use wavecheck_session::Error;
 
-use commands::{compile, cross, diff, inspect, run};
+use commands::{check, compile, cross, diff, inspect, run, test};
 
 /// Runs AMDGPU and SPIR-V code on the CPU, to test the compilers that made it.
 #[derive(Parser)]
@@ -33,6 +33,10 @@ enum Command {
     Compile(compile::Args),
     /// Show a binary's target, kernels, function tables and unsupported instructions
     Inspect(inspect::Args),
+    /// Run test files in lit's format, and files that hold a plan
+    Test(test::Args),
+    /// Check standard input against the directives in a file, as FileCheck does
+    Check(check::Args),
 }
 
 fn main() -> ExitCode {
@@ -42,6 +46,8 @@ fn main() -> ExitCode {
         Ok(Command::Cross(args)) => args.verdict.conclude(cross::run(&args)),
         Ok(Command::Compile(args)) => args.verdict.conclude(compile::run(&args)),
         Ok(Command::Inspect(args)) => args.format.conclude(inspect::run(&args)),
+        Ok(Command::Test(args)) => test::run(&args),
+        Ok(Command::Check(args)) => check::run(&args),
         Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
             let message = error.to_string().trim_start_matches("error: ").trim_end().into();
             output::Format { json: true }.conclude(Err(Error::BadInput(message)))

@@ -1,7 +1,9 @@
 //! One module for each subcommand.
 
+pub mod check;
 pub mod compile;
 pub mod cross;
 pub mod diff;
 pub mod inspect;
 pub mod run;
+pub mod test;
