@@ -118,6 +118,10 @@ impl Pattern {
             }
         });
         let parts: Vec<Part> = parts.collect::<Result<_, String>>()?;
+        // Empty variables alone make an empty regex, which FileCheck's engine never matches.
+        if parts.iter().all(|part| matches!(part, Part::Literal(text) if text.is_empty())) {
+            return Ok(None);
+        }
         let found = posix::find(&parts, haystack, !self.definitions.is_empty());
         let Some(starts) = found.map_err(|_| "the pattern needs too much backtracking")? else { return Ok(None) };
         for Definition { name, piece, format } in &self.definitions {
