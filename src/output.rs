@@ -22,7 +22,7 @@ impl Format {
         if self.json {
             to_stdout((report.to_json() + "\n").as_bytes());
         } else {
-            report.warnings.iter().for_each(|warning| to_stderr(&render::warning(warning)));
+            render::warnings(&report.warnings).iter().for_each(|warning| to_stderr(warning));
             to_stdout(render::report(&report).as_bytes());
             report.error.iter().for_each(|error| to_stderr(&render::error(error)));
         }

@@ -1,5 +1,7 @@
 //! Reports as text.
 
+use std::collections::HashMap;
+
 use wavecheck_session::{Coverage, Difference, Error, Finding, Kind, Report, Verdict};
 
 /// How many findings are shown in full. `--json` has them all.
@@ -37,9 +39,25 @@ pub fn error(error: &Error) -> String {
     }
 }
 
-/// A compiler's warning already says that it is one.
-pub fn warning(warning: &str) -> String {
-    if warning.contains("warning: ") { warning.into() } else { format!("warning: {warning}") }
+/// Warnings that differ only in their numbers fold into the first. `--json` has them all.
+pub fn warnings(warnings: &[String]) -> Vec<String> {
+    let mut firsts: Vec<(&String, u64)> = Vec::new();
+    let mut places: HashMap<String, usize> = HashMap::new();
+    for warning in warnings {
+        let is_number = |word: &&str| word.starts_with("0x") || word.starts_with('%');
+        let shape = warning.split(' ').filter(|word| !is_number(word)).collect();
+        let place = *places.entry(shape).or_insert(firsts.len());
+        match firsts.get_mut(place) {
+            Some((_, more)) => *more += 1,
+            None => firsts.push((warning, 0)),
+        }
+    }
+    let line = |(warning, more): (&String, u64)| {
+        // A compiler's warning already says that it is one.
+        let label = if warning.contains("warning: ") { "" } else { "warning: " };
+        format!("{label}{warning}{}", if more > 0 { format!(" (and {more} more like it)") } else { String::new() })
+    };
+    firsts.into_iter().map(line).collect()
 }
 
 fn count(number: u64, noun: &str, plural: &str) -> String {

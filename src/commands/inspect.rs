@@ -45,7 +45,7 @@ fn text(inspection: &Inspection) -> String {
         lines.push(format!("function table {name}"));
         lines.extend(entries.iter().map(|(offset, function)| format!("  +{offset}: {function}")));
     }
-    lines.extend(inspection.warnings.iter().map(|warning| render::warning(warning)));
+    lines.extend(render::warnings(&inspection.warnings));
     for unsupported in &inspection.unsupported {
         lines.push(format!("unsupported: {}", unsupported.message));
         lines.extend(unsupported.site.iter().map(|site| format!("  at {site}")));

@@ -26,11 +26,12 @@ impl GarbageSource {
 pub struct Garbage {
     seeds: [u64; 5],
     inverted: [bool; 5],
+    zeroed: [bool; 5],
 }
 
 impl Garbage {
     pub fn new(seed: u64) -> Garbage {
-        Garbage { seeds: [seed; 5], inverted: [false; 5] }
+        Garbage { seeds: [seed; 5], inverted: [false; 5], zeroed: [false; 5] }
     }
 
     /// The same, but for unrelated garbage in one source.
@@ -45,6 +46,12 @@ impl Garbage {
         self.inverted[source as usize] ^= true;
         self
     }
+
+    /// The same, but with zeros for one source. This shows a test against zero, which all other garbage fails alike.
+    pub fn zeroed(mut self, source: GarbageSource) -> Garbage {
+        self.zeroed[source as usize] = true;
+        self
+    }
 }
 
 pub(crate) struct Pools([Vec<u32>; 5]);
@@ -55,7 +62,8 @@ impl Pools {
             let start = mix(garbage.seeds[source]).wrapping_add((source as u64) << 32);
             let flip = if garbage.inverted[source] { u32::MAX } else { 0 };
             let word = |index| (mix(start.wrapping_add(index)) as u32).to_le_bytes().map(|byte| byte.clamp(1, 254));
-            (0..GARBAGE_WORDS as u64).map(|index| u32::from_le_bytes(word(index)) ^ flip).collect()
+            let kept = if garbage.zeroed[source] { 0 } else { u32::MAX };
+            (0..GARBAGE_WORDS as u64).map(|index| (u32::from_le_bytes(word(index)) ^ flip) & kept).collect()
         }))
     }
 

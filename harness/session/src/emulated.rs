@@ -60,7 +60,9 @@ impl Executable for Emulated {
         let defaults = device::Options::default();
         let options = device::Options {
             garbage: Garbage::new(settings.seed),
-            threads: settings.threads.and_then(std::num::NonZero::new),
+            // Runs that are compared for the `undefined` check must differ in their garbage alone.
+            threads: if settings.checks.undefined { Some(1) } else { settings.threads }
+                .and_then(std::num::NonZero::new),
             stack_bytes: settings.stack_size.unwrap_or(defaults.stack_bytes),
             max_steps: settings.max_steps,
             timeout: settings.timeout,
@@ -134,7 +136,7 @@ impl Machine {
 }
 
 type GarbageChange = fn(Garbage, GarbageSource) -> Garbage;
-const GARBAGE_CHANGES: [GarbageChange; 2] = [Garbage::reseeded, Garbage::inverted];
+const GARBAGE_CHANGES: [GarbageChange; 3] = [Garbage::reseeded, Garbage::inverted, Garbage::zeroed];
 
 struct Run<'a> {
     program: &'a Arc<dyn Program>,

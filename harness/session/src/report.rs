@@ -245,7 +245,11 @@ pub struct Site {
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.address, self.instruction)?;
+        // A SPIR-V result is its own address.
+        if !self.instruction.starts_with(&format!("{} = ", self.address)) {
+            write!(f, "{}: ", self.address)?;
+        }
+        f.write_str(&self.instruction)?;
         let context: Vec<&str> = [&self.function, &self.source].into_iter().flatten().map(String::as_str).collect();
         if context.is_empty() { Ok(()) } else { write!(f, "  ({})", context.join(", ")) }
     }

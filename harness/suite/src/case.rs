@@ -70,7 +70,7 @@ impl Case {
         let unwritable = |error| format!("cannot make a scratch folder: {error}");
         let scratch = tempfile::Builder::new().prefix("wavecheck-test-").tempdir().map_err(unwritable)?;
         let script = self.script(scratch.path())?;
-        if let Some(reason) = self.reason_to_ignore(&script) {
+        if let Some(reason) = self.reason_to_ignore(&script).filter(|_| !self.is_forced) {
             return Ok(Attempt::Final(self.record(Status::Ignored, reason.into())));
         } else if let Some(Skip::MissingTool(reason)) = &script.skip {
             return Err(format!("{}: it {reason}", self.test.path.display()));
@@ -134,7 +134,7 @@ impl Case {
     }
 
     fn reason_to_ignore<'a>(&self, script: &'a Script) -> Option<&'a str> {
-        match script.skip.as_ref().filter(|_| !self.is_forced)? {
+        match script.skip.as_ref()? {
             Skip::MissingTool(_) if self.options.strict => None,
             Skip::MissingTool(reason) | Skip::Condition(reason) => Some(reason),
         }

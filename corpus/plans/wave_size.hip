@@ -1,0 +1,12 @@
+// A kernel that can see its wave size is compared only within one size, and SPIR-V runs once for each.
+//
+// RUN: wavecheck cross %s | FileCheck %s
+// CHECK: pass: 1 launch on spirv64 wave32, spirv64 wave64, gfx906, gfx1100; 128 values compared
+// RUN: not wavecheck cross %s --target gfx906,gfx1100 2>&1 | FileCheck %s --check-prefix=ALONE
+// ALONE: error: {{.*}}no two variants have the same one
+//
+// BUFFER: out u32[128]
+// LAUNCH: vote<<<1, 128>>>(out)
+#include <hip/hip_runtime.h>
+
+extern "C" __global__ void vote(unsigned *out) { out[threadIdx.x] = __popcll(__ballot(threadIdx.x % 3 == 0)); }
