@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::layout::{Fields, Layout};
 use crate::table::{Class, Row, Shape, Trait};
-use crate::{Decoded, Encoding, Extension, Field, Generation, Inst, InstructionSet, Operand, Place, Target, scalar};
+use crate::{Decoded, Encoding, Extension, Field, Generation, Inst, Operand, Place, Target, scalar};
 
 /// Why some bytes are not an instruction.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -192,7 +192,10 @@ impl Decoder {
             Class::Decimal | Class::Hex => Place::Imm(code),
             Class::Vcc if !(field == Field::MaskDst && self.inst.is_set(Field::NamedDst)) => Place::Scalar(scalar::VCC),
             Class::Acc if !is_wide || code >= 256 => Place::Acc(code as u8),
-            Class::Vector if self.inst.is_set(Field::Acc) && field != Field::Addr => Place::Acc(code as u8),
+            // The global wave sync instructions have their data in the address field.
+            Class::Vector if self.inst.is_set(Field::Acc) && (field != Field::Addr || self.inst.is_set(Field::Gds)) => {
+                Place::Acc(code as u8)
+            }
             Class::Vector | Class::Half
                 if !(is_wide || field == Field::Src1 && self.inst.bit(Field::ScalarSources, 1)) =>
             {
@@ -295,8 +298,8 @@ impl Decoder {
             Encoding::Flat => 2,
             Encoding::Global => 1 + u8::from(self.base_is_off()),
             Encoding::Scratch if set.has_architected_scratch() => inst.is_set(Field::HasAddr).into(),
-            // From gfx1030 on, this value of the base turns the vector address off as well.
-            Encoding::Scratch if set == InstructionSet::Gfx1030 && inst.get(Field::Base) == 0x7f => 0,
+            // On gfx10 this value of the base turns the vector address off as well.
+            Encoding::Scratch if set.generation() == Generation::Gfx10 && inst.get(Field::Base) == 0x7f => 0,
             Encoding::Scratch => self.base_is_off().into(),
             Encoding::Buffer | Encoding::TypedBuffer => (inst.get(Field::Offen) + inst.get(Field::Idxen)) as u8,
             _ => 1,

@@ -53,6 +53,12 @@ impl Inst {
         self.encoding == Encoding::Vop3p && self.mnemonic().contains("_mix")
     }
 
+    /// `v_bitop3` has its function in the bits of the float modifiers.
+    fn truth_table(&self) -> Option<u32> {
+        let table = self.get(Field::Neg) | self.get(Field::Abs) << 3 | self.get(Field::Omod) << 6;
+        self.mnemonic().starts_with("v_bitop3").then_some(table)
+    }
+
     fn operand_text(&self, operand: Operand) -> String {
         let mut text = match operand.place {
             Place::Imm(value) => self.immediate_text(operand.field, value),
@@ -67,6 +73,7 @@ impl Inst {
             }
         } else if (Field::Src0..=Field::Src2).contains(&operand.field)
             && (self.encoding != Encoding::Vop3p || self.is_mixed())
+            && self.truth_table().is_none()
         {
             let index = operand.field as usize - Field::Src0 as usize;
             let is_absolute = self.bit(Field::Abs, index) || self.bit(Field::NegHi, index);
@@ -103,6 +110,9 @@ impl Inst {
     }
 
     fn alu_modifiers(&self, f: &mut Formatter) -> fmt::Result {
+        if let Some(table) = self.truth_table() {
+            write!(f, " bitop3:{table:#x}")?;
+        }
         let count = self.sources().count();
         let list = |f: &mut Formatter, name: &str, bits: u32, count: usize| {
             let items: Vec<_> = (0..count).map(|index| (bits >> index & 1).to_string()).collect();
@@ -119,15 +129,24 @@ impl Inst {
                     list(f, name, self.get(field), count)?;
                 }
             }
+        } else if self.mnemonic().ends_with("_swap_b32") {
+            let flags = [(2, " bound_ctrl:1"), (1, " fi:1")];
+            flags.iter().filter(|flag| op_sel & flag.0 != 0).try_for_each(|flag| f.write_str(flag.1))?;
         } else if op_sel != 0 && self.mnemonic().starts_with("v_permlane") {
             list(f, "op_sel", op_sel, 2)?;
-        } else if op_sel != 0 {
+        } else if op_sel != 0 && self.mnemonic() != "v_cndmask_b16" {
+            let has_halves = self.row.operands.iter().any(|shape| shape.class == Class::Half);
             // The destination's bit comes last, and an accumulator counts as a source.
-            let count = if self.row.allowed(Field::OpSel) & 4 != 0 { 3 } else { count };
-            list(f, "op_sel", op_sel & ((1 << count) - 1) | op_sel >> 3 << count, count + 1)?;
+            let count =
+                if self.row.allowed(Field::OpSel) & 4 != 0 && !has_halves || op_sel & 4 != 0 { 3 } else { count };
+            let has_destination = self.operand(Field::Dst).is_some();
+            let bits = op_sel & ((1 << count) - 1) | op_sel >> 3 << count;
+            list(f, "op_sel", bits, count + usize::from(has_destination))?;
         }
         self.flag(f, Field::Clamp, "clamp")?;
-        f.write_str(["", " mul:2", " mul:4", " div:2"][self.get(Field::Omod) as usize])?;
+        if self.truth_table().is_none() {
+            f.write_str(["", " mul:2", " mul:4", " div:2"][self.get(Field::Omod) as usize])?;
+        }
         match self.extension {
             Some(Extension::Sdwa) => self.sdwa_modifiers(f),
             Some(Extension::Dpp) => self.dpp_modifiers(f),
@@ -144,7 +163,7 @@ impl Inst {
     fn sdwa_modifiers(&self, f: &mut Formatter) -> fmt::Result {
         let select =
             |field| ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"][self.get(field) as usize];
-        if self.encoding != Encoding::Vopc {
+        if self.encoding != Encoding::Vopc && !["_fp8", "_bf8"].iter().any(|it| self.mnemonic().ends_with(it)) {
             let unused = ["PAD", "SEXT", "PRESERVE"][self.get(Field::DstUnused) as usize];
             write!(f, " dst_sel:{} dst_unused:UNUSED_{unused}", select(Field::DstSel))?;
         }

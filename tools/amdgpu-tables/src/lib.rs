@@ -1,7 +1,8 @@
 //! Works out the AMDGPU opcode tables from the disassembly that `llvm-mc` gives for chosen words.
 
+pub mod coverage;
 pub mod llvm_mc;
-mod probe;
+pub mod probe;
 
 use std::collections::BTreeMap;
 

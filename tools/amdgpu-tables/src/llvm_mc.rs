@@ -1,7 +1,7 @@
 //! Runs `llvm-mc` on many instructions at once.
 
 use std::io::{Seek, Write};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use wavecheck_amdgpu_isa::{Generation, Target};
@@ -18,37 +18,66 @@ pub fn is_installed() -> bool {
 
 /// The text of the instruction that starts each of `codes`, or `None` where there is none.
 pub fn disassemble(target: Target, codes: &[Vec<u8>]) -> Result<Vec<Option<String>>> {
-    let mut input = Vec::new();
-    for code in codes {
-        input.push(b'[');
-        for byte in code {
-            write!(input, "{byte} ")?;
-        }
-        writeln!(input, "]\n{MARKER_BYTES}")?;
-    }
-    run(target, "--disassemble", &input, codes.len())
+    let lines: Vec<_> = codes.iter().map(|code| format!("{code:?}")).collect();
+    run(target, "--disassemble", &lines, MARKER_BYTES)
 }
 
-/// Each of `lines` as LLVM prints it after parsing it, or `None` where it refuses the line.
-pub fn reprint(target: Target, lines: &[String]) -> Result<Vec<Option<String>>> {
-    let input: String = lines.iter().flat_map(|line| [line, "\n", MARKER_TEXT, "\n"]).collect();
-    run(target, "--assemble", input.as_bytes(), lines.len())
+/// The bytes of each of `lines`, or `None` where LLVM refuses the line.
+pub fn assemble(target: Target, lines: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
+    let bytes = |line: String| {
+        let list = line.split_once("encoding: [")?.1.strip_suffix(']')?;
+        list.split(',').map(|byte| u8::from_str_radix(byte.strip_prefix("0x")?, 16).ok()).collect()
+    };
+    let answers = run(target, "--show-encoding", lines, MARKER_TEXT)?;
+    Ok(answers.into_iter().map(|line| line.and_then(bytes)).collect())
 }
 
-fn run(target: Target, action: &str, input: &[u8], count: usize) -> Result<Vec<Option<String>>> {
+/// The relocatable code object for an assembly file.
+pub fn object(target: Target, text: &str) -> Result<Vec<u8>> {
+    filter(command(target).arg("-filetype=obj"), text)
+}
+
+/// What one of LLVM's programs makes of `input`, which it must accept.
+pub fn filter(command: &mut Command, input: &str) -> Result<Vec<u8>> {
+    let output = feed(command, input.as_bytes())?;
+    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    Ok(output.stdout)
+}
+
+fn feed(command: &mut Command, input: &[u8]) -> Result<Output> {
     let mut file = tempfile::tempfile()?;
     file.write_all(input)?;
     file.rewind()?;
+    command.stdin(file).output().with_context(|| format!("cannot run {}", command.get_program().display()))
+}
+
+fn command(target: Target) -> Command {
     let mut command = Command::new(PROGRAM);
-    command.args([action, "-triple=amdgcn-amd-amdhsa", "-mcpu", target.set.name()]);
+    command.args(["-triple=amdgcn-amd-amdhsa", "-mcpu", target.set.name()]);
     command.arg(format!("-mattr=+wavefrontsize{}", target.lanes()));
     if target.generation() >= Generation::Gfx11 {
         command.arg("-mattr=+real-true16");
     }
-    let output = command.stdin(file).stderr(Stdio::null()).output().with_context(|| format!("cannot run {PROGRAM}"))?;
+    command
+}
+
+fn run(target: Target, action: &str, lines: &[String], marker: &str) -> Result<Vec<Option<String>>> {
+    let (input, count): (String, _) = (lines.iter().flat_map(|line| [line, "\n", marker, "\n"]).collect(), lines.len());
+    let output = feed(
+        command(target).arg(action).env("LLVM_DISABLE_SYMBOLIZATION", "1").stderr(Stdio::null()),
+        input.as_bytes(),
+    )?;
+    // LLVM 22 crashes on a few malformed instructions, which then count as refused.
+    if output.status.code().is_none() {
+        if count == 1 {
+            return Ok(vec![None]);
+        }
+        let parts = lines.chunks(count.div_ceil(8)).map(|part| run(target, action, part, marker));
+        return Ok(parts.collect::<Result<Vec<_>>>()?.concat());
+    }
     let text = String::from_utf8(output.stdout)?;
     let first_line = |part: &str| {
-        part.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('.')).map(str::to_owned)
+        part.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with(['.', ';'])).map(str::to_owned)
     };
     let mut answers: Vec<_> = text.split(MARKER_TEXT).map(first_line).collect();
     answers.pop();

@@ -1,4 +1,5 @@
-//! Rewrites `frontends/amdgpu-isa/tables/`. Run it with `cargo run -p amdgpu-tables`.
+//! Rewrites `frontends/amdgpu-isa/tables/` and `docs/amdgpu-coverage.md`. Run it with `cargo run -p amdgpu-tables`,
+//! and once more if a table has changed, since the page is made from the tables that were compiled in.
 
 use std::path::Path;
 
@@ -6,10 +7,13 @@ use anyhow::{Context, Result};
 use wavecheck_amdgpu_isa::Generation;
 
 fn main() -> Result<()> {
-    let tables = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../frontends/amdgpu-isa/tables");
-    for generation in Generation::ALL {
-        let path = tables.join(generation.name()).with_extension("txt");
-        std::fs::write(&path, amdgpu_tables::table(generation)?).with_context(|| path.display().to_string())?;
-    }
-    Ok(())
+    write("docs/amdgpu-coverage.md", amdgpu_tables::coverage::page())?;
+    Generation::ALL.into_iter().try_for_each(|generation| {
+        write(&format!("frontends/amdgpu-isa/tables/{}.txt", generation.name()), amdgpu_tables::table(generation)?)
+    })
+}
+
+fn write(path: &str, text: String) -> Result<()> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    std::fs::write(root.join(path), text).with_context(|| format!("cannot write {path}"))
 }

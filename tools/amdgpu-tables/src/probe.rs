@@ -27,6 +27,11 @@ pub fn rows(set: InstructionSet) -> Result<Vec<(Encoding, u32, String)>> {
     Ok(opcodes.iter().zip(wide).map(row).collect())
 }
 
+/// One legal instruction for each opcode.
+pub fn examples(target: Target) -> Result<Vec<(Encoding, u32, u128)>> {
+    Ok(find_opcodes(target)?.iter().map(|opcode| (opcode.encoding, opcode.number, opcode.bits)).collect())
+}
+
 /// Disassembles each word with room for one literal or extension after it.
 fn ask(target: Target, words: impl Iterator<Item = (Layout, u128)>) -> Result<Vec<Option<String>>> {
     let bytes = |(layout, bits): (Layout, u128)| bits.to_le_bytes()[..4 * usize::from(layout.words + 1)].to_vec();
@@ -126,6 +131,8 @@ impl Opcode {
                 let values: &[u32] = match (fields.width(field), self.encoding) {
                     (9, _) => &[256 + 8, 8],
                     (8, Encoding::Sop1) => &[8, INLINE_EIGHT],
+                    // Bit 3 of gfx11's `s_waitcnt` means nothing.
+                    (_, Encoding::Sopp) => &[8, 16],
                     _ => &[8],
                 };
                 changes
@@ -186,13 +193,13 @@ impl Opcode {
                     }
                 }
                 Change::Extension(extension) if !row.extensions.contains(&extension) => {
-                    if ["_sel:BYTE", "row_mask:", "dpp8:"].iter().any(|it| text.whole.contains(it)) {
-                        row.extensions.push(extension);
-                    }
+                    let is_shown = ["_sel:BYTE", "row_mask:", "dpp8:"].iter().any(|it| text.whole.contains(it));
+                    row.extensions.extend(is_shown.then_some(extension));
                 }
                 _ => {}
             }
         }
+        self.allow_hidden_bits(&mut row);
         // A bit that the opcode needs cannot be flipped, but is allowed.
         for (field, ..) in self.layout.fields.pieces().filter(|it| it.0 > Field::Omod) {
             if self.layout.fields.read(field, self.bits) != 0 && row.allowed(field) == 0 {
@@ -200,6 +207,18 @@ impl Opcode {
             }
         }
         row
+    }
+
+    /// Adds the bits that the operands imply, since the text of the probed instruction does not always show them.
+    fn allow_hidden_bits(&self, row: &mut Row) {
+        let has_data = row.operands.iter().any(|it| it.field == Field::Data && it.class == Class::Vector);
+        if has_data && self.layout.fields.width(Field::Acc) != 0 && row.allowed(Field::Acc) == 0 {
+            row.modifiers.push((Field::Acc, 1));
+        }
+        let is_half = |field| row.operands.iter().any(|it| it.field == field && it.class == Class::Half);
+        let halves = [Field::Src0, Field::Src1, Field::Src2].into_iter().zip(0..).filter(|it| is_half(it.0));
+        let halves = halves.fold(0, |bits, (_, index)| bits | 1 << index);
+        row.modifiers.iter_mut().filter(|it| it.0 == Field::OpSel).for_each(|it| it.1 |= halves);
     }
 
     fn operands(&self, wide: Option<&Text>) -> Vec<Shape> {

@@ -8,7 +8,7 @@ use super::operands::{operand, words};
 use super::{Lifter, Step, unsupported};
 use crate::expr::V;
 use crate::meanings::minifloat::EightBit;
-use crate::meanings::{In, convert, int};
+use crate::meanings::{In, convert, float, int};
 use crate::registers::Register;
 use crate::rows::{Alu, Quirk, Type};
 use crate::waits::Part;
@@ -281,25 +281,31 @@ impl<'a> Lifter<'a> {
             }
             false => (row.meaning)(input(None)),
         };
-        Ok((self.finish(modifiers, value)?, flag))
+        let is_half = row.result.element().unwrap_or(row.result) == Type::F16;
+        let value = match is_half && self.context.saturates() {
+            true if types.iter().chain([&row.result]).any(|ty| ty.element().is_some()) => {
+                return Err(unsupported(inst, "with the mode FP16_OVFL"));
+            }
+            true => {
+                let floats = values.iter().zip(&types).filter(|(_, ty)| ty.is_float()).map(|(&value, _)| value);
+                float::hold_overflow(value, floats, row.has(Quirk::HasPole))
+            }
+            false => value,
+        };
+        Ok((self.finish(modifiers, value), flag))
     }
 
     /// Applies the float modes and the output modifiers.
-    fn finish(&self, modifiers @ Modifiers { inst, row }: Modifiers, mut value: V<'a>) -> Step<V<'a>> {
+    fn finish(&self, modifiers @ Modifiers { row, .. }: Modifiers, value: V<'a>) -> V<'a> {
         let (ty, clamps) = (row.result.element().unwrap_or(row.result), modifiers.get(Field::Clamp) != 0);
         if !ty.is_float() {
-            return Ok(value);
-        }
-        if ty == Type::F16 && self.context.saturates() {
-            return Err(unsupported(inst, "with the mode FP16_OVFL"));
-        }
-        if ty != row.result {
-            let [low, high] = [false, true].map(|is_high| self.finish_float(modifiers, value.half(is_high), clamps));
-            value = low.join(high);
+            value
+        } else if ty == row.result {
+            self.finish_float(modifiers, value, clamps)
         } else {
-            value = self.finish_float(modifiers, value, clamps);
+            let [low, high] = [false, true].map(|is_high| self.finish_float(modifiers, value.half(is_high), clamps));
+            low.join(high)
         }
-        Ok(value)
     }
 
     fn finish_float(&self, modifiers: Modifiers, mut value: V<'a>, clamps: bool) -> V<'a> {

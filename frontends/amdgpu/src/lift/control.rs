@@ -55,6 +55,8 @@ impl<'a> Lifter<'a> {
                 let (fault, lanes) = (Fault::new(FaultKind::Trap, "the kernel traps"), self.exec().value);
                 ir.builder().terminate(Terminator::Fault { fault, lanes });
             }
+            Control::Halt if imm & 1 == 0 => {}
+            Control::Halt => return Err(Fault::new(FaultKind::Trap, "the wave halts, and waits for a debugger")),
             Control::Illegal => return Err(Fault::new(FaultKind::Trap, "the wave has reached an illegal instruction")),
             Control::Fence => ir.builder().fence(),
             Control::CountedFence => {

@@ -116,7 +116,12 @@ impl<'a> Lifter<'a> {
             transfer => transfer,
         };
         let site = self.site(inst, transfer)?;
-        let lanes = if inst.encoding == Encoding::Smem { self.ir.bool(true) } else { self.exec() };
+        let lanes = match (inst.encoding, transfer) {
+            (Encoding::Smem, Transfer::Load(_)) => self.ir.bool(true),
+            // A scalar update happens once.
+            (Encoding::Smem, _) => self.ir.i64(1).to_mask(),
+            _ => self.exec(),
+        };
         let is_coherent = [Field::Glc, Field::Dlc, Field::Scc, Field::Scope].iter().any(|&field| inst.is_set(field));
         let port = Port { site, lanes, is_coherent };
         // The data of the one address, or of each of two, and where it lies from the pointer.

@@ -6,7 +6,10 @@ use super::In;
 use super::minifloat::{F16, power_of_two};
 use crate::expr::V;
 
+/// Sets of classes, for [`Op::FClass`].
 const SIGNALLING_NAN: u32 = 1;
+const INFINITE: u32 = 0x204;
+const ZERO: u32 = 0x60;
 
 /// The value of a float's bits.
 pub fn to_f64(ty: Ty, bits: u64) -> f64 {
@@ -34,6 +37,10 @@ impl<'a> V<'a> {
         self.like(from_f64(self.ty(), value))
     }
 
+    fn is_in(self, classes: u32) -> Self {
+        self.binary(Op::FClass, self.ir.i32(classes))
+    }
+
     pub fn is_nan(self) -> Self {
         self.fcmp(FloatCmp::UNORDERED, self)
     }
@@ -58,9 +65,16 @@ impl<'a> In<'a> {
         if !self.ieee || a.value == b.value {
             return result;
         }
-        let signals = |value: V<'a>| value.binary(Op::FClass, a.ir.i32(SIGNALLING_NAN));
-        (signals(a) | signals(b)).select(a.float(f64::NAN), result)
+        (a.is_in(SIGNALLING_NAN) | b.is_in(SIGNALLING_NAN)).select(a.float(f64::NAN), result)
     }
+}
+
+/// The largest finite value in place of an infinite `result`, unless one of its `sources` makes it a true infinity.
+pub fn hold_overflow<'a>(result: V<'a>, sources: impl Iterator<Item = V<'a>>, has_pole: bool) -> V<'a> {
+    let exact = if has_pole { INFINITE | ZERO } else { INFINITE };
+    sources
+        .fold(result.is_in(INFINITE), |overflows, source| overflows & !source.is_in(exact))
+        .select(result - 1, result)
 }
 
 pub fn add(x: In) -> V {

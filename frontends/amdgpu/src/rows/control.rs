@@ -18,6 +18,7 @@ pub enum Control {
     SignalAndAsk,
     WaitForSignals,
     Trap,
+    Halt,
     Illegal,
     /// A write-back or an invalidation of a cache.
     Fence,
@@ -130,6 +131,7 @@ fn control(mnemonic: &str) -> Option<Control> {
         "s_barrier_signal_isfirst" => SignalAndAsk,
         "s_barrier_wait" => WaitForSignals,
         "s_trap" => Trap,
+        "s_sethalt" => Halt,
         "s_code_end" | "v_illegal" => Illegal,
 
         "buffer_gl0_inv" | "buffer_gl1_inv" | "global_wb" | "global_wbinv" | "s_gl1_inv"

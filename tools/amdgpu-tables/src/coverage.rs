@@ -1,0 +1,65 @@
+//! The manual's page of how many opcodes run, and which do not.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use wavecheck_amdgpu_isa::table::Row;
+use wavecheck_amdgpu_isa::{Encoding, Generation, InstructionSet};
+
+const INTRODUCTION: &str = "\
+# AMDGPU opcode coverage
+
+`cargo run -p amdgpu-tables` writes this page from the decoder's tables, and a test fails when it is stale.
+
+An opcode is one number in one encoding, so the short and the long form of `v_add_f32` count as two. Every opcode below
+is decoded. One that does not run is reported as `unsupported`, by name and address, when a wave reaches it.
+[AMDGPU](amdgpu.md#what-is-not-supported) lists the modifiers and modes that are refused on opcodes that do run.
+The matrix family includes the transposing loads that feed it.
+
+| instruction set | opcodes | in excluded families | others | of those, run | share |
+|---|--:|--:|--:|--:|--:|
+";
+
+/// The family of an instruction that has no part in compute kernels, or that needs a matrix unit.
+pub fn excluded_family(encoding: Encoding, mnemonic: &str) -> Option<&'static str> {
+    let has = |marks: &[&str]| marks.iter().any(|mark| mnemonic.contains(mark));
+    match encoding {
+        _ if has(&["_bvh"]) && encoding != Encoding::Sopp => Some("ray tracing"),
+        _ if has(&["mfma", "wmma", "_tr_"]) => Some("matrix"),
+        Encoding::Image | Encoding::Sample => Some("image"),
+        _ if encoding.is_graphics() || has(&["v_interp"]) => Some("export and interpolation"),
+        _ => None,
+    }
+}
+
+pub fn page() -> String {
+    let mut page = INTRODUCTION.to_owned();
+    for set in InstructionSet::ALL {
+        let (all, others) = (Row::all(set).count(), in_scope(set).count());
+        let running = in_scope(set).filter(|mnemonic| wavecheck_amdgpu::supports(mnemonic)).count();
+        let (name, excluded, share) = (set.name(), all - others, 100.0 * running as f64 / others as f64);
+        writeln!(page, "| {name} | {all} | {excluded} | {others} | {running} | {share:.1}% |").unwrap();
+    }
+    page += "\n## What does not run\n";
+    for generation in Generation::ALL {
+        let mut families = BTreeMap::<_, BTreeSet<_>>::new();
+        for (encoding, _, Row { mnemonic, .. }) in generation.instruction_sets().flat_map(Row::all) {
+            if !wavecheck_amdgpu::supports(mnemonic) {
+                families.entry(excluded_family(encoding, mnemonic)).or_default().insert(mnemonic);
+            }
+        }
+        let others: Vec<_> = families.remove(&None).into_iter().flatten().map(|name| format!("`{name}`")).collect();
+        let counts: Vec<_> =
+            families.iter().filter_map(|(family, names)| Some(format!("{} {}", names.len(), (*family)?))).collect();
+        let (name, counts) = (generation.name(), counts.join(", "));
+        writeln!(page, "\n### {name}\n\nMnemonics in excluded families: {counts}. The others:\n").unwrap();
+        others.chunks(4).for_each(|line| writeln!(page, "{}", line.join(" ")).unwrap());
+    }
+    page
+}
+
+/// The mnemonic of each opcode outside the excluded families.
+pub fn in_scope(set: InstructionSet) -> impl Iterator<Item = &'static str> {
+    let rows = Row::all(set).filter(|(encoding, _, row)| excluded_family(*encoding, row.mnemonic).is_none());
+    rows.map(|(.., row)| row.mnemonic)
+}
