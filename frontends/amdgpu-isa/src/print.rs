@@ -59,8 +59,21 @@ impl Inst {
         self.mnemonic().starts_with("v_bitop3").then_some(table)
     }
 
+    /// gfx12 spells the `op_sel` of its conversions of one byte as a number.
+    fn selected_byte(&self) -> Option<u32> {
+        match (self.mnemonic(), self.get(Field::OpSel)) {
+            _ if self.target.generation() != Generation::Gfx12 => None,
+            ("v_cvt_f32_fp8" | "v_cvt_f32_bf8", bits) => Some((bits & 1) << 1 | bits >> 1),
+            ("v_cvt_sr_fp8_f32" | "v_cvt_sr_bf8_f32", bits) => Some(bits >> 2),
+            _ => None,
+        }
+    }
+
     fn operand_text(&self, operand: Operand) -> String {
         let mut text = match operand.place {
+            _ if operand.field == Field::ScalarOffset && self.mnemonic().contains("_prefetch_") => {
+                return format!("{}, {}", signed_hex(self.offset()), operand.text(self.target.generation()));
+            }
             Place::Imm(value) => self.immediate_text(operand.field, value),
             Place::Scalar(scalar::NULL) if self.encoding == Encoding::Smem && operand.field == Field::ScalarOffset => {
                 return signed_hex(self.offset());
@@ -132,6 +145,8 @@ impl Inst {
         } else if self.mnemonic().ends_with("_swap_b32") {
             let flags = [(2, " bound_ctrl:1"), (1, " fi:1")];
             flags.iter().filter(|flag| op_sel & flag.0 != 0).try_for_each(|flag| f.write_str(flag.1))?;
+        } else if let Some(byte) = self.selected_byte().filter(|_| op_sel != 0) {
+            write!(f, " byte_sel:{byte}")?;
         } else if op_sel != 0 && self.mnemonic().starts_with("v_permlane") {
             list(f, "op_sel", op_sel, 2)?;
         } else if op_sel != 0 && self.mnemonic() != "v_cndmask_b16" {
@@ -206,6 +221,9 @@ impl Inst {
             _ => &[("offset", offset)],
         };
         offsets.iter().filter(|it| it.1 != 0).try_for_each(|(name, value)| write!(f, " {name}:{value}"))?;
+        // Where `lds` is not optional it comes before the cache policy.
+        let needs_lds = self.mnemonic() == "buffer_store_lds_dword";
+        f.write_str(if needs_lds { " lds" } else { "" })?;
         let is_renamed = matches!(self.target.set, InstructionSet::Gfx942 | InstructionSet::Gfx950);
         let names =
             if is_renamed && self.encoding != Encoding::Smem { ["sc0", "nt", "sc1"] } else { ["glc", "slc", "scc"] };
@@ -215,7 +233,8 @@ impl Inst {
         self.flag(f, Field::Scc, names[2])?;
         self.temporal_hint(f)?;
         f.write_str(["", " scope:SCOPE_SE", " scope:SCOPE_DEV", " scope:SCOPE_SYS"][self.get(Field::Scope) as usize])?;
-        [Field::Nv, Field::Gds, Field::Lds, Field::Tfe].into_iter().try_for_each(|it| self.flag(f, it, it.name()))
+        let flags = [Field::Nv, Field::Gds, Field::Lds, Field::Tfe].into_iter();
+        flags.filter(|&it| it != Field::Lds || !needs_lds).try_for_each(|it| self.flag(f, it, it.name()))
     }
 
     fn temporal_hint(&self, f: &mut Formatter) -> fmt::Result {

@@ -67,20 +67,22 @@ fn run(target: Target, action: &str, lines: &[String], marker: &str) -> Result<V
         command(target).arg(action).env("LLVM_DISABLE_SYMBOLIZATION", "1").stderr(Stdio::null()),
         input.as_bytes(),
     )?;
-    // LLVM 22 crashes on a few malformed instructions, which then count as refused.
-    if output.status.code().is_none() {
-        if count == 1 {
-            return Ok(vec![None]);
-        }
-        let parts = lines.chunks(count.div_ceil(8)).map(|part| run(target, action, part, marker));
-        return Ok(parts.collect::<Result<Vec<_>>>()?.concat());
-    }
     let text = String::from_utf8(output.stdout)?;
     let first_line = |part: &str| {
         part.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with(['.', ';'])).map(str::to_owned)
     };
     let mut answers: Vec<_> = text.split(MARKER_TEXT).map(first_line).collect();
     answers.pop();
-    ensure!(answers.len() == count, "{PROGRAM} stopped after {} of {count} inputs for {target:?}", answers.len());
+    if output.status.code().is_some() {
+        ensure!(answers.len() == count, "{PROGRAM} stopped after {} of {count} inputs for {target:?}", answers.len());
+    } else if count == 1 {
+        // LLVM 22 crashes on a few malformed instructions, which then count as refused.
+        answers = vec![None];
+    } else {
+        let rest = &lines[answers.len().min(count)..];
+        for part in rest.chunks(rest.len().div_ceil(2).max(1)) {
+            answers.extend(run(target, action, part, marker)?);
+        }
+    }
     Ok(answers)
 }

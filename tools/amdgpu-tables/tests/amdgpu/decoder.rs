@@ -13,7 +13,7 @@ use crate::none_of;
 use crate::random::Random;
 
 /// How many instructions are made from each row. The first is the one that the row was probed with, and the last
-/// few set modifiers that the row does not have, in case LLVM thinks otherwise.
+/// few set modifiers that the row does not have, in case LLVM thinks otherwise. A row that an earlier set has gets two.
 const VARIANTS: usize = 10;
 
 /// LLVM disassembles more than the hardware takes, so a variant is first passed through its assembler as well. Our
@@ -25,14 +25,16 @@ pub fn agrees_with_llvm(set: InstructionSet) -> Result<()> {
     let (mut rows, mut words) = (Vec::new(), Vec::new());
     for (encoding, opcode, example) in probe::examples(target)? {
         let row = Row::find(set, encoding, opcode).with_context(|| format!("no row for {encoding:?} {opcode:#x}"))?;
-        for index in 0..VARIANTS {
+        let mut earlier = set.generation().instruction_sets().take_while(|&other| other != set);
+        let is_inherited = earlier.any(|other| Row::find(other, encoding, opcode).as_ref() == Some(&row));
+        for index in 0..if is_inherited { 2 } else { VARIANTS } {
             let mut bits = if index == 0 { example } else { variant(target, encoding, example, &row, &mut random) };
             if index >= VARIANTS - 3 {
                 bits ^= left_out(target, encoding, &row, &mut random);
             }
             let code = bits.to_le_bytes();
             words.push(code[..decode(target, &code).map_or(longest, |it| it.bytes.into())].to_vec());
-            rows.push((encoding, row.mnemonic, row.has(Trait::Opaque)));
+            rows.push(((encoding, row.mnemonic, row.has(Trait::Opaque)), is_inherited));
         }
     }
     let theirs: Vec<_> = llvm_mc::disassemble(target, &words)?.into_iter().map(Option::unwrap_or_default).collect();
@@ -42,10 +44,11 @@ pub fn agrees_with_llvm(set: InstructionSet) -> Result<()> {
     let reassembled = llvm_mc::assemble(target, &texts)?;
 
     let (mut problems, mut agreed) = (Vec::new(), BTreeMap::new());
-    for (index, (theirs, row @ (_, mnemonic, is_opaque))) in theirs.iter().zip(rows).enumerate() {
-        let count = agreed.entry(row).or_insert(0);
+    for (index, (theirs, (row @ (_, mnemonic, is_opaque), is_inherited))) in theirs.iter().zip(rows).enumerate() {
+        let count = agreed.entry(row).or_insert(usize::from(is_inherited));
         // `lit` marks a literal that no assembler would choose.
-        let Some(code) = codes[index].as_ref().filter(|_| !theirs.contains("lit(")) else {
+        let Some(code) = codes[index].as_ref().filter(|_| !theirs.contains("lit(") && !theirs.contains("Invalid"))
+        else {
             // For some opcodes the assembler takes back few of the disassembler's lines, or none.
             let is_named = |it: Decoded| it.parts().any(|it| it.mnemonic() == mnemonic) && theirs.contains(mnemonic);
             let is_rare = is_opaque || mnemonic.starts_with("s_waitcnt_") || mnemonic.starts_with("v_dual_");
@@ -86,7 +89,11 @@ pub fn variant(target: Target, encoding: Encoding, example: u128, row: &Row, ran
     let scalar_source = random.pick(&[Field::Src0, Field::Src1, Field::Src2, Field::Dst]);
     for &shape in row.operands.iter().filter(|shape| shape.class != Class::Vcc) {
         let code = operand(shape, encoding, fields.width(shape.field), shape.field == scalar_source, random);
-        bits = fields.write(shape.field, code, bits);
+        // LLVM 22's disassembler crashes on a literal where the hardware takes none.
+        let has_room =
+            !(target.generation() == Generation::Gfx9 && layout.words == 2 || row.mnemonic.starts_with("s_barrier"));
+        let is_literal = code == 255 && matches!(shape.field, Field::Src0 | Field::Src1 | Field::Src2);
+        bits = fields.write(shape.field, if is_literal && !has_room { 128 } else { code }, bits);
     }
     for &(field, allowed) in &row.modifiers {
         if random.one_in(2) {
