@@ -4,11 +4,13 @@
 //! * `rows` maps each mnemonic to an action: a meaning and its parameters.
 //! * `meanings` are functions from values to values. They see no register, no EXEC and no generation.
 //! * `lift` is the shared code around them: operands, modifiers, addresses and control flow.
+//! * `abi` says which registers a function must preserve.
 //! * `waits` finds registers that are used while a load to them is in flight.
 //!
 //! Registers, EXEC, VCC and SCC are wave registers. The float mode is not: code is lifted once for each mode that
 //! reaches it.
 
+mod abi;
 mod expr;
 mod launch;
 mod lift;

@@ -12,13 +12,14 @@ use wavecheck_ir::{
 };
 
 use crate::object::{Image, Section, Symbol};
-use crate::{launch, lift, registers, waits};
+use crate::{abi, launch, lift, registers, waits};
 
 pub struct Linked {
     pub image: Image,
     pub info: ProgramInfo,
     /// Present if the `waits` check is on.
     pub waits: Option<waits::Shared>,
+    pub abi: abi::Facts,
     has_atomics: OnceLock<bool>,
 }
 
@@ -44,7 +45,7 @@ impl Linked {
                 .map(|it| format!("kernel {} has no metadata, so it takes all its arguments as one struct", it.name))
                 .collect(),
         };
-        Self { image, info, waits: options.check_waits.then(Default::default), has_atomics: OnceLock::new() }
+        Self { image, info, waits: options.check_waits.then(Default::default), abi: Default::default(), has_atomics: OnceLock::new() }
     }
 
     pub fn is_kernel(&self, address: u64) -> bool {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use wavecheck_amdgpu_isa::{Generation, InstructionSet, Operand, Place, scalar};
+use wavecheck_amdgpu_isa::{Generation, Operand, Place, scalar};
 use wavecheck_ir::{Reg, Registers, Shape, Ty};
 
 /// One 32-bit register of the guest. The scalar ones come first, then the VGPRs, then the AGPRs.
@@ -19,10 +19,10 @@ pub const SCC: Reg = Reg::Wave(GUEST);
 pub const FLAT_SCRATCH: Reg = Reg::Wave(GUEST + 1);
 /// The context in which a function returned.
 pub const RETURN_CONTEXT: Reg = Reg::Wave(GUEST + 3);
-/// How many LDS instructions the `waits` check has counted.
-pub const LDS_TICKET: Reg = Reg::Wave(GUEST + 4);
+/// How many instructions the `waits` check has counted: the vector ones here, and the LDS ones in the next register.
+pub const TICKETS: Reg = Reg::Wave(GUEST + 4);
 /// The state of the loads in flight, as one function hands it to the next: two registers for each.
-pub const HANDOVER: Reg = Reg::Wave(GUEST + 5);
+pub const HANDOVER: Reg = Reg::Wave(GUEST + 6);
 pub const HANDOVER_LOADS: usize = 32;
 
 pub fn declare(generation: Generation) -> Registers {
@@ -32,7 +32,7 @@ pub fn declare(generation: Generation) -> Registers {
         registers.declare(register.name(generation).to_string(), Ty::I32, shape);
     }
     registers.declare("scc", Ty::I1, Shape::Uniform);
-    for name in ["hw_flat_scratch_lo", "hw_flat_scratch_hi", "return_context", "lds_ticket"] {
+    for name in ["hw_flat_scratch_lo", "hw_flat_scratch_hi", "return_context", "vector_ticket", "lds_ticket"] {
         registers.declare(name, Ty::I32, Shape::Uniform);
     }
     for index in 0..HANDOVER_LOADS {
@@ -73,7 +73,7 @@ impl Register {
         Reg::Wave(self.0.into())
     }
 
-    fn place(self) -> Place {
+    pub fn place(self) -> Place {
         match self.0 {
             number @ ..SCALARS => Place::Scalar(number as u8),
             number if number < SCALARS + VECTORS => Place::Vector((number - SCALARS) as u8),
@@ -84,19 +84,5 @@ impl Register {
     pub fn name(self, generation: Generation) -> impl fmt::Display {
         let field = wavecheck_amdgpu_isa::Field::Dst;
         Operand { field, place: self.place(), dwords: 1, half: None }.text(generation)
-    }
-
-    /// Whether a function must return with this register unchanged under every supported version of LLVM. That
-    /// leaves out the SGPRs that LLVM 21 made scratch registers, and the return address.
-    pub fn is_callee_saved(self, set: InstructionSet, wave64: bool) -> bool {
-        let last_sgpr = if set.generation() == Generation::Gfx9 { 101 } else { 105 };
-        match self.place() {
-            Place::Scalar(scalar::EXEC) => true,
-            Place::Scalar(number) if number == scalar::EXEC + 1 => wave64,
-            Place::Scalar(number) => (32..=last_sgpr).contains(&number) && (number % 16 < 8 || number >= 96),
-            Place::Vector(number) => number >= 40 && number % 16 >= 8,
-            Place::Acc(number) => number >= 32 && set.has_unified_registers(),
-            _ => false,
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! The half of the `waits` check that spans waves: a shared store that is still in flight when its wave arrives at a
-//! barrier, and that another wave reads before the next one.
+//! barrier, and that another wave reads before the next one. A store whose ticket has its top bit set is in a queue of
+//! its own, which even the reads of its own wave may overtake.
 
 use rustc_hash::FxHashMap;
 use wavecheck_ir::Origin;
@@ -10,10 +11,14 @@ use crate::access::Place;
 /// No hardware counter goes higher, so an older store has landed.
 const MOST_IN_FLIGHT: usize = 64;
 
+const UNORDERED: u32 = 1 << 31;
+
 #[derive(Default)]
 pub(super) struct InFlight {
     /// By wave.
     issued: FxHashMap<u32, Vec<Store>>,
+    /// How many of those are in the unordered queue.
+    unordered: usize,
     /// The bytes of stores that were in flight when their waves arrived at the barrier that is not yet open.
     arriving: FxHashMap<u64, (u32, Origin)>,
     /// The same, for the barrier that opened last.
@@ -36,15 +41,18 @@ impl InFlight {
     }
 
     pub fn issue(&mut self, store: Store) {
+        self.unordered += usize::from(store.ticket >= UNORDERED);
         let stores = self.issued.entry(store.wave).or_default();
-        if stores.len() == MOST_IN_FLIGHT {
-            stores.remove(0);
-        }
         stores.push(store);
+        if stores.len() > MOST_IN_FLIGHT {
+            self.unordered -= usize::from(stores.remove(0).ticket >= UNORDERED);
+        }
     }
 
     pub fn land(&mut self, wave: u32, ticket: u32) {
-        self.issued.entry(wave).and_modify(|stores| stores.retain(|store| store.ticket > ticket));
+        let Some(stores) = self.issued.get_mut(&wave) else { return };
+        let landed = stores.extract_if(.., |store| (ticket & UNORDERED..=ticket).contains(&store.ticket)).count();
+        self.unordered -= if ticket >= UNORDERED { landed } else { 0 };
     }
 
     pub fn arrive(&mut self, wave: u32) {
@@ -58,17 +66,19 @@ impl InFlight {
         self.exposed = std::mem::take(&mut self.arriving);
     }
 
+    /// Whether a read could overtake any store.
     pub fn has_exposed_stores(&self) -> bool {
-        !self.exposed.is_empty()
+        !self.exposed.is_empty() || self.unordered != 0
     }
 
     /// The wave and the store that this access by `reader` may overtake.
     pub fn conflict(&self, reader: u32, event: &Event) -> Option<(u32, Origin)> {
-        let (Place::Shared(offset), Action::Load, true) = (event.place, event.action, self.has_exposed_stores()) else {
-            return None;
-        };
-        (offset..offset + u64::from(event.bytes))
-            .filter_map(|byte| self.exposed.get(&byte).copied())
-            .find(|&(wave, _)| wave != reader)
+        let (Place::Shared(offset), Action::Load | Action::Update) = (event.place, event.action) else { return None };
+        let end = offset + u64::from(event.bytes);
+        let overlaps = |store: &&Store| store.offsets.iter().any(|&at| at < end && offset < at.saturating_add(store.bytes.into()));
+        let own = self.issued.get(&reader).filter(|_| self.unordered != 0).into_iter().flatten();
+        let own = own.filter(|store| store.ticket >= UNORDERED).filter(overlaps).map(|store| (reader, store.origin));
+        let others = (offset..end).filter(|_| !self.exposed.is_empty()).filter_map(|byte| self.exposed.get(&byte).copied());
+        others.filter(|&(wave, _)| wave != reader).chain(own).next()
     }
 }

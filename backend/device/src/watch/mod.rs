@@ -75,8 +75,11 @@ impl Machine<'_> {
         if let Some((wave, origin)) = self.watchers.in_flight.conflict(self.wave, &event) {
             self.note((FindingKind::MissingWait, event.origin, origin), |machine| {
                 let place = machine.name(event.place);
-                let message =
-                    format!("reads {place}, but wave {wave} did not wait for its store there before the barrier");
+                let message = if wave == machine.wave {
+                    format!("reads {place} while a load to it is in flight")
+                } else {
+                    format!("reads {place}, but wave {wave} did not wait for its store there before the barrier")
+                };
                 machine.conflict(FindingKind::MissingWait, message, &event, Who { wave, lane: 0, ..who }, origin)
             });
         }
@@ -138,10 +141,12 @@ impl Machine<'_> {
 
     pub(crate) fn issue_store(&mut self, ticket: u32, origin: Origin, offsets: Vec<u64>, bytes: u32) {
         self.watchers.in_flight.issue(in_flight::Store { wave: self.wave, ticket, origin, offsets, bytes });
+        self.update_care();
     }
 
     pub(crate) fn land_stores(&mut self, ticket: u32) {
         self.watchers.in_flight.land(self.wave, ticket);
+        self.update_care();
     }
 
     pub(crate) fn observe(&mut self, site: &Site, mask: u64, operand: impl Fn(usize, usize) -> u64) {

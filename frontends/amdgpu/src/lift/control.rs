@@ -141,6 +141,7 @@ impl<'a> Lifter<'a> {
             None => ir.i64(branch_target(inst, self.next)),
         };
         self.set_result(inst, ir.i64(self.next))?;
+        self.makes_calls = true;
         let is_subroutine = self.local_target(target).is_some();
         if !is_subroutine && self.program.waits.as_ref().is_some_and(|it| it.callees_wait(|| self.all_functions_wait()))
         {

@@ -54,12 +54,15 @@ impl<'a> Lifter<'a> {
                     Some(_) => uniform(get(Field::Src1)?)?,
                     None => exec.ir.make(|b| b.first_lane(exec.value)),
                 };
-                let value = get(Field::Src0)?;
+                self.waits.lanes = Some(exec.ir.i64(1) << (which & u64::from(inst.target.lanes() - 1)));
+                let value = self.integer(operand(inst, Field::Src0)?)?;
                 (exec.ir.make(|b| b.read_lane(value.value, which.value)), exec)
             }
             Move::WriteLane => {
                 let which = uniform(get(Field::Src1)?)? & u64::from(inst.target.lanes() - 1);
-                (uniform(get(Field::Src0)?)?, (exec.ir.i64(1) << which).to_mask())
+                let (value, lane) = (uniform(get(Field::Src0)?)?, exec.ir.i64(1) << which);
+                self.waits.lanes = Some(lane);
+                (value, lane.to_mask())
             }
             Move::PermuteRows { crosses } => {
                 let choice = match inst.operand(Field::Src2) {

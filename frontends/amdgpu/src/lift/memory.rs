@@ -159,7 +159,7 @@ impl<'a> Lifter<'a> {
                 (if inst.returns() || inst.operand(Field::Dst).is_some() { olds } else { Words::new() }, Part::Whole)
             }
             Transfer::CountLanes(op) => (smallvec![self.count_lanes(port, op)], Part::Whole),
-            Transfer::LoadToLds(width) => (self.load_to_lds(inst, port, width), Part::Whole),
+            Transfer::LoadToLds(width) => return self.load_to_lds(inst, port, width),
             Transfer::Block { stores } => (self.move_block(inst, port, stores)?, Part::Whole),
             Transfer::Formatted { stores: true, components, ty, is_high } => {
                 (self.store_formatted(inst, port, components, ty, is_high)?, Part::Whole)
@@ -170,9 +170,12 @@ impl<'a> Lifter<'a> {
         };
         self.deliver(inst, port, &result, part)?;
         if let Site::Plain(Pointer { space: Space::Shared | Space::Generic, .. }) = site {
+            if !matches!(transfer, Transfer::Store(_)) {
+                self.waits.read_lds();
+            }
             for (at, bytes) in stored {
                 let pointer = site.pointer(at, bytes);
-                self.waits.store(port.access(pointer, bytes), pointer.address, lanes);
+                self.waits.store(Counter::Lds, port.access(pointer, bytes), pointer.address, lanes);
             }
         }
         Ok(())
@@ -332,13 +335,15 @@ impl<'a> Lifter<'a> {
     }
 
     /// The lanes' data goes side by side in LDS from M0, in slots of one word or of four.
-    fn load_to_lds(&mut self, inst: &Inst, port: Port<'a>, width: Width) -> Words<'a> {
+    fn load_to_lds(&mut self, inst: &Inst, port: Port<'a>, width: Width) -> Step {
         let words: Words = port.load(0, width.bytes).into_iter().map(|word| extended(word, width)).collect();
         let slot: u64 = if width.bytes > 4 { 16 } else { 4 };
         let address = (self.scalar(scalar::M0) & 0x3_ffff) + self.ir.lane() * slot;
-        let site = Site::Plain(Pointer::new(Space::Shared, address, inst.offset().into()));
-        Port { site, ..port }.store(0, width.bytes.max(4), &words);
-        Words::new()
+        let (pointer, bytes) = (Pointer::new(Space::Shared, address, inst.offset().into()), width.bytes.max(4));
+        Port { site: Site::Plain(pointer), ..port }.store(0, bytes, &words);
+        self.deliver(inst, port, &[], Part::Whole)?;
+        self.waits.store(Counter::Vector, port.access(pointer, bytes), address, port.lanes);
+        Ok(())
     }
 
     fn move_block(&mut self, inst: &Inst, port: Port<'a>, stores: bool) -> Step<Words<'a>> {
@@ -351,6 +356,7 @@ impl<'a> Lifter<'a> {
                 port.store(4 * u32::from(index), 4, &[self.ir.read(register)]);
             } else {
                 let word = port.load(4 * u32::from(index), 4)[0];
+                self.written.insert(first.after(index.into()));
                 self.ir.builder().write_masked(register, word.value, port.lanes.value);
             }
         }

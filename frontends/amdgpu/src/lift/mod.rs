@@ -22,7 +22,6 @@ use wavecheck_ir::{Block, Builder, Entry, EntryKind, Fault, Function, LiftError,
 pub use context::Context;
 
 use crate::expr::Ir;
-use crate::object::Binding;
 use crate::program::Linked;
 use crate::registers::Register;
 use crate::rows::Action;
@@ -107,6 +106,7 @@ impl Start {
             queue: Vec::new(),
             leaders: 0,
             written: BTreeSet::new(),
+            makes_calls: false,
             scratch_guard: None,
             waits: Tracker::new(ir, self.target, program.waits.as_ref(), self.context.loads_in_flight(), plan),
         };
@@ -120,13 +120,9 @@ impl Start {
         }
         lifter.lift_blocks(flow);
 
-        // The compiler sees every call of an internal function whose address is not taken, and lets it save nothing.
-        let is_taken = || program.image.function_pointers.values().any(|&target| target == self.address);
-        let follows_abi =
-            symbol.is_some_and(|it| it.address == self.address && (it.binding != Binding::Internal || is_taken()));
-        if self.kind == EntryKind::Call && follows_abi {
-            let saved = lifter.written.iter().filter(|it| it.is_callee_saved(self.target.set, self.target.wave64));
-            saved.for_each(|register| ir.builder().preserve(register.reg()));
+        if let Some(symbol) = symbol.filter(|it| self.kind == EntryKind::Call && it.address == self.address) {
+            let saved = program.abi.preserved(&program.image, self.target, symbol, &lifter.written, lifter.makes_calls);
+            saved.into_iter().for_each(|register| ir.builder().preserve(register.reg()));
         }
         (builder.replace(Builder::new("", 1, registers)).finish(), lifter.waits.into_plan())
     }
@@ -147,6 +143,7 @@ struct Lifter<'a> {
     /// How many addresses are known to start a block.
     leaders: usize,
     written: BTreeSet<Register>,
+    makes_calls: bool,
     /// The buffer descriptor and offset that this block has found to be those of the wave's scratch memory.
     scratch_guard: Option<buffer::Guard>,
     waits: Tracker<'a>,
@@ -174,6 +171,7 @@ impl Lifter<'_> {
 
     fn instruction(&mut self, decoded: &Decoded, actions: &[Action]) -> Step {
         self.next = self.address + u64::from(decoded.bytes);
+        self.waits.lanes = None;
         // Both halves of a dual instruction read before either writes.
         let mut outcomes = smallvec::SmallVec::<[_; 2]>::new();
         for (inst, action) in decoded.parts().zip(actions) {

@@ -147,6 +147,7 @@ impl<'a> Lifter<'a> {
     /// The register `index` after `place`. Past the end of the file it is the file's first.
     pub(super) fn read_indexed(&mut self, place: Place, index: V<'a>) -> Step<V<'a>> {
         let (first, count) = Self::file_from(place)?;
+        self.waits.touch_indexed(first, count as u16, index, "read");
         let value = self.ir.make(|b| b.read_indexed(first.reg(), count, index.value));
         let fallback = if first.is_scalar() { Register::scalar(0) } else { Register::vector(0) };
         Ok(index.below(u64::from(count)).select(value, self.ir.read(fallback.reg())))
@@ -163,6 +164,8 @@ impl<'a> Lifter<'a> {
         };
         let mask = mask & is_inside;
         self.scratch_guard = None;
+        self.waits.touch_indexed(first, count as u16, index, "overwritten");
+        self.written.extend((0..count as u16).map(|at| first.after(at)));
         self.ir.builder().write_indexed(first.reg(), count, index.value, value.value, mask.value);
         Ok(())
     }

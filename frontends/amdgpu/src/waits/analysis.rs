@@ -25,6 +25,8 @@ pub enum Event {
     Start(usize),
     Wait(Counter, u32),
     Barrier,
+    /// An instruction that may read LDS.
+    ReadLds,
     /// Other code takes over.
     HandOver,
     Edge(Block),
@@ -51,6 +53,7 @@ impl InFlight {
                     !after[*counter as usize] && registers.iter().any(|it| it.0 == register && it.1.overlaps(part))
                 }
                 Event::Barrier => registers.is_empty(),
+                Event::ReadLds => registers.is_empty() && *counter == Counter::Vector,
                 Event::HandOver => true,
                 _ => false,
             }

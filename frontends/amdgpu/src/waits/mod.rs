@@ -1,5 +1,5 @@
-//! The `waits` check: a register that is used while a load to it is in flight, and an LDS store that is in flight at
-//! a barrier.
+//! The `waits` check: a register that is used while a load to it is in flight, an LDS store that is in flight at a
+//! barrier, and LDS that is read while a load to it is in flight.
 //!
 //! The lifter tells a [`Tracker`] what each instruction reads, writes, issues and waits for. From that record,
 //! `analysis` finds the loads that some path could meet. Correct code has none, and runs as it is. Otherwise the
@@ -58,8 +58,14 @@ type Written = SmallVec<[(Register, Part); 4]>;
 struct Load {
     address: u64,
     counter: Counter,
-    /// What it writes. An LDS store writes none.
+    /// What it writes. An LDS store writes none, and a load that goes straight to LDS is one under the vector counter.
     registers: Written,
+}
+
+impl Load {
+    fn is_store_under(&self, counter: Counter) -> bool {
+        self.counter == counter && self.registers.is_empty()
+    }
 }
 
 /// The counters that a wait names, each with the number of instructions that it lets stay in flight.

@@ -4,13 +4,17 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use wavecheck_amdgpu_isa::{Target, scalar};
+use wavecheck_amdgpu_isa::{Generation, Target, scalar};
 use wavecheck_ir::{Access, Block, Fault, FaultKind, Reg, Shape, Ty};
 
 use super::analysis::{DEPTH, Event, InFlight, Plan};
 use super::{Counter, Load, Part, Shared, Written};
 use crate::expr::{Ir, V};
-use crate::registers::{HANDOVER, HANDOVER_LOADS, LDS_TICKET, Register};
+use crate::registers::{HANDOVER, HANDOVER_LOADS, Register, TICKETS};
+
+/// The first ticket of each queue that stores to LDS. The top bit tells the device that even the wave's own reads may
+/// overtake the store.
+const FIRST_TICKETS: [(Counter, u32); 2] = [(Counter::Vector, 1 << 31 | DEPTH), (Counter::Lds, DEPTH)];
 
 pub struct Tracker<'a> {
     ir: Ir<'a>,
@@ -25,10 +29,14 @@ pub struct Tracker<'a> {
     record: FxHashMap<Option<Block>, Vec<Event>>,
     plan: Option<&'a Plan>,
     followed: BTreeMap<usize, Followed>,
+    /// For each counter, whether any of those is an LDS store.
+    follows_stores: [bool; 3],
     /// While an instruction is issued: the queues that order it, and the registers that it writes.
     issuing: Option<([bool; 3], Written)>,
     /// The address of the instruction that was issued last.
     issued: u64,
+    /// The lanes that the present instruction touches, if they are not those of EXEC.
+    pub lanes: Option<V<'a>>,
 }
 
 /// The run-time state of one load.
@@ -54,14 +62,18 @@ impl<'a> Tracker<'a> {
             record,
             plan,
             followed,
+            follows_stores: Counter::ALL.map(|counter| {
+                plan.is_some_and(|plan| plan.suspects.iter().any(|&index| plan.loads[index].is_store_under(counter)))
+            }),
             issuing: None,
             issued: 0,
+            lanes: None,
         };
         for (load, age) in shared.map(|shared| shared.set(inherited)).unwrap_or_default() {
             let index = tracker.index(load);
             tracker.in_flight.0.insert(index, age);
         }
-        let inherits_store = tracker.loads.iter().any(|load| load.registers.is_empty());
+        let inherits_store = Counter::ALL.map(|counter| tracker.loads.iter().any(|load| load.is_store_under(counter)));
         for &index in plan.iter().flat_map(|plan| &plan.suspects) {
             let [lanes, age] = [("lanes", Ty::I64), ("age", Ty::I32)].map(|(name, ty)| {
                 let reg = ir.builder().local(format!("load{index}_{name}"), ty, Shape::Uniform);
@@ -76,8 +88,8 @@ impl<'a> Tracker<'a> {
             tracker.loads.clone_from(&plan.loads);
             tracker.indices = plan.loads.iter().cloned().zip(0..).collect();
         }
-        if tracker.follows_stores() && !inherits_store {
-            tracker.set(LDS_TICKET, ir.i32(DEPTH));
+        for (counter, first) in FIRST_TICKETS.into_iter().filter(|it| !inherits_store[it.0 as usize]) {
+            tracker.tickets(counter).into_iter().for_each(|tickets| tracker.set(tickets, ir.i32(first)));
         }
         tracker
     }
@@ -99,7 +111,7 @@ impl<'a> Tracker<'a> {
     }
 
     pub fn read(&mut self, register: Register, part: Part) {
-        self.touch(register, part, [false; 3], "read");
+        self.touch(register, part, [false; 3], "read", None);
     }
 
     pub fn write(&mut self, register: Register, part: Part) {
@@ -107,14 +119,26 @@ impl<'a> Tracker<'a> {
             registers.push((register, part));
             *after
         });
-        self.touch(register, part, after, "overwritten");
+        self.touch(register, part, after, "overwritten", None);
     }
 
-    fn touch(&mut self, register: Register, part: Part, after: [bool; 3], verb: &str) {
+    /// The instruction touches the one of `count` registers that `index` picks.
+    pub fn touch_indexed(&mut self, first: Register, count: u16, index: V<'a>, verb: &str) {
+        (0..count).for_each(|at| self.touch(first.after(at), Part::Whole, [false; 3], verb, Some((index, at))));
+    }
+
+    fn touch(&mut self, register: Register, part: Part, after: [bool; 3], verb: &str, when: Option<(V<'a>, u16)>) {
         let event = Event::Touch { register, part, after };
         for index in self.in_flight.met_by(&self.loads, event).filter(|_| self.plan.is_some()) {
             let exec = [0, 1].map(|half| self.get(Register::scalar(scalar::EXEC + half).reg()));
-            let active = if register.is_scalar() { self.ir.i64(u64::MAX) } else { exec[0].join(exec[1]) };
+            let mut active = match self.lanes {
+                _ if register.is_scalar() => self.ir.i64(u64::MAX),
+                Some(lanes) => lanes,
+                None => exec[0].join(exec[1]),
+            };
+            if let Some((index, at)) = when {
+                active = index.eq(u64::from(at)).select(active, 0);
+            }
             let lanes = (self.get(self.followed[&index].lanes) & active).to_mask();
             let message =
                 format!("{} is {verb} while a load to it is in flight", register.name(self.target.generation()));
@@ -133,27 +157,36 @@ impl<'a> Tracker<'a> {
     pub fn end_issue(&mut self, address: u64, counters: &[(Counter, V<'a>)]) {
         let (_, registers) = self.issuing.take().unwrap_or_default();
         self.issued = address;
+        // On gfx9 a flat instruction leaves at once the queue that none of its lanes needs.
+        let may_overtake = counters.len() > 1 && self.target.generation() == Generation::Gfx9;
         for &(counter, lanes) in counters {
-            if counter == Counter::Lds && self.follows_stores() {
-                self.set(LDS_TICKET, self.get(LDS_TICKET) + 1);
+            let ages = self.followed_under(counter).map(|it| it.age).chain(self.tickets(counter));
+            for age in ages.filter(|_| counter != Counter::Scalar) {
+                let step = if may_overtake { lanes.to_bits().ne(0).to(Ty::I32) } else { self.ir.i32(1) };
+                self.set(age, self.get(age) + step);
             }
             if counter != Counter::Scalar {
-                self.followed_under(counter).for_each(|it| self.set(it.age, self.get(it.age) + 1));
                 self.retire(counter, DEPTH);
             }
-            self.note(Event::Issue(counter));
+            if !may_overtake {
+                self.note(Event::Issue(counter));
+            }
             if !registers.is_empty() {
                 self.start(Load { address, counter, registers: registers.clone() }, lanes);
             }
         }
     }
 
-    /// The instruction that was issued last may store to LDS.
-    pub fn store(&mut self, access: Access, address: V<'a>, lanes: V<'a>) {
-        if self.start(Load { address: self.issued, counter: Counter::Lds, registers: SmallVec::new() }, lanes) {
-            let ticket = self.get(LDS_TICKET);
+    /// The instruction that was issued last may store to LDS, and has done so when it leaves the queue of `counter`.
+    pub fn store(&mut self, counter: Counter, access: Access, address: V<'a>, lanes: V<'a>) {
+        if self.start(Load { address: self.issued, counter, registers: SmallVec::new() }, lanes) {
+            let ticket = self.get(TICKETS.after(counter as u32));
             self.ir.builder().store_in_flight(access, address.value, ticket.value, lanes.value);
         }
+    }
+
+    pub fn read_lds(&mut self) {
+        self.note(Event::ReadLds);
     }
 
     /// Returns whether the load is followed.
@@ -177,8 +210,8 @@ impl<'a> Tracker<'a> {
         for Followed { lanes, age } in self.followed_under(counter) {
             self.set(lanes, self.get(age).below(u64::from(from_age)).select(self.get(lanes), 0));
         }
-        if counter == Counter::Lds && self.follows_stores() {
-            let ticket = self.get(LDS_TICKET) - u64::from(from_age);
+        if let Some(tickets) = self.tickets(counter) {
+            let ticket = self.get(tickets) - u64::from(from_age);
             self.ir.builder().stores_landed(ticket.value);
         }
     }
@@ -223,8 +256,9 @@ impl<'a> Tracker<'a> {
         indices.filter_map(|index| self.followed.get(index).copied())
     }
 
-    fn follows_stores(&self) -> bool {
-        self.followed.keys().any(|&index| self.loads[index].registers.is_empty())
+    /// The register that counts the instructions of a queue, if any of its stores is followed.
+    fn tickets(&self, counter: Counter) -> Option<Reg> {
+        self.follows_stores[counter as usize].then(|| TICKETS.after(counter as u32))
     }
 
     fn get(&self, reg: Reg) -> V<'a> {
