@@ -161,3 +161,10 @@ __device__ unsigned first(const unsigned *in) { return in[ID] + 1; }
 __device__ unsigned second(const unsigned *in) { return in[ID * 2] * in[3]; }
 __device__ unsigned (*table[2])(const unsigned *) = {first, second};
 KERNEL(indirect) { out[ID] = table[in[ID] % 2](in) + in[ID + 50]; }
+
+KERNEL(publish) {
+  out[ID] = in[ID];
+  __threadfence();
+  __syncthreads();
+  out[ID + 128] = atomicAdd(&out[127 - ID], 1);
+}

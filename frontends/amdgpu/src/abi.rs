@@ -67,7 +67,9 @@ fn instructions(target: Target, mut code: &[u8]) -> impl Iterator<Item = Decoded
 }
 
 fn registers(operand: Operand) -> impl Iterator<Item = Register> {
-    Register::at(operand.place).into_iter().flat_map(move |first| (0..operand.dwords).map(move |at| first.after(at.into())))
+    Register::at(operand.place)
+        .into_iter()
+        .flat_map(move |first| (0..operand.dwords).map(move |at| first.after(at.into())))
 }
 
 /// The registers that an instruction may write. A store's data counts, since some loads have theirs in that field.
@@ -111,12 +113,15 @@ fn offset_used_as_data(mut code: impl Iterator<Item = Decoded>) -> Option<i32> {
     for decoded in code {
         for inst in decoded.parts() {
             let (name, reads) = (inst.mnemonic(), inst.sources().flat_map(registers).any(|it| it == low));
-            let literal = inst.sources().find_map(|it| if let Place::Literal(bits) = it.place { Some(bits) } else { None });
+            let literal =
+                inst.sources().find_map(|it| if let Place::Literal(bits) = it.place { Some(bits) } else { None });
             if reads && offset.is_none() {
                 offset = Some(literal.filter(|_| name.starts_with("s_add_"))? as i32);
             } else if reads && (name.starts_with("v_") && name != "v_writelane_b32" || name.starts_with("s_cselect")) {
                 return offset;
-            } else if destinations(inst).any(|it| it == low) || ["s_branch", "s_endpgm", "s_setpc_b64", "s_swappc_b64"].contains(&name) {
+            } else if destinations(inst).any(|it| it == low)
+                || ["s_branch", "s_endpgm", "s_setpc_b64", "s_swappc_b64"].contains(&name)
+            {
                 return None;
             }
         }

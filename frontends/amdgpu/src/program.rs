@@ -45,7 +45,13 @@ impl Linked {
                 .map(|it| format!("kernel {} has no metadata, so it takes all its arguments as one struct", it.name))
                 .collect(),
         };
-        Self { image, info, waits: options.check_waits.then(Default::default), abi: Default::default(), has_atomics: OnceLock::new() }
+        Self {
+            image,
+            info,
+            waits: options.check_waits.then(Default::default),
+            abi: Default::default(),
+            has_atomics: OnceLock::new(),
+        }
     }
 
     pub fn is_kernel(&self, address: u64) -> bool {

@@ -38,14 +38,18 @@ fn main() -> Result<ExitCode> {
     let llvm = Llvm::choose(llvm.as_deref())?;
     let (mut rows, mut holds) = (Vec::new(), true);
     for target in targets {
-        let subject = Subject::new(&source, &Build { llvm: llvm.clone(), target: target.clone(), opt, options: Options::default() })?;
+        let subject = Subject::new(
+            &source,
+            &Build { llvm: llvm.clone(), target: target.clone(), opt, options: Options::default() },
+        )?;
         let mut tally = Tally::new();
         for kernel in 0..subject.kernels.len() {
             mutate(&subject, kernel, &format!("{target} {}", subject.kernels[kernel]), &mut tally)?;
         }
         let count = |need, is_reported| tally.get(&(need, is_reported)).copied().unwrap_or(0);
         let both = |need| count(need, false) + count(need, true);
-        let [needed, reported] = [both(Need::Register) + both(Need::Barrier), count(Need::Register, true) + count(Need::Barrier, true)];
+        let [needed, reported] =
+            [both(Need::Register) + both(Need::Barrier), count(Need::Register, true) + count(Need::Barrier, true)];
         let alarms = count(Need::Ordering, true) + count(Need::Nothing, true);
         let share = reported as f64 / needed as f64;
         holds &= share >= GOAL && alarms == 0;
@@ -66,7 +70,9 @@ fn main() -> Result<ExitCode> {
 fn mutate(subject: &Subject, kernel: usize, name: &str, tally: &mut Tally) -> Result<()> {
     ensure!(!subject.is_reported(kernel, None)?, "{name} lacks a wait as it stands");
     let paths = subject.paths(kernel)?;
-    let hazards = |deleted| paths.iter().flat_map(|path| replay::hazards(path, deleted, !subject.is_gfx9)).collect::<BTreeSet<_>>();
+    let hazards = |deleted| {
+        paths.iter().flat_map(|path| replay::hazards(path, deleted, !subject.is_gfx9)).collect::<BTreeSet<_>>()
+    };
     let (usual, waits) = (hazards(None), paths.iter().flatten().filter(|line| line.is_wait()));
     for (address, wait) in waits.map(|wait| (wait.address, wait)).collect::<BTreeMap<_, _>>() {
         let hazard = hazards(Some(address)).difference(&usual).next().cloned();
@@ -74,7 +80,9 @@ fn mutate(subject: &Subject, kernel: usize, name: &str, tally: &mut Tally) -> Re
         let is_reported = subject.is_reported(kernel, Some(address))?;
         *tally.entry((need, is_reported)).or_default() += 1;
         match hazard.filter(|_| need < Need::Ordering) {
-            Some(hazard) if !is_reported => println!("missed: {name}: {wait}\n  {} meets {}", hazard.user, hazard.issuer),
+            Some(hazard) if !is_reported => {
+                println!("missed: {name}: {wait}\n  {} meets {}", hazard.user, hazard.issuer)
+            }
             None if is_reported => println!("false alarm: {name}: {wait}"),
             _ => {}
         }

@@ -113,7 +113,8 @@ impl Line {
 
     /// The registers that it writes late.
     fn loaded(&self) -> &[Half] {
-        let returns = [" glc", " sc0", "_RETURN"].iter().any(|mark| self.text.contains(mark)) && self.has(&["_atomic_"]);
+        let returns =
+            [" glc", " sc0", "_RETURN"].iter().any(|mark| self.text.contains(mark)) && self.has(&["_atomic_"]);
         if returns || self.has(&["_rtn"]) || !self.writes_memory() { &self.operands[0] } else { &[] }
     }
 

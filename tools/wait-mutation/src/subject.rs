@@ -37,7 +37,8 @@ impl Subject {
         std::fs::write(&file, &bytes)?;
         let listing = Command::new(build.llvm.tool("llvm-objdump")?).arg("-d").arg(file.path()).output()?;
         ensure!(listing.status.success(), "llvm-objdump failed: {}", String::from_utf8_lossy(&listing.stderr));
-        let lines = String::from_utf8(listing.stdout)?.lines().filter_map(Line::parse).map(|it| (it.address, it)).collect();
+        let lines =
+            String::from_utf8(listing.stdout)?.lines().filter_map(Line::parse).map(|it| (it.address, it)).collect();
 
         let sections = FileHeader64::<LittleEndian>::parse(&bytes[..])?.sections(LittleEndian, &bytes[..])?;
         let (_, text) = sections.section_by_name(LittleEndian, b".text").context("there is no .text")?;
@@ -46,7 +47,13 @@ impl Subject {
         let kernels = program.info().kernels.iter().map(|kernel| kernel.name.clone()).collect();
         let is_gfx9 = program.info().target.starts_with("gfx9");
         // `s_mul_i32 ttmp15, ttmp15, ttmp15`.
-        let opcode = if is_gfx9 { 0x24 } else if program.info().target.starts_with("gfx10") { 0x26 } else { 0x2c };
+        let opcode = if is_gfx9 {
+            0x24
+        } else if program.info().target.starts_with("gfx10") {
+            0x26
+        } else {
+            0x2c
+        };
         Ok(Self { bytes, text_bias, lines, marker: 0x807b_7b7b | opcode << 23, is_gfx9, kernels })
     }
 
@@ -69,11 +76,13 @@ impl Subject {
         let waits = self.lines.values().filter(|line| line.is_wait()).map(|line| line.address);
         let program = self.with(waits, self.marker)?;
         let path = |wave| {
-            let trace = run(program.clone(), kernel, Some(TraceFocus { wave, lane: Some(0), ..TraceFocus::default() }))?.trace;
+            let trace =
+                run(program.clone(), kernel, Some(TraceFocus { wave, lane: Some(0), ..TraceFocus::default() }))?.trace;
             ensure!(trace.first().is_some_and(|step| step.number == 0), "the trace is too long");
             let address = |origin| u64::from_str_radix(program.describe(origin).address.trim_start_matches("0x"), 16);
             let origins: BTreeSet<_> = trace.iter().map(|step| step.origin).collect();
-            let addresses: BTreeMap<_, _> = origins.into_iter().map(|it| Ok((it, address(it)?))).collect::<Result<_>>()?;
+            let addresses: BTreeMap<_, _> =
+                origins.into_iter().map(|it| Ok((it, address(it)?))).collect::<Result<_>>()?;
             Ok(self.filled_in(trace.iter().map(|step| addresses[&step.origin]).collect()))
         };
         (0..GROUP_SIZE / program.info().kernels[kernel].wave_size).map(path).collect()
@@ -87,7 +96,13 @@ impl Subject {
         let mut path = Vec::new();
         for (index, &address) in steps.iter().enumerate() {
             let lead_in: Vec<_> = self.lines.range(..address).rev().map(|it| it.1).take_while(is_silent).collect();
-            let has_jumped = index != 0 && self.lines.range(steps[index - 1] + 1..).map(|it| it.1).find(|it| !is_silent(it)).is_none_or(|it| it.address != address);
+            let has_jumped = index != 0
+                && self
+                    .lines
+                    .range(steps[index - 1] + 1..)
+                    .map(|it| it.1)
+                    .find(|it| !is_silent(it))
+                    .is_none_or(|it| it.address != address);
             path.extend(lead_in.into_iter().rev().filter(|line| has_jumped && line.is_barrier()));
             path.push(&self.lines[&address]);
             path.extend(self.lines.range(address + 1..).map(|it| it.1).take_while(is_silent));
@@ -103,7 +118,11 @@ fn load(bytes: &[u8]) -> Result<Arc<dyn Program>> {
 
 fn run(program: Arc<dyn Program>, kernel: usize, trace: Option<TraceFocus>) -> Result<Outcome> {
     let mut device = Device::new(program, Options { trace, ..Options::default() })?;
-    let words = || (1..=WORDS).flat_map(|index| (index.wrapping_mul(0x9e37_79b9).rotate_left(13).wrapping_mul(0x85eb_ca6b) >> 3).to_le_bytes());
+    let words = || {
+        (1..=WORDS).flat_map(|index| {
+            (index.wrapping_mul(0x9e37_79b9).rotate_left(13).wrapping_mul(0x85eb_ca6b) >> 3).to_le_bytes()
+        })
+    };
     let buffers = [device.allocate("in", words().collect())?, device.allocate("out", words().collect())?];
     let outcome = device.launch(&Launch {
         kernel,
@@ -114,6 +133,11 @@ fn run(program: Arc<dyn Program>, kernel: usize, trace: Option<TraceFocus>) -> R
         dynamic_shared_bytes: 0,
         arguments: buffers.map(Argument::Buffer).into(),
     })?;
-    ensure!(outcome.completed, "kernel {kernel} did not finish: {:?} {:?}", outcome.findings.last(), outcome.unsupported);
+    ensure!(
+        outcome.completed,
+        "kernel {kernel} did not finish: {:?} {:?}",
+        outcome.findings.last(),
+        outcome.unsupported
+    );
     Ok(outcome)
 }

@@ -75,10 +75,12 @@ impl InFlight {
     pub fn conflict(&self, reader: u32, event: &Event) -> Option<(u32, Origin)> {
         let (Place::Shared(offset), Action::Load | Action::Update) = (event.place, event.action) else { return None };
         let end = offset + u64::from(event.bytes);
-        let overlaps = |store: &&Store| store.offsets.iter().any(|&at| at < end && offset < at.saturating_add(store.bytes.into()));
+        let overlaps =
+            |store: &&Store| store.offsets.iter().any(|&at| at < end && offset < at.saturating_add(store.bytes.into()));
         let own = self.issued.get(&reader).filter(|_| self.unordered != 0).into_iter().flatten();
         let own = own.filter(|store| store.ticket >= UNORDERED).filter(overlaps).map(|store| (reader, store.origin));
-        let others = (offset..end).filter(|_| !self.exposed.is_empty()).filter_map(|byte| self.exposed.get(&byte).copied());
+        let others =
+            (offset..end).filter(|_| !self.exposed.is_empty()).filter_map(|byte| self.exposed.get(&byte).copied());
         others.filter(|&(wave, _)| wave != reader).chain(own).next()
     }
 }
