@@ -164,7 +164,7 @@ pub struct BuildFlags {
     passes: Option<String>,
     /// Report a tool that runs this long as a compiler crash [default: 300]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    compile_timeout: Option<Duration>,
+    pub compile_timeout: Option<Duration>,
     /// Print every command, ready to paste into a shell, and keep the files that they name
     #[arg(short, long)]
     verbose: bool,

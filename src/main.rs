@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use wavecheck_session::Error;
 
-use commands::{check, compile, cross, diff, inspect, run, test};
+use commands::{check, compile, cross, diff, fuzz, inspect, run, test};
 
 /// Runs AMDGPU and SPIR-V code on the CPU, to test the compilers that made it.
 #[derive(Parser)]
@@ -37,6 +37,8 @@ enum Command {
     Test(test::Args),
     /// Check standard input against the directives in a file, as FileCheck does
     Check(check::Args),
+    /// Generate kernels, compare their builds with the host, and keep those that disagree
+    Fuzz(fuzz::Args),
 }
 
 fn main() -> ExitCode {
@@ -47,6 +49,7 @@ fn main() -> ExitCode {
         Ok(Command::Compile(args)) => args.verdict.conclude(compile::run(&args)),
         Ok(Command::Inspect(args)) => args.format.conclude(inspect::run(&args)),
         Ok(Command::Test(args)) => test::run(&args),
+        Ok(Command::Fuzz(args)) => fuzz::run(&args),
         Ok(Command::Check(args)) => check::run(&args),
         Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
             let message = error.to_string().trim_start_matches("error: ").trim_end().into();

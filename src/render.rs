@@ -60,7 +60,7 @@ pub fn warnings(warnings: &[String]) -> Vec<String> {
     firsts.into_iter().map(line).collect()
 }
 
-fn count(number: u64, noun: &str, plural: &str) -> String {
+pub fn count(number: u64, noun: &str, plural: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { plural })
 }
 

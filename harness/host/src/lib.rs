@@ -11,6 +11,7 @@ mod signature;
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::OnceLock;
 
 pub use run::{Argument, Buffer, Launch, Run, Stop};
 use tempfile::TempDir;
@@ -66,10 +67,8 @@ impl Program {
         let flags = ["-relocation-model=pic", "-trap-unreachable"];
         let object = job.codegen(&job.write("ll", &adapted.text)?, &flags).map_err(refused)?;
 
-        let compiler = wavecheck_toolchain::find_on_path("cc")
-            .ok_or_else(|| Error::BadInput("the host target needs a C compiler, `cc`, on PATH".into()))?;
-        let mut link = Command::new(compiler);
-        link.arg(job.write("c", RUNTIME)?).arg(object.path).args(["-no-pie", "-lm"]);
+        let mut link = c_compiler()?;
+        link.arg(runtime_object(&job)?).arg(object.path).args(["-no-pie", "-lm"]);
         let linked = job.step(&mut link, "exe").map_err(refused)?;
 
         let folder = tempfile::Builder::new().prefix("wavecheck-").tempdir().map_err(scratch_error)?;
@@ -94,6 +93,23 @@ impl Program {
         }
         Ok(())
     }
+}
+
+fn c_compiler() -> Result<Command, Error> {
+    let missing = || Error::BadInput("the host target needs a C compiler, `cc`, on PATH".into());
+    wavecheck_toolchain::find_on_path("cc").map(Command::new).ok_or_else(missing)
+}
+
+/// The runtime in the job's folder. It is compiled only once, since fuzzing and reduction link it thousands of times.
+fn runtime_object(job: &Job) -> Result<PathBuf, Error> {
+    static OBJECT: OnceLock<Vec<u8>> = OnceLock::new();
+    let Some(object) = OBJECT.get() else {
+        let product = job.step(c_compiler()?.arg("-c").arg(job.write("c", RUNTIME)?), "o")?;
+        let _ = OBJECT.set(product.bytes()?);
+        return Ok(product.path);
+    };
+    let path = job.folder().join("runtime.o");
+    std::fs::write(&path, object).map(|()| path).map_err(scratch_error)
 }
 
 /// A source as unoptimised IR in the form that LLVM prints, in a dialect whose pointers in memory have 64 bits.

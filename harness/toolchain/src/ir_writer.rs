@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
-pub struct Body<'a> {
+#[derive(Default)]
+pub struct Body {
     pub text: String,
     /// What the body needs declared, by name.
-    pub declarations: &'a mut BTreeMap<String, String>,
+    pub declarations: BTreeMap<String, String>,
     values: u32,
 }
 
@@ -53,11 +54,7 @@ pub fn vector(ty: &str) -> Option<(usize, &str)> {
     Some((length.trim().parse().ok()?, element.trim()))
 }
 
-impl<'a> Body<'a> {
-    pub fn new(declarations: &'a mut BTreeMap<String, String>) -> Body<'a> {
-        Body { text: String::new(), declarations, values: 0 }
-    }
-
+impl Body {
     pub fn emit(&mut self, ty: &str, instruction: String) -> Value {
         if ty == "void" {
             let _ = writeln!(self.text, "  {instruction}");

@@ -23,6 +23,10 @@ const SPIRV_EXTENSIONS: [(&str, u32); 9] = [
     ("SPV_ALTERA_arbitrary_precision_integers", 22),
 ];
 
+/// What a tool says when the fault is its own. GlobalISel gives up on valid IR with a plain exit.
+const CRASH_MARKS: [&str; 4] =
+    ["\nStack dump:", "failed due to signal", "LLVM ERROR: unable to ", "LLVM ERROR: cannot select"];
+
 /// A build at work in a scratch folder. Each step writes a new file there, which lasts as long as the job.
 pub struct Job<'a> {
     pub build: &'a Build,
@@ -235,7 +239,7 @@ pub(crate) fn run(command: &mut Command, options: &crate::Options) -> Result<Str
         return Ok(stderr);
     } else if deadline.has_passed() {
         format!("it did not finish in {} s", options.time_limit.as_secs_f64())
-    } else if status.signal().is_some() || stderr.contains("\nStack dump:") || stderr.contains("failed due to signal") {
+    } else if status.signal().is_some() || CRASH_MARKS.iter().any(|mark| stderr.contains(mark)) {
         let is_reason = |line: &&str| {
             ["Assertion", "LLVM ERROR", "UNREACHABLE", "Bad machine code", "error in backend"]
                 .iter()

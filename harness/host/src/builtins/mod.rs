@@ -64,7 +64,7 @@ impl Library {
         let arguments = signature.params.iter().enumerate().map(argument).collect();
         let builtin = Builtin { name, is_unsigned, arguments, result: signature.result() };
 
-        let mut body = Body::new(&mut self.declarations);
+        let mut body = Body::default();
         let value = geometry::define(&mut body, &builtin, self.code_object_version)
             .or_else(|| memory::define(&mut body, &builtin))
             .or_else(|| numbers::define(&mut body, &builtin))
@@ -75,10 +75,11 @@ impl Library {
             let name: String = name.chars().filter(|c| c.is_ascii_graphic() && !"\\\"".contains(*c)).collect();
             let label = format!("@wavecheck.name.{}", self.definitions.len());
             let _ = writeln!(self.definitions, "{label} = private constant [{} x i8] c\"{name}\\00\"", name.len() + 1);
-            let mut body = Body::new(&mut self.declarations);
+            body = Body::default();
             body.call("wavecheck_missing", "void", &[Value::new("ptr", label)]);
             body.text + "unreachable"
         };
+        self.declarations.extend(body.declarations);
         let (result, name, params) = (&builtin.result, &signature.name, ir_writer::list(&builtin.arguments));
         let _ = writeln!(self.definitions, "define internal {result} {name}({params}) {{\n{text}\n}}");
     }

@@ -1,0 +1,214 @@
+//! Running a range of seeds on many threads, and filing the results in order.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+
+use wavecheck_session::{Built, Error, Settings};
+use wavecheck_toolchain::process::{is_interrupted, quote};
+use wavecheck_toolchain::{Build, Language, Source, Target};
+
+use crate::explain::{Cause, Example, Explainer, Verdict};
+use crate::record::Folder;
+use crate::reduce::reduce;
+use crate::trial::{Case, FILE};
+use crate::{Group, Record, Tally};
+
+/// How many kernels share a compiler run.
+const PACK: u64 = 32;
+
+pub struct Campaign<'a> {
+    pub seeds: Range<u64>,
+    /// What is compared with the host.
+    pub builds: &'a [Build],
+    pub settings: &'a Settings,
+    pub folder: &'a Path,
+    pub threads: usize,
+    /// After this long no more seeds are started.
+    pub budget: Option<Duration>,
+}
+
+pub struct Progress<'a> {
+    pub record: &'a Record,
+    /// The seeds that this run has done, and that it set out to do.
+    pub done: u64,
+    pub wanted: u64,
+    /// The groups that are new since the last report.
+    pub new_groups: &'a [String],
+}
+
+/// Why a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Finished,
+    OutOfTime,
+    Interrupted,
+}
+
+impl Campaign<'_> {
+    /// Runs the seeds that the folder lacks. Each pack is saved as soon as those before it are.
+    pub fn run(&self, mut report: impl FnMut(Progress)) -> Result<(Record, Stop), Error> {
+        self.check_toolchains()?;
+        let mut setup: Vec<String> = self.builds.iter().map(describe).collect();
+        setup.sort();
+        setup.push(format!("checks: {}", self.settings.checks.names().join(", ")));
+        let mut folder = Folder::open(self.folder, &setup)?;
+        let missing = folder.record.seeds.missing(self.seeds.clone());
+        let (wanted, mut done) = (missing.count(), 0);
+        let (queue, explainer) =
+            (Mutex::new(missing.batches(PACK).enumerate()), Explainer::new(self.builds, self.settings));
+        let (start, is_abandoned) = (Instant::now(), AtomicBool::new(false));
+        let next = || {
+            let is_over =
+                is_abandoned.load(Ordering::Relaxed) || self.budget.is_some_and(|budget| start.elapsed() >= budget);
+            queue.lock().unwrap_or_else(PoisonError::into_inner).next().filter(|_| !is_over && !is_interrupted())
+        };
+        std::thread::scope(|scope| {
+            let (sender, finished) = mpsc::channel();
+            for sender in vec![sender; self.threads] {
+                let (next, explainer) = (&next, &explainer);
+                scope.spawn(move || {
+                    while let Some((number, seeds)) = next() {
+                        let verdicts = explainer.verdicts(&Vec::from_iter(seeds.clone()));
+                        let _ = sender.send((number, (seeds, verdicts)));
+                    }
+                });
+            }
+            let (mut waiting, mut turn) = (BTreeMap::new(), 0);
+            for (number, batch) in finished {
+                waiting.insert(number, batch);
+                while let Some((seeds, verdicts)) = waiting.remove(&turn).filter(|_| !is_interrupted()) {
+                    let before = folder.record.clone();
+                    let filed = self.file(&mut folder, &explainer, seeds.clone(), verdicts);
+                    if is_interrupted() && filed.is_err() {
+                        folder.record = before;
+                        break;
+                    }
+                    filed.inspect_err(|_| is_abandoned.store(true, Ordering::Relaxed))?;
+                    (turn, done) = (turn + 1, done + seeds.end - seeds.start);
+                    let is_new = |name: &&String| !before.groups.contains_key(*name);
+                    let new_groups: Vec<String> = folder.record.groups.keys().filter(is_new).cloned().collect();
+                    report(Progress { record: &folder.record, done, wanted, new_groups: &new_groups });
+                }
+            }
+            Ok::<(), Error>(())
+        })?;
+        let early = if is_interrupted() { Stop::Interrupted } else { Stop::OutOfTime };
+        Ok((folder.record, if done == wanted { Stop::Finished } else { early }))
+    }
+
+    /// A missing tool or a wrong flag would spoil every seed, so an empty kernel goes first.
+    fn check_toolchains(&self) -> Result<(), Error> {
+        let text = "define amdgpu_kernel void @kernel() {\n  ret void\n}\n".into();
+        let source = Source { path: FILE.into(), language: Language::LlvmText, text };
+        let host = self.builds.first().map(|build| Build { target: Target::Host, ..build.clone() });
+        for build in self.builds.iter().chain(&host) {
+            if flags(build).contains('\n') {
+                return Err(Error::BadInput("a flag with a line break cannot stand in a RUN line".into()));
+            }
+            let built = Built::compile(&source, build).map_err(Error::from);
+            built
+                .and_then(|built| built.load(FILE.into(), self.settings))
+                .map_err(|error| error.within(&build.to_string()))?;
+        }
+        Ok(())
+    }
+
+    fn file(
+        &self,
+        folder: &mut Folder,
+        explainer: &Explainer,
+        seeds: Range<u64>,
+        verdicts: Vec<Verdict>,
+    ) -> Result<(), Error> {
+        for Verdict { seed, build: index, mut causes } in verdicts {
+            let (build, record) = (&self.builds[index], &mut folder.record);
+            let tally = Tally::one(describe(build), seed);
+            match &causes[..] {
+                [] => record.passed += 1,
+                [refusal] if refusal.symptom.kind.is_none() => {
+                    record.unsupported += 1;
+                    record.refusals.entry(refusal.name.clone()).or_default().add(tally.clone());
+                }
+                _ => record.failed += 1,
+            }
+            causes.sort_by(|a, b| a.name.cmp(&b.name));
+            causes.dedup_by(|a, b| a.name == b.name && a.symptom.kind == b.symptom.kind);
+            for cause in causes {
+                let Some(kind) = cause.symptom.kind else { continue };
+                let group = Group {
+                    kind: kind.name().into(),
+                    cause: cause.name.clone(),
+                    message: String::new(),
+                    tally: tally.clone(),
+                };
+                folder.add(&folder_name(build, &group), group, |group| {
+                    let (message, source) = example(explainer, index, cause);
+                    group.message = message;
+                    let header = self.header(build, seed, &group.message);
+                    if is_interrupted() { Err(Error::BadInput("interrupted".into())) } else { Ok(header + &source) }
+                })?;
+            }
+        }
+        folder.record.seeds.insert(seeds);
+        folder.save()
+    }
+
+    fn header(&self, build: &Build, seed: u64, message: &str) -> String {
+        let mut command = format!("wavecheck cross %s --target host {}", flags(build).replace('%', "%%"));
+        if self.settings.checks != Settings::default().checks {
+            command += &format!(" --check {}", [vec!["none"], self.settings.checks.names()].concat().join(","));
+        }
+        let message = message.replace('\n', " ");
+        format!("; From seed {seed}, with LLVM {}, where {message}\n; RUN: {command}\n;\n", build.llvm.major())
+    }
+}
+
+/// What a cause's reproducer shows, and its source.
+fn example(explainer: &Explainer, build: usize, Cause { symptom, example, .. }: Cause) -> (String, String) {
+    let (kernel, symptom) = match example {
+        Example::Packed(plan) => return (symptom.message, format!("{plan}\n{}", symptom.module)),
+        Example::Whole(kernel) => reduce(explainer.trial(build), &kernel, &symptom),
+        Example::Reduced(kernel) => (kernel, symptom),
+    };
+    (symptom.message, Case::new(kernel, "kernel".into()).source())
+}
+
+/// The flags of the command line that give a build, with any toolchain.
+fn flags(build: &Build) -> String {
+    let mut flags = format!("--target {} --opt {}", build.target, build.opt);
+    flags.extend(extra_flags(build));
+    flags
+}
+
+fn extra_flags(Build { options, .. }: &Build) -> impl Iterator<Item = String> {
+    let llc = options.llc_args.iter().map(|arg| format!("--llc-arg={arg}"));
+    llc.chain(options.passes.iter().map(|passes| format!("--passes={passes}"))).map(|flag| format!(" {}", quote(&flag)))
+}
+
+/// A build's name, which is the same on every machine.
+fn describe(build: &Build) -> String {
+    let extra = extra_flags(build).collect::<String>().replace("--llc-arg=", "");
+    format!("{} {}{extra} (LLVM {})", build.target, build.opt, build.llvm.major())
+}
+
+/// Processors share their bugs, but back ends and instruction selectors do not.
+fn folder_name(build: &Build, group: &Group) -> String {
+    let back_end = match &build.target {
+        Target::Amdgpu(_) if build.options.llc_args.iter().any(|arg| arg.ends_with("-global-isel")) => "amdgpu-gisel",
+        Target::Amdgpu(_) => "amdgpu",
+        _ => "spirv",
+    };
+    let cause = group.cause.replace("llc crashed in pass", "").replace("llc crashed", "");
+    let whole = format!("{back_end} {} {cause}", group.kind.trim_start_matches("compiler-")).to_lowercase();
+    let words: Vec<&str> = whole.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let mut name = words.join("-");
+    if name.len() > 90 {
+        let digest = name.bytes().fold(0, |digest, byte| wavecheck_plan::split_mix(digest, byte.into()));
+        name.replace_range(80.., &format!("-{:08x}", digest >> 32));
+    }
+    name
+}

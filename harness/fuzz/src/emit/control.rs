@@ -1,0 +1,153 @@
+//! Loops, graphs and calls.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use wavecheck_toolchain::ir_writer::{Value, list};
+
+use super::Function;
+use super::ops::below;
+use crate::tree::{Array, Input, Kind, Node, Variable};
+use crate::types::Type;
+
+/// How many times a work-item may pass a block with a back edge, in one run of a graph.
+const FUEL: u128 = 7;
+
+impl Function<'_> {
+    /// A new variable that starts at zero here.
+    fn counter(&mut self) -> Variable {
+        self.counters += 1;
+        let counter = Variable { id: u32::MAX - self.counters, ty: Type::I32, input: Input::Divergent };
+        self.blocks.assign(counter, Type::I32.constant(&[0]));
+        counter
+    }
+
+    /// Adds one to a counter, and tells whether it is still within a limit.
+    fn count(&mut self, counter: Variable, limit: &Value) -> Value {
+        let before = self.blocks.read(counter);
+        let after = self.blocks.body.binary("add", &before, &before.constant(1));
+        self.blocks.assign(counter, after.clone());
+        self.blocks.body.compare("icmp ule", &after, limit)
+    }
+
+    pub(super) fn repeat(&mut self, rounds: Variable, statement: &Node) {
+        let rounds = self.blocks.read(rounds);
+        let rounds = self.blocks.body.binary("and", &rounds, &rounds.constant(3));
+        let (counter, head) = (self.counter(), self.blocks.add());
+        self.blocks.jump(head);
+        self.blocks.enter(head);
+        self.statement(statement);
+        let (goes_on, exit) = (self.count(counter, &rounds), self.blocks.add());
+        self.blocks.branch(&goes_on, head, exit);
+        self.blocks.enter(exit);
+    }
+
+    pub(super) fn graph(&mut self, nodes: &[Node]) {
+        let (mut reached, mut pending) = (BTreeSet::new(), vec![0]);
+        while let Some(index) = pending.pop() {
+            if reached.insert(index) {
+                pending.extend(nodes.get(index).map_or(&[][..], Node::targets));
+            }
+        }
+        let blocks: Vec<usize> =
+            (0..nodes.len() + 2).map(|index| if reached.contains(&index) { self.blocks.add() } else { 0 }).collect();
+        let fuel = self.counter();
+        self.blocks.jump(blocks[0]);
+        for (index, node) in nodes.iter().enumerate().filter(|(index, _)| reached.contains(index)) {
+            self.blocks.enter(blocks[index]);
+            self.statement(&node.children[0]);
+            let goes_back = node.targets().iter().any(|&target| target <= index);
+            let targets: Vec<usize> = node.targets().iter().map(|&target| blocks[target]).collect();
+            self.leave(&node.children[1], &targets, goes_back.then_some(fuel));
+        }
+        if reached.contains(&(nodes.len() + 1)) {
+            self.blocks.enter(blocks[nodes.len() + 1]);
+            self.blocks.line("ret void".into());
+        }
+        self.blocks.enter(blocks[nodes.len()]);
+    }
+
+    /// Ends a block. Out of fuel, it takes the first target.
+    fn leave(&mut self, choice: &Node, targets: &[usize], fuel: Option<Variable>) {
+        let [first, others @ ..] = targets else { return };
+        if others.is_empty() {
+            return self.blocks.jump(*first);
+        }
+        let mut value = self.expression(choice);
+        let has_fuel = fuel.map(|fuel| self.count(fuel, &Type::I32.constant(&[FUEL])));
+        let body = &mut self.blocks.body;
+        if choice.ty == Type::BOOL {
+            let condition = has_fuel.map_or(value.clone(), |has_fuel| body.binary("and", &value, &has_fuel));
+            if first % 2 == 0 {
+                return self.blocks.branch(&condition, others[0], *first);
+            }
+            let opposite = body.binary("xor", &condition, &condition.constant(true));
+            return self.blocks.branch(&opposite, *first, others[0]);
+        }
+        value = below(body, choice, &value, 4);
+        if let Some(has_fuel) = has_fuel {
+            value = body.select(&has_fuel, &value, &value.constant(0));
+        }
+        let mut switch = format!("switch {value}, {} [", self.blocks.edge_to(*first));
+        for (case, &target) in (1..).zip(others) {
+            let _ = write!(switch, " {}, {}", value.constant(case), self.blocks.edge_to(target));
+        }
+        self.blocks.line(switch + " ]");
+    }
+
+    pub(super) fn call(&mut self, node: &Node, through_table: bool) -> Value {
+        let (choice, functions) = (&node.children[0], &node.children[1..]);
+        let (mut variables, mut arrays) = (BTreeSet::new(), BTreeSet::new());
+        for node in functions.iter().flat_map(Node::walk) {
+            match node.kind {
+                Kind::Read(variable) | Kind::Repeat(variable) => drop(variables.insert(variable)),
+                Kind::Element(array) | Kind::SetElement(array) if array.is_passed => drop(arrays.insert(array)),
+                _ => {}
+            }
+        }
+        let (variables, arrays) = (Vec::from_iter(variables), Vec::from_iter(arrays));
+        let mut arguments: Vec<Value> = variables.iter().map(|&variable| self.blocks.read(variable)).collect();
+        arguments.extend(arrays.iter().map(|&array| self.array(array)));
+        let callees: Vec<Value> =
+            functions.iter().map(|function| self.define(function, &variables, &arrays, &arguments)).collect();
+        let callee = match &callees[..] {
+            [yes, no] if through_table => {
+                let (table, choice) = (self.text.new_symbol(), self.expression(choice));
+                let _ = writeln!(
+                    self.text.definitions,
+                    "{table} = internal addrspace(1) constant [2 x ptr] [{no}, {yes}]\n"
+                );
+                let body = &mut self.blocks.body;
+                let index = body.cast("zext", &choice, "i32");
+                let entry = format!("getelementptr [2 x ptr], ptr addrspace(1) {table}, i32 0, {index}");
+                let entry = body.emit("ptr addrspace(1)", entry);
+                body.emit("ptr", format!("load ptr, {entry}, align 8"))
+            }
+            [yes, no] => {
+                let choice = self.expression(choice);
+                self.blocks.body.select(&choice, yes, no)
+            }
+            _ => callees[0].clone(),
+        };
+        let (result, tail) = (node.ty.to_string(), if arrays.is_empty() { "tail " } else { "" });
+        self.blocks.body.emit(&result, format!("{tail}call {result} {}({})", callee.name, list(&arguments)))
+    }
+
+    /// Writes a function whose parameters are `variables` and then `arrays`, with the types of `arguments`.
+    fn define(&mut self, node: &Node, variables: &[Variable], arrays: &[Array], arguments: &[Value]) -> Value {
+        let name = self.text.new_symbol();
+        let parameters: Vec<Value> =
+            arguments.iter().enumerate().map(|(nth, argument)| argument.constant(format!("%p{nth}"))).collect();
+        let mut function = Function::new(self.text);
+        function.arrays.extend(arrays.iter().copied().zip(parameters[variables.len()..].iter().cloned()));
+        function.statement(&node.children[0]);
+        let result = function.expression(&node.children[1]);
+        function.blocks.line(format!("ret {result}"));
+        let blocks = function.finish(|_, variable| parameters[variables.partition_point(|&v| v < variable)].clone());
+        // LLVM holds only a function that other modules can see to the calling convention.
+        let linkage = if self.text.symbols.is_multiple_of(2) { "internal " } else { "" };
+        let header = format!("define {linkage}{} {name}({}) noinline", node.ty, list(&parameters));
+        let _ = writeln!(self.text.definitions, "{header} {{\n{blocks}}}\n");
+        Value::new("ptr", name)
+    }
+}

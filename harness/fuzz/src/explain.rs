@@ -1,0 +1,184 @@
+//! From a batch of seeds to a verdict on each build, and the causes of each failure.
+//!
+//! Most failures come from one operation that is wrong whatever its operands are. So each operation of a failing kernel
+//! is first tried on its own, which is done once for the whole campaign. Those that fail are causes. They are taken
+//! out and the rest of the kernel runs again, so that they hide nothing. Only what still fails needs reducing.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use wavecheck_session::Settings;
+use wavecheck_toolchain::Build;
+
+use crate::reduce::{reduce, stand_in, storing};
+use crate::tree::{Input, Kernel, Kind, Node};
+use crate::trial::{Case, Symptom, Trial};
+use crate::{cause, generate};
+
+/// How one seed did on one build.
+pub struct Verdict {
+    pub seed: u64,
+    pub build: usize,
+    /// It passed if there are none.
+    pub causes: Vec<Cause>,
+}
+
+#[derive(Clone)]
+pub struct Cause {
+    /// What the members of its group share.
+    pub name: String,
+    pub symptom: Symptom,
+    pub example: Example,
+}
+
+#[derive(Clone)]
+pub enum Example {
+    Reduced(Kernel),
+    /// A crash names its own cause, so only the first of a group is worth reducing.
+    Whole(Kernel),
+    /// The plan of a kernel that fails only in the module of its symptom.
+    Packed(String),
+}
+
+pub struct Explainer<'a> {
+    trials: Vec<Trial<'a>>,
+    /// How each lone operation has done, on each build.
+    lone: Vec<Mutex<HashMap<Kernel, Option<Symptom>>>>,
+}
+
+impl<'a> Explainer<'a> {
+    pub fn new(builds: &'a [Build], settings: &'a Settings) -> Explainer<'a> {
+        let trials = builds.iter().map(|build| Trial { build, settings }).collect();
+        Explainer { trials, lone: builds.iter().map(|_| Mutex::default()).collect() }
+    }
+
+    pub fn trial(&self, build: usize) -> Trial<'a> {
+        self.trials[build]
+    }
+
+    /// Cases for kernels, with what the newest toolchain's host makes of them.
+    fn cases(&self, kernels: impl IntoIterator<Item = Kernel>) -> Vec<Case> {
+        let mut cases = Case::pack(kernels);
+        self.trials.iter().max_by_key(|trial| trial.build.llvm.major()).inspect(|trial| trial.consult_host(&mut cases));
+        cases
+    }
+
+    pub fn verdicts(&self, seeds: &[u64]) -> Vec<Verdict> {
+        let cases = self.cases(seeds.iter().map(|&seed| generate::kernel(seed)));
+        let (mut verdicts, mut reduced) = (Vec::new(), HashMap::new());
+        for (build, trial) in self.trials.iter().enumerate() {
+            let mut symptoms = trial.test(&Vec::from_iter(&cases));
+            let mut causes: Vec<Vec<Cause>> = vec![Vec::new(); cases.len()];
+            let is_finding = |index: &usize| symptoms[*index].as_ref().is_some_and(|symptom| symptom.kind.is_some());
+            let failing: Vec<usize> = (0..cases.len()).filter(is_finding).collect();
+            self.try_lone_operations(build, failing.iter().map(|&index| &cases[index].kernel));
+
+            let strip =
+                |&index: &usize| Some((index, self.without_known(build, &cases[index].kernel, &mut causes[index])?));
+            let (stripped, kernels): (Vec<usize>, Vec<Kernel>) = failing.iter().filter_map(strip).unzip();
+            let rests = self.cases(kernels);
+            let mut current = Vec::from_iter(&cases);
+            for ((&index, rest), symptom) in stripped.iter().zip(&rests).zip(trial.test(&Vec::from_iter(&rests))) {
+                (current[index], symptoms[index]) = (rest, symptom);
+            }
+            for (index, (mut causes, symptom)) in causes.into_iter().zip(symptoms).enumerate() {
+                let earlier = reduced.entry(index).or_default();
+                causes.extend(symptom.map(|symptom| self.explain(build, current[index], symptom, earlier)));
+                verdicts.push(Verdict { seed: seeds[index], build, causes });
+            }
+        }
+        verdicts.sort_by_key(|verdict| (verdict.seed, verdict.build));
+        verdicts
+    }
+
+    fn known(&self, build: usize) -> MutexGuard<'_, HashMap<Kernel, Option<Symptom>>> {
+        self.lone[build].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn try_lone_operations<'k>(&self, build: usize, kernels: impl Iterator<Item = &'k Kernel>) {
+        let mut seen = HashSet::new();
+        let is_new = |lone: &Kernel| !self.known(build).contains_key(lone) && seen.insert(lone.clone());
+        let new: Vec<Kernel> = kernels.flat_map(|kernel| kernel.body.walk()).flat_map(probes).filter(is_new).collect();
+        for some in new.chunks(64) {
+            let (trial, cases) = (self.trials[build], self.cases(some.to_vec()));
+            for (case, symptom) in cases.iter().zip(trial.test(&Vec::from_iter(&cases))) {
+                // What else is in the pack depends on the order of the work, and must decide nothing.
+                let symptom = symptom.and_then(|_| trial.test_alone(case)).filter(|symptom| symptom.kind.is_some());
+                self.known(build).insert(case.kernel.clone(), symptom);
+            }
+        }
+    }
+
+    /// A kernel with inputs in place of the operations that fail alone, if it has any. Those go to `causes`.
+    fn without_known(&self, build: usize, kernel: &Kernel, causes: &mut Vec<Cause>) -> Option<Kernel> {
+        let known = self.known(build);
+        let guilty = |node: &Node| probes(node).into_iter().find_map(|lone| Some((known.get(&lone)?.clone()?, lone)));
+        for (symptom, lone) in kernel.body.walk().filter_map(guilty) {
+            let cause = Cause::of(lone, symptom);
+            causes.extend(causes.iter().all(|other| other.name != cause.name).then_some(cause));
+        }
+        // Where a type cannot even be copied, its operations stay out of inputs too.
+        let replace = |position: usize, node: &Node| match &node.children[..] {
+            [value]
+                if node.is_statement()
+                    && value.is_expression()
+                    && guilty(&stand_in(value, 0, Input::Divergent)).is_some() =>
+            {
+                Some(Node::sequence([]))
+            }
+            _ => guilty(node).map(|_| match guilty(&stand_in(node, 0, Input::Divergent)) {
+                Some(_) => Node::constant(node.ty, 0),
+                None => stand_in(node, 500 + position % 200, Input::Divergent),
+            }),
+        };
+        (!causes.is_empty()).then(|| Kernel { body: kernel.body.rewrite(&replace), ..*kernel })
+    }
+
+    /// The cause of a failure that no lone operation explains. `earlier` has what the seed reduced to on other builds.
+    fn explain(&self, build: usize, case: &Case, symptom: Symptom, earlier: &mut Vec<Case>) -> Cause {
+        let trial = self.trials[build];
+        let is_alone = symptom.module.matches("amdgpu_kernel").count() == 1;
+        let alone = if symptom.kind.is_none() || is_alone { Some(symptom.clone()) } else { trial.test_alone(case) };
+        let Some(symptom) = alone else {
+            let name = if symptom.is_crash() { &symptom.message } else { "some kernel" };
+            let name = format!("{name}, only beside other kernels");
+            return Cause { name, symptom, example: Example::Packed(case.text.plan.clone()) };
+        };
+        if symptom.kind.is_none() || symptom.is_crash() {
+            return Cause { name: symptom.message.clone(), symptom, example: Example::Whole(case.kernel.clone()) };
+        }
+        let again = |small: &Case| {
+            Some((small.kernel.clone(), trial.test_alone(small).filter(|shown| shown.is_like(&symptom))?))
+        };
+        let (kernel, shown) = earlier.iter().find_map(again).unwrap_or_else(|| {
+            let found = reduce(trial, &case.kernel, &symptom);
+            earlier.extend(self.cases([found.0.clone()]));
+            found
+        });
+        Cause::of(kernel, shown)
+    }
+}
+
+impl Cause {
+    fn of(reduced: Kernel, symptom: Symptom) -> Cause {
+        let name = if symptom.is_crash() { symptom.message.clone() } else { cause::contents(&reduced) };
+        Cause { name, symptom, example: Example::Reduced(reduced) }
+    }
+}
+
+/// The small kernels whose failure would condemn an expression: copies of its types, and then its operation on inputs.
+fn probes(node: &Node) -> Vec<Kernel> {
+    let mut values = Vec::new();
+    if node.is_expression() && !matches!(node.kind, Kind::Constant(_)) {
+        values.push(stand_in(node, 0, Input::Divergent));
+    }
+    if let Kind::Op(name, immediate) = node.kind {
+        let operands: Vec<Node> =
+            node.children.iter().enumerate().map(|(nth, child)| stand_in(child, nth, Input::Divergent)).collect();
+        values.extend(node.children.iter().map(|child| stand_in(child, 0, Input::Divergent)));
+        // One mask stands for all of a shuffle's.
+        let immediate = if name == "shufflevector" { 0x6c39_05b2 } else { immediate };
+        values.push(Node::new(Kind::Op(name, immediate), node.ty, operands));
+    }
+    values.into_iter().map(|value| storing(value, 0)).collect()
+}

@@ -1,0 +1,169 @@
+//! Compiling kernels, many to a compiler run, and comparing what they compute with the host.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use wavecheck_plan::{Plan, Syntax};
+use wavecheck_session::{Built, Error, Kind, Settings, Variant};
+use wavecheck_toolchain::{self as toolchain, Build, Compiled, Job, Language, Latitude, Source, Target};
+
+use crate::cause;
+use crate::emit::{self, Text};
+use crate::tree::Kernel;
+
+/// A kernel that is ready to compile.
+pub struct Case {
+    pub kernel: Kernel,
+    pub text: Text,
+    plan: Plan,
+    /// What the host left in each buffer. Without it, only compiling is tried.
+    expected: Option<Result<Vec<Vec<u8>>, String>>,
+}
+
+/// Why a kernel did not pass.
+#[derive(Clone, Debug)]
+pub struct Symptom {
+    /// It is `None` when nothing can be said of the compiler.
+    pub kind: Option<Kind>,
+    /// For a crash, or with no kind, it has nothing that differs from one kernel to the next.
+    pub message: String,
+    /// The module that was compiled.
+    pub module: Arc<str>,
+}
+
+impl Symptom {
+    pub fn is_crash(&self) -> bool {
+        self.kind == Some(Kind::CompilerCrash)
+    }
+
+    pub fn is_like(&self, other: &Symptom) -> bool {
+        self.kind == other.kind && (!self.is_crash() || self.message == other.message)
+    }
+}
+
+impl Case {
+    pub fn new(kernel: Kernel, name: String) -> Case {
+        let text = Text::new(&kernel, name);
+        let plan = Plan::parse(&text.plan, Path::new(FILE), Syntax::Llvm).ok().flatten();
+        Case { kernel, text, plan: plan.expect("the generator writes only good plans"), expected: None }
+    }
+
+    /// Cases that can share a module.
+    pub fn pack(kernels: impl IntoIterator<Item = Kernel>) -> Vec<Case> {
+        kernels.into_iter().enumerate().map(|(nth, kernel)| Case::new(kernel, format!("kernel{nth}"))).collect()
+    }
+
+    pub fn source(&self) -> String {
+        format!("{}\n{}", self.text.plan, emit::module([&self.text]))
+    }
+}
+
+/// What a reproducer is called.
+pub const FILE: &str = "kernel.ll";
+
+/// One build, and how its kernels are run.
+#[derive(Clone, Copy)]
+pub struct Trial<'a> {
+    pub build: &'a Build,
+    pub settings: &'a Settings,
+}
+
+impl Trial<'_> {
+    /// Learns what the kernels should compute, from the host target of this build's toolchain.
+    pub fn consult_host(&self, cases: &mut [Case]) {
+        let build = Build { target: Target::Host, ..self.build.clone() };
+        let host = Trial { build: &build, ..*self };
+        let results = host.each(&Vec::from_iter(&*cases), &|variant, case| host.run(variant, case));
+        for (case, result) in std::iter::zip(cases, results) {
+            case.expected = Some(result.map_err(|symptom| format!("host: {}", symptom.message)));
+        }
+    }
+
+    /// What is wrong with each case, if anything is.
+    pub fn test(&self, cases: &[&Case]) -> Vec<Option<Symptom>> {
+        let compare = |variant: &Variant, case: &Case| {
+            let Some(expected) = &case.expected else { return Ok(()) };
+            let expected = expected.as_ref().map_err(|why| (None, why.clone()))?;
+            let found = self.run(variant, case)?;
+            for (buffer, (found, expected)) in case.plan.buffers.iter().zip(found.iter().zip(expected)) {
+                let (ty, name) = (buffer.ty, &buffer.name);
+                let pairs = (0..buffer.count).map(|index| (index, ty.load(found, index), ty.load(expected, index)));
+                let mut differing = pairs.filter(|&(_, found, expected)| !ty.equal(found, expected, None));
+                if let Some((index, found, expected)) = (found != expected).then(|| differing.next()).flatten() {
+                    let (found, expected) = (ty.show(found), ty.show(expected));
+                    return Err((
+                        Some(Kind::Mismatch),
+                        format!("{name}[{index}] is {found}, and {expected} on the host"),
+                    ));
+                }
+            }
+            Ok(())
+        };
+        self.each(cases, &compare).into_iter().map(Result::err).collect()
+    }
+
+    pub fn test_alone(&self, case: &Case) -> Option<Symptom> {
+        self.test(&[case]).remove(0)
+    }
+
+    /// Linking an object takes as long as compiling several kernels, and changes none of their code, so it is left out.
+    fn compile(&self, source: &Source) -> Result<Built, toolchain::Error> {
+        if self.build.target == Target::Host || self.build.options.passes.is_some() {
+            return Built::compile(source, self.build);
+        }
+        let job = Job::new(self.build)?;
+        let bytes = job.codegen(&job.source_to_ir(source, &[])?.path, &[])?.bytes()?;
+        Ok(Built::Binary(Compiled { bytes, latitude: Latitude::default(), stderr: String::new() }))
+    }
+
+    /// The buffers after a case's launch.
+    fn run(&self, variant: &Variant, case: &Case) -> Result<Vec<Vec<u8>>, Trouble> {
+        let refused = |error: Error| (None, cause::refusal(&error.to_string()));
+        let mut executor = variant.executable.start(&case.plan, self.settings).map_err(refused)?;
+        for launch in case.plan.launches() {
+            let outcome = executor.launch(launch).map_err(refused)?;
+            if let Some(finding) = outcome.findings.into_iter().next() {
+                return Err((Some(finding.kind), finding.message));
+            }
+            outcome.unsupported.map_or(Ok(()), |what| Err((None, cause::refusal(&what))))?;
+        }
+        Ok((0..case.plan.buffers.len()).map(|index| executor.buffer(index).to_vec()).collect())
+    }
+
+    /// Compiles cases together, and does `work` on each. A pack that does not compile is split.
+    fn each<T>(
+        &self,
+        cases: &[&Case],
+        work: &impl Fn(&Variant, &Case) -> Result<T, Trouble>,
+    ) -> Vec<Result<T, Symptom>> {
+        if cases.is_empty() {
+            return Vec::new();
+        }
+        let text = emit::module(cases.iter().map(|case| &case.text));
+        let module: Arc<str> = text.as_str().into();
+        let symptom = |(kind, message): Trouble| Symptom { kind, message, module: module.clone() };
+        let source = Source { path: FILE.into(), language: Language::LlvmText, text };
+        let loaded = self.compile(&source).map(|built| built.load(FILE.into(), self.settings));
+        let (trouble, said) = match loaded {
+            Ok(Ok(variant)) => return cases.iter().map(|case| work(&variant, case).map_err(symptom)).collect(),
+            Err(toolchain::Error::Crash(crash)) => ((Some(Kind::CompilerCrash), cause::crash(&crash)), crash.stderr),
+            Ok(Err(error)) => ((None, cause::refusal(&error.to_string())), error.to_string()),
+            Err(error) => ((None, cause::refusal(&error.to_string())), error.to_string()),
+        };
+        if cases.len() == 1 || toolchain::process::is_interrupted() {
+            return cases.iter().map(|_| Err(symptom(trouble.clone()))).collect();
+        }
+        let named = cause::kernel_named(&said).and_then(|name| cases.iter().position(|case| case.text.name == name));
+        let (start, end) = named.map_or((cases.len() / 2, cases.len() / 2), |index| (index, index + 1));
+        let parts = [&cases[..start], &cases[start..end], &cases[end..]];
+        let mut results: Vec<_> = parts.into_iter().flat_map(|part| self.each(part, work)).collect();
+        // A crash that no part repeats needs several kernels, and is still a crash.
+        if trouble.0.is_some() && !results.iter().any(|result| result.as_ref().is_err_and(Symptom::is_crash)) {
+            results[start] = Err(symptom(trouble));
+        }
+        results
+    }
+}
+
+/// The kind and the message of a [`Symptom`].
+type Trouble = (Option<Kind>, String);

@@ -1,0 +1,177 @@
+//! `wavecheck fuzz`.
+
+use std::io::IsTerminal;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use wavecheck_fuzz::{Campaign, Group, Progress, Record, Stop, Tally};
+use wavecheck_session::{Checks, Error, Settings, Verdict};
+use wavecheck_toolchain::{Build, Options, Target, process};
+
+use crate::flags::{BuildFlags, seconds};
+use crate::output::{Format, to_stderr, to_stdout};
+use crate::render::count;
+
+/// Far more than a generated kernel takes, so that only wrong code meets them.
+const MAX_STEPS: u64 = 20_000_000;
+const COMPILE_TIME_LIMIT: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+#[command(after_help = "--target, --opt, --selector and --llvm may repeat. Each build is compared with the host. The \
+                        default targets are spirv64, gfx906 and gfx1100. Run the same command again to resume.")]
+pub struct Args {
+    /// The seeds to run; B is excluded
+    #[arg(long, value_name = "A..B", value_parser = seeds, required_unless_present_any = ["merge", "print"])]
+    seeds: Option<Range<u64>>,
+    /// The campaign's folder: new, empty, or that of a campaign to add to
+    #[arg(long, value_name = "DIR", required_unless_present = "print")]
+    out: Option<PathBuf>,
+    /// Run nothing, and add up these campaigns, whose seeds are disjoint
+    #[arg(long, value_name = "DIR", num_args = 1.., conflicts_with = "seeds")]
+    merge: Vec<PathBuf>,
+    /// Run nothing, and print the kernel of a seed
+    #[arg(long, value_name = "SEED", conflicts_with_all = ["seeds", "out", "merge", "json"])]
+    print: Option<u64>,
+    /// AMDGPU's instruction selector [default: sdag]
+    #[arg(long = "selector", value_name = "S", value_delimiter = ',')]
+    selectors: Vec<Selector>,
+    /// Start no more seeds after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    time: Option<Duration>,
+    /// How many packs of kernels to work on at once [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// The optional checks: waits, abi, races, undefined, all or none
+    #[arg(long, value_name = "NAME[,NAME]", default_value = "waits,abi")]
+    check: Checks,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    building: BuildFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Selector {
+    /// SelectionDAG
+    Sdag,
+    /// GlobalISel
+    Gisel,
+}
+
+fn seeds(text: &str) -> Result<Range<u64>, &'static str> {
+    let range =
+        text.split_once("..").and_then(|(start, end)| Some(start.trim().parse().ok()?..end.trim().parse().ok()?));
+    range.filter(|range| !range.is_empty()).ok_or("it must be a range that holds a seed, as in 0..1000")
+}
+
+pub fn run(args: &Args) -> ExitCode {
+    let Some(out) = &args.out else {
+        to_stdout(wavecheck_fuzz::source(args.print.unwrap_or_default()).as_bytes());
+        return ExitCode::SUCCESS;
+    };
+    let outcome = match &args.seeds {
+        Some(seeds) => campaign(args, seeds.clone(), out),
+        None => wavecheck_fuzz::merge(&args.merge, out).map(|record| (record, Stop::Finished)),
+    };
+    let (record, stop) = match outcome {
+        Ok((record, stop)) if record.seeds.count() > 0 => (record, stop),
+        Ok(_) => return args.format.conclude(Err(Error::BadInput("it stopped before any seed was finished".into()))),
+        Err(error) => return args.format.conclude(Err(error)),
+    };
+    let verdict = match record {
+        Record { failed: 1.., .. } => Verdict::Finding,
+        Record { passed: 0, .. } => Verdict::Unsupported,
+        _ => Verdict::Pass,
+    };
+    let text = if args.format.json { json(&record, verdict, stop, out) } else { summary(&record, stop, out) };
+    to_stdout(text.as_bytes());
+    ExitCode::from(verdict as u8)
+}
+
+fn campaign(args: &Args, seeds: Range<u64>, folder: &Path) -> Result<(Record, Stop), Error> {
+    let options = args.building.options();
+    let options = Options { time_limit: args.building.compile_timeout.unwrap_or(COMPILE_TIME_LIMIT), ..options };
+    let mut builds = args.building.builds(&Target::defaults(), &options)?;
+    builds.retain(|build| build.target != Target::Host);
+    if builds.is_empty() {
+        return Err(Error::BadInput("name a target to compare with the host".into()));
+    }
+    let builds: Vec<Build> = builds.into_iter().flat_map(|build| with_selectors(build, &args.selectors)).collect();
+    let settings = Settings { checks: args.check, threads: Some(1), max_steps: Some(MAX_STEPS), ..Settings::default() };
+    let threads = args.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
+    process::survive_interrupt();
+
+    let (start, is_terminal) = (Instant::now(), std::io::stderr().is_terminal());
+    let (mut shown, erase) = (start, if is_terminal { "\x1b[F\x1b[K" } else { "" });
+    to_stderr(&format!(
+        "fuzzing {} on {}",
+        count(builds.len() as u64, "build", "s"),
+        count(threads as u64, "thread", "s")
+    ));
+    let show = |Progress { record, done, wanted, new_groups }: Progress| {
+        if !is_terminal && new_groups.is_empty() && shown.elapsed() < Duration::from_secs(10) {
+            return;
+        }
+        shown = Instant::now();
+        let news: String = new_groups.iter().map(|name| format!("new: {}\n", folder.join(name).display())).collect();
+        let rate = (done * builds.len() as u64) as f64 / start.elapsed().as_secs_f64();
+        let groups = count(record.groups.len() as u64, "group", "s");
+        to_stderr(&format!("{erase}{news}{done} of {wanted} seeds, {rate:.0} verdicts a second, {groups}"));
+    };
+    Campaign { seeds, builds: &builds, settings: &settings, folder, threads, budget: args.time }.run(show)
+}
+
+/// Only AMDGPU has a choice of selectors.
+fn with_selectors(build: Build, selectors: &[Selector]) -> Vec<Build> {
+    if build.target.is_spirv() || !selectors.contains(&Selector::Gisel) {
+        return vec![build];
+    }
+    let mut global = build.clone();
+    global.options.llc_args.push("-global-isel".into());
+    selectors.contains(&Selector::Sdag).then_some(build).into_iter().chain([global]).collect()
+}
+
+/// The groups, with wrong results before crashes and then the largest first.
+fn ranked(record: &Record) -> Vec<(&String, &Group)> {
+    let mut groups = Vec::from_iter(&record.groups);
+    groups.sort_by_key(|(_, group)| (group.kind == "compiler-crash", std::cmp::Reverse(group.tally.verdicts())));
+    groups
+}
+
+fn summary(record: &Record, stop: Stop, out: &Path) -> String {
+    let extent = |tally: &Tally| {
+        let builds: Vec<String> = tally.builds.iter().map(|(build, seeds)| format!("{seeds} on {build}")).collect();
+        format!("  seeds: {}; the first is {}", builds.join(", "), tally.seeds.first().unwrap_or(&0))
+    };
+    let mut lines = Vec::new();
+    for (name, Group { kind, cause, message, tally }) in ranked(record) {
+        lines.push(format!("{kind}: {cause}"));
+        lines.extend((message != cause).then(|| format!("  {message}")));
+        lines.extend([extent(tally), format!("  {}", out.join(name).display())]);
+    }
+    lines.extend(record.refusals.iter().flat_map(|(why, tally)| [format!("unsupported: {why}"), extent(tally)]));
+    let Record { seeds, passed, failed, unsupported, .. } = record;
+    let groups = count(record.groups.len() as u64, "group", "s");
+    lines.push(format!(
+        "seeds {seeds}: {passed} verdicts passed, {failed} failed in {groups}, {unsupported} unsupported"
+    ));
+    lines.extend((stop != Stop::Finished).then(|| "stopped early; the same command resumes".into()));
+    lines.join("\n") + "\n"
+}
+
+fn json(record: &Record, verdict: Verdict, stop: Stop, out: &Path) -> String {
+    let finding = |(name, Group { kind, cause, message, tally }): (&String, &Group)| {
+        serde_json::json!({
+            "kind": kind, "message": message, "cause": cause, "folder": out.join(name).to_string_lossy(),
+            "builds": tally.builds, "seeds": tally.seeds,
+        })
+    };
+    let object = serde_json::json!({
+        "schema": 1, "verdict": verdict, "findings": ranked(record).into_iter().map(finding).collect::<Vec<_>>(),
+        "seeds": record.seeds, "finished": stop == Stop::Finished, "refusals": record.refusals,
+        "verdicts": { "passed": record.passed, "failed": record.failed, "unsupported": record.unsupported },
+    });
+    format!("{object}\n")
+}
