@@ -1,0 +1,147 @@
+//! Whole commands, timed from start to end.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use rustix::time::{ClockId, clock_gettime};
+use wavecheck_session::{Settings, Verdict, cross};
+use wavecheck_toolchain::{Build, Job, Source};
+
+use crate::engines::{Bench, Peer, TARGETS, Workload, build};
+use crate::figures::{Samples, heading, row};
+
+/// What a command prints, if it succeeds.
+pub fn output(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+fn seconds(rounds: usize, command: &mut Command) -> Result<Samples> {
+    output(command)?;
+    Samples::of(rounds, || {
+        let start = Instant::now();
+        output(command).map(|_| start.elapsed().as_secs_f64())
+    })
+}
+
+/// The most memory that a command holds, beyond so many bytes.
+fn megabytes(bench: &Bench, command: &Command, beyond: u32) -> Result<String> {
+    let mut time = Command::new("time");
+    output(time.args(["-f", "%M", "-o"]).arg(bench.path("rss")).arg(command.get_program()).args(command.get_args()))?;
+    let kibibytes: f64 = std::fs::read_to_string(bench.path("rss"))?.trim().parse()?;
+    Ok(format!("{:.0}", (kibibytes * 1024.0 - f64::from(beyond)) / 1e6))
+}
+
+/// `wavecheck run` on a binary that is built now, with a plan that ends in `ending`.
+fn run_command(bench: &Bench, workload: &Workload, target: &str, ending: &str, checks: &str) -> Result<Command> {
+    let (binary, plan): (PathBuf, PathBuf) = (bench.path("binary"), bench.path("run.plan"));
+    std::fs::write(&binary, Job::new(&build(target)?)?.compile(&Source::open(&workload.source)?)?.bytes)?;
+    std::fs::write(&plan, workload.plan_text(1) + ending)?;
+    let mut command = Command::new(&bench.wavecheck);
+    command.arg("run").arg(binary).arg("--plan").arg(plan).args(["--check", checks]);
+    Ok(command)
+}
+
+pub fn verdict(bench: &Bench) -> Result<()> {
+    let columns = ["target", "times Oclgrind's speed", "times PoCL's speed", "milliseconds", "MB"];
+    heading("A verdict on a small binary, as a whole process", &columns);
+    let (workload, rounds) = (Workload::named("stream", 256), 4 * bench.rounds);
+    let oclgrind = seconds(rounds, &mut bench.peer_command(&workload, Peer::Oclgrind, 1)?)?;
+    let pocl = seconds(rounds, &mut bench.peer_command(&workload, Peer::Pocl, 1)?)?;
+    let result = std::fs::read(bench.path("out"))?;
+    let words: Vec<u32> = result.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
+    for target in TARGETS {
+        let mut command = run_command(bench, &workload, target, &format!("EXPECT: out == {words:?}"), "none")?;
+        let ours = seconds(rounds, &mut command)?;
+        let ratios = [oclgrind.over(&ours), pocl.over(&ours), ours.over(&Samples(vec![1e-3; rounds]))];
+        row(target, &[ratios.map(|ratio| ratio.to_string()).to_vec(), vec![megabytes(bench, &command, 0)?]].concat());
+    }
+    Ok(())
+}
+
+pub fn cross_share(bench: &Bench) -> Result<()> {
+    heading("cross on three targets", &["kernel", "our processor time, in percent of the time taken"]);
+    let used = || std::time::Duration::try_from(clock_gettime(ClockId::ProcessCPUTime));
+    let builds: Vec<Build> = TARGETS.into_iter().map(build).collect::<Result<_>>()?;
+    for workload in [Workload::named("stream", 1024), Workload::named("matrix", 1024)] {
+        let (source, plan) = (Source::open(&workload.source)?, workload.plan(1)?);
+        let share = Samples::of(bench.rounds, || {
+            let (start, before) = (Instant::now(), used()?);
+            let report = cross(&source, &builds, Some(&plan), &Settings::default());
+            ensure!(report.verdict() == Verdict::Pass, "{report:?}");
+            Ok(100.0 * (used()? - before).div_duration_f64(start.elapsed()))
+        })?;
+        row(workload.name, &[share]);
+    }
+    Ok(())
+}
+
+/// A kernel of so many statements, none of which folds away.
+fn long_kernel(bench: &Bench, statements: u32) -> Result<Workload> {
+    let mut text = "kernel void k(global const uint *in, global uint *out, uint n) {\n".to_owned();
+    text += "uint i = get_global_id(0), x = in[i], y = in[n + i];\n";
+    text.extend((0..statements).map(|nth| format!("x = (x ^ y >> {}) * {}u; y += x;\n", nth % 31 + 1, 2 * nth + 11)));
+    let source = bench.path(&format!("long{statements}.cl"));
+    std::fs::write(&source, text + "out[i] = x + y;\n}\n")?;
+    Ok(Workload { name: "long", source, items: 256 })
+}
+
+pub fn scaling(bench: &Bench) -> Result<()> {
+    heading(
+        "Ten times the work, as a whole process",
+        &["what grows", "target", "times the time", "MB beyond the buffers"],
+    );
+    let stream = |items| Workload::named("stream", items);
+    for (name, checks, sizes) in [
+        ("instructions", "none", [long_kernel(bench, 500)?, long_kernel(bench, 5000)?]),
+        ("work-items", "none", [stream(1 << 21), stream(10 << 21)]),
+        ("work-items, races", "races", [stream(1 << 17), stream(10 << 17)]),
+    ] {
+        for target in TARGETS {
+            let measure = |workload: &Workload| {
+                let mut command = run_command(bench, workload, target, "", checks)?;
+                anyhow::Ok((seconds(bench.rounds, &mut command)?, megabytes(bench, &command, 12 * workload.items)?))
+            };
+            let ((small, least), (large, most)) = (measure(&sizes[0])?, measure(&sizes[1])?);
+            row(name, &[target.into(), large.over(&small).to_string(), format!("{least}, then {most}")]);
+        }
+    }
+    Ok(())
+}
+
+pub fn fuzz(bench: &Bench) -> Result<()> {
+    const SEEDS: u32 = 256;
+    heading(
+        "fuzz on all cores, with finding the causes",
+        &["targets", "verdicts a second", "percent of processor time ours"],
+    );
+    for targets in ["gfx906,gfx942,gfx1100,gfx1201", "gfx906,gfx942,gfx1100,gfx1201,spirv64"] {
+        let (mut rates, mut shares) = (Vec::new(), Vec::new());
+        for round in 0..bench.rounds.min(3) as u32 {
+            let (seeds, out) = (format!("{}..{}", round * SEEDS, (round + 1) * SEEDS), tempfile::tempdir()?);
+            let mut command = Command::new(&bench.wavecheck);
+            command.args(["fuzz", "--seeds", &seeds, "--target", targets, "--out"]).arg(out.path());
+            let start = Instant::now();
+            shares.push(100.0 * own_share(&mut command)?);
+            rates.push(f64::from(SEEDS) * targets.split(',').count() as f64 / start.elapsed().as_secs_f64());
+        }
+        row(targets, &[Samples(rates), Samples(shares)]);
+    }
+    Ok(())
+}
+
+/// Runs a command that may report findings, and gives the part of its processor time that was not its children's.
+fn own_share(command: &mut Command) -> Result<f64> {
+    use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+    let mut child = command.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn()?;
+    waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
+    let stat = std::fs::read_to_string(format!("/proc/{}/stat", child.id()))?;
+    ensure!(matches!(child.wait()?.code(), Some(0 | 1)), "{command:?} failed");
+    // Fields 14 to 17 are its own user and system ticks, and then its children's. The name is field 2.
+    let after_name = stat.rsplit_once(") ").context("a process has a name")?.1;
+    let ticks: Vec<f64> = after_name.split(' ').skip(11).take(4).map(str::parse).collect::<Result<_, _>>()?;
+    Ok((ticks[0] + ticks[1]) / ticks.iter().sum::<f64>())
+}
