@@ -20,7 +20,9 @@ const OUT_OF_RANGE: u64 = u64::MAX;
 /// The descriptor that the runtime makes for scratch memory: swizzled by words, with one index for each lane.
 pub fn scratch_descriptor(target: Target, base: u64) -> [u32; 4] {
     let (swizzled, identity_selectors, index_stride) = (1 << 31, 0xfac, (target.lanes().ilog2() - 3) << 21);
-    [base as u32, (base >> 32) as u32 | swizzled, u32::MAX, identity_selectors | index_stride | ADD_THREAD_ID]
+    let no_range_check = if target.generation() == Generation::Gfx9 { 0 } else { 2 << 28 };
+    let flags = identity_selectors | index_stride | ADD_THREAD_ID | no_range_check;
+    [base as u32, (base >> 32) as u32 | swizzled, u32::MAX, flags]
 }
 
 /// The registers that have been found to hold the wave's scratch descriptor, and an offset of whole swizzled rows.
