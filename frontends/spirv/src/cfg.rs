@@ -65,6 +65,23 @@ impl Schedule {
         self.nodes[earlier].dominated.contains(&self.nodes[later].dominated.start)
     }
 
+    /// A block's number in a preorder walk of the dominator tree.
+    pub fn preorder(&self, position: usize) -> usize {
+        self.nodes[position].dominated.start
+    }
+
+    /// For each block, the first later one that it does not dominate.
+    pub fn dominated_runs(&self) -> Vec<usize> {
+        let (mut ends, mut open) = (vec![self.nodes.len(); self.nodes.len()], Vec::new());
+        for position in 0..self.nodes.len() {
+            while let Some(ended) = open.pop_if(|&mut earlier| !self.dominates(earlier, position)) {
+                ends[ended] = position;
+            }
+            open.push(position);
+        }
+        ends
+    }
+
     /// Lays each loop out in reverse postorder, in which an inner loop stands where its header does.
     fn place(&mut self, walk: &Walk, nest: &Nest) {
         let mut members = vec![Vec::new(); self.position.len()];

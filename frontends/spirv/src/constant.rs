@@ -8,9 +8,9 @@ use wavecheck_ir::{Builder, Registers};
 
 use crate::error::{Context, Result, malformed, unsupported};
 use crate::module::{Definition, Module};
-use crate::parse::{Id, Inst, enumerant, literal};
+use crate::parse::{Id, Inst, literal};
 use crate::pure::{self, Call, Leaves, Operand};
-use crate::types::{Kind, MAX_NESTING, Type};
+use crate::types::{Kind, Leaf, MAX_NESTING, Type};
 
 /// A value that has the shape of its type.
 #[derive(Clone, Debug)]
@@ -52,7 +52,7 @@ impl<'a> Evaluator<'a> {
     /// The constant `id`, as values of the function that `b` builds.
     pub fn leaves(&mut self, b: &mut Builder, id: Id) -> Result<Leaves> {
         let leaves = self.module.type_of(id)?.leaves()?.into_iter().zip(self.bits(id)?);
-        let value = |(leaf, bits): (crate::types::Leaf, Option<u64>)| match bits {
+        let value = |(leaf, bits): (Leaf, Option<u64>)| match bits {
             Some(bits) => b.constant(leaf.scalar.ty(), bits),
             None => leaf.scalar.garbage(b),
         };
@@ -102,6 +102,12 @@ impl<'a> Evaluator<'a> {
             Op::Undef => Ok(Constant::Undefined),
             Op::ConstantTrue | Op::SpecConstantTrue => scalar(1),
             Op::ConstantFalse | Op::SpecConstantFalse => scalar(0),
+            Op::Constant | Op::SpecConstant if matches!(ty.kind, Kind::Wide(_)) => {
+                let limb = |(index, leaf): (usize, Leaf)| {
+                    Some(literal(inst.rest(2 * index)) & u64::MAX >> (64 - leaf.scalar.bits()))
+                };
+                Ok(Constant::Leaves(ty.leaves()?.into_iter().enumerate().map(limb).collect()))
+            }
             Op::Constant | Op::SpecConstant => scalar(literal(&inst.operands)),
             Op::ConstantFunctionPointerINTEL => {
                 module.function_index(inst.word(0)?)?;
@@ -131,16 +137,16 @@ impl<'a> Evaluator<'a> {
 
     /// Lifts the operation as a function's body would, and reads off what the builder has folded it to.
     fn operation(&mut self, result: &Type, inst: &Inst) -> Result<Constant> {
-        let op = enumerant(inst.word(0)?, Op::from_u32)?;
-        let meaning = pure::instruction(op).ok_or_else(|| unsupported!("Op{op:?} in OpSpecConstantOp"))?;
-        let inner = Inst { op, operands: inst.rest(1).into(), ..*inst };
+        let inner = inst.inner()?;
         let (ids, literals) = inner.ids_and_literals();
         let (module, registers) = (self.module, Registers::default());
         let b = &mut Builder::new("", 1, &registers);
         let operand = |&id: &Id| Ok(Operand { ty: module.type_of(id)?, leaves: self.leaves(b, id)? });
         let operands = &ids.iter().map(operand).collect::<Result<Vec<_>>>()?;
-        let decorations = module.decorations(inst.id);
-        let leaves = meaning.apply(b, &Call { name: inner.name(), module, result, operands, literals, decorations })?;
+        let (name, decorations, modes) = (inner.name(), module.decorations(inst.id), Default::default());
+        let call = Call { name, module, result, operands, literals, decorations, modes };
+        let meaning = pure::instruction_for(inner.op, &call);
+        let leaves = meaning.ok_or_else(|| unsupported!("Op{name} in OpSpecConstantOp"))?.apply(b, &call)?;
         result.check(b, &leaves)?;
         Ok(Constant::Leaves(leaves.iter().map(|&leaf| b.as_constant(leaf)).collect()))
     }

@@ -1,5 +1,6 @@
 //! The float formats, and arithmetic on bfloat16, which the IR lacks.
 
+use rustc_apfloat::{Float, ieee};
 use spirv::FPRoundingMode;
 use wavecheck_ir::{Builder, FloatCmp, Op, Round, Ty, Value};
 
@@ -9,6 +10,31 @@ pub enum Format {
     BF16,
     F32,
     F64,
+}
+
+/// What a kernel's execution modes ask of its 16-, 32- and 64-bit floats.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Modes([Mode; 3]);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Mode {
+    pub flushes: bool,
+    pub rounding: Option<Round>,
+}
+
+impl Modes {
+    pub fn of(self, format: Option<Format>) -> Mode {
+        match format {
+            Some(Format::F16) => self.0[0],
+            Some(Format::F32) => self.0[1],
+            Some(Format::F64) => self.0[2],
+            Some(Format::BF16) | None => Mode::default(),
+        }
+    }
+
+    pub fn of_width(&mut self, bits: u32) -> Option<&mut Mode> {
+        self.0.get_mut([16, 32, 64].iter().position(|&width| width == bits)?)
+    }
 }
 
 impl Format {
@@ -81,6 +107,21 @@ impl Format {
         };
         b.op(Op::FloatToBf16(round), &[single])
     }
+}
+
+/// The bits of a quotient, rounded as `round` says.
+pub fn quotient(format: Format, [x, y]: [u64; 2], round: Round) -> u64 {
+    fn divide<F: Float>(x: u64, y: u64, round: Round) -> Option<u64> {
+        let quotient = F::from_bits(x.into()).div_r(F::from_bits(y.into()), round.into()).value;
+        (!quotient.is_nan()).then(|| quotient.to_bits() as u64)
+    }
+    let bits = match format {
+        Format::F16 => divide::<ieee::Half>(x, y, round),
+        Format::BF16 => divide::<ieee::BFloat>(x, y, round),
+        Format::F32 => divide::<ieee::Single>(x, y, round),
+        Format::F64 => divide::<ieee::Double>(x, y, round),
+    };
+    bits.unwrap_or_else(|| format.encode(f64::NAN))
 }
 
 /// A single-precision result whose last bit is set if it is inexact, so that it can be rounded again without harm.

@@ -29,8 +29,6 @@ pub struct Frame {
 
 pub struct Promoted {
     pub leaves: Vec<Leaf>,
-    /// Whether any block but the first stores to it.
-    pub changes_later: bool,
 }
 
 impl Promoted {
@@ -57,7 +55,7 @@ impl Frame {
         for &id in &variables {
             let ty = contents(module, id)?;
             if let (..=MAX_PROMOTED_LEAVES, Ok(leaves)) = (ty.leaf_count, ty.leaves()) {
-                frame.promoted.insert(id, Promoted { leaves, changes_later: false });
+                frame.promoted.insert(id, Promoted { leaves });
                 frame.pointers.insert(id, (id, 0));
             }
         }
@@ -96,24 +94,20 @@ impl Frame {
     }
 
     fn demote_escapes(&mut self, module: &Module, function: &Function) {
-        for (index, block) in function.blocks.iter().enumerate() {
-            for inst in
-                block.insts.iter().filter(|inst| !self.pointers.contains_key(&inst.id) && !module.is_remark(inst))
-            {
-                for (position, id) in inst.ids().enumerate() {
-                    let Some(&(variable, offset)) = self.pointers.get(&id) else { continue };
-                    let Some(promoted) = self.promoted.get_mut(&variable) else { continue };
-                    let accessed = match (inst.op, position) {
-                        (Op::Load, 0) => module.ty(inst.ty).ok(),
-                        (Op::Store, 0) if module.builtin(variable).is_none() => {
-                            promoted.changes_later |= index > 0;
-                            module.type_of(inst.operands[1]).ok()
-                        }
-                        _ => None,
-                    };
-                    if accessed.and_then(|ty| promoted.select(offset, ty)).is_none() {
-                        self.promoted.remove(&variable);
-                    }
+        for inst in function.insts().filter(|inst| !module.is_remark(inst)) {
+            // An instruction that steps a pointer has no other pointer among its operands, unless it is malformed.
+            let own = usize::from(self.pointers.contains_key(&inst.id) && inst.op != Op::Variable);
+            for (position, id) in inst.ids().enumerate().skip(own) {
+                let Some(&(variable, offset)) = self.pointers.get(&id) else { continue };
+                let Some(promoted) = self.promoted.get(&variable) else { continue };
+                let accessed = match (inst.op, position) {
+                    _ if inst.is_predicated() => None,
+                    (Op::Load, 0) => module.ty(inst.ty).ok(),
+                    (Op::Store, 0) if module.builtin(variable).is_none() => module.type_of(inst.operands[1]).ok(),
+                    _ => None,
+                };
+                if accessed.and_then(|ty| promoted.select(offset, ty)).is_none() {
+                    self.promoted.remove(&variable);
                 }
             }
         }

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{ExecutionMode, Op, Scope, StorageClass};
-use wavecheck_ir::{Kernel, Param, ParamKind};
+use wavecheck_ir::{Kernel, Param, ParamKind, Round};
 
 use crate::constant::Evaluator;
 use crate::error::{Context, Result, malformed};
+use crate::float::{Format, Modes};
 use crate::frame::contents;
 use crate::link::{Linked, Symbol};
 use crate::module::{Definition, EntryPoint, Module};
@@ -25,8 +26,12 @@ const DYNAMIC_SIZE: u64 = u32::MAX as u64;
 #[derive(Default)]
 pub struct Kernels {
     pub starts: Vec<Start>,
-    /// Indexed by context. Kernels that have the same layout share their functions' code.
-    pub layouts: Vec<SharedLayout>,
+    /// Indexed by [`wavecheck_ir::Entry::context`]. Kernels that have the same one share their functions' code.
+    pub contexts: Vec<KernelContext>,
+    /// How many direct calls name each function.
+    calls: FxHashMap<Symbol, u32>,
+    /// The functions that may wait for the rest of the work-group.
+    waiting: FxHashSet<Symbol>,
 }
 
 pub struct Start {
@@ -36,16 +41,21 @@ pub struct Start {
     pub unsupported: Option<ExecutionMode>,
 }
 
-/// Where things are in a kernel's shared memory. If it has work-group operations, it starts with eight bytes for each wave.
+/// What the code of a function depends on in the kernel that runs it.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct SharedLayout {
-    pub variables: BTreeMap<Symbol, u32>,
+pub struct KernelContext {
+    /// Where the variables are in shared memory. For work-group operations, it starts with eight bytes for each wave.
+    pub shared: BTreeMap<Symbol, u32>,
+    pub modes: Modes,
 }
 
 /// What one function mentions.
 #[derive(Default)]
 struct Needs {
     callees: BTreeSet<Symbol>,
+    /// The functions whose ids it uses as values.
+    points_to: Vec<Symbol>,
+    waits: bool,
     shared: BTreeSet<Symbol>,
     calls_indirectly: bool,
     grows_stack: bool,
@@ -67,23 +77,48 @@ impl Kernels {
         let (mut kernels, mut descriptions, mut contexts) = (Kernels::default(), Vec::new(), FxHashMap::default());
         for (index, module) in linked.modules.iter().enumerate() {
             let exported = exported_functions(module);
+            let mut modes = module.entry_points.iter().flat_map(|entry| &entry.modes);
+            let has_initialiser = modes.any(|(mode, _)| *mode == ExecutionMode::Initializer);
+            for call in module.functions.iter().flat_map(|f| f.insts()).filter(|inst| inst.op == Op::FunctionCall) {
+                *kernels.calls.entry(linked.resolve(index, call.operands[0])).or_default() += 1;
+            }
             for entry in module.entry_points.iter().chain(&exported) {
                 let function = Symbol { module: index, id: entry.function };
                 let described = survey.describe(function, entry).within(&format!("{}: {}", module.name, entry.name));
-                let (description, layout, unsupported) = match described {
+                let (description, context, unsupported) = match described {
                     Err(_) if !module.entry_functions.contains(&entry.function) => continue,
                     described => described?,
                 };
-                let context = *contexts.entry(layout).or_insert_with_key(|layout| {
-                    kernels.layouts.push(layout.clone());
-                    kernels.layouts.len() as u32 - 1
+                let context = *contexts.entry(context).or_insert_with_key(|context| {
+                    kernels.contexts.push(context.clone());
+                    kernels.contexts.len() as u32 - 1
                 });
+                // Nothing here would run such a kernel before the others, as the module asks.
+                let unsupported = unsupported.or(has_initialiser.then_some(ExecutionMode::Initializer));
                 kernels.starts.push(Start { function, context, unsupported });
                 descriptions.push(description);
             }
         }
-        Ok((kernels, descriptions))
+        Ok((Kernels { waiting: survey.waiting(), ..kernels }, descriptions))
     }
+
+    pub fn is_called_once(&self, function: Symbol) -> bool {
+        self.calls.get(&function) == Some(&1)
+    }
+
+    /// Whether an instruction of a `module` may wait for the rest of the work-group.
+    pub fn waits(&self, linked: &Linked, module: usize, inst: &Inst) -> bool {
+        match inst.op {
+            Op::FunctionCall => self.waiting.contains(&linked.resolve(module, inst.operands[0])),
+            _ => involves_group(&linked.modules[module], inst),
+        }
+    }
+}
+
+/// Whether `inst` is a barrier or a collective of a whole work-group.
+fn involves_group(module: &Module, inst: &Inst) -> bool {
+    ["Group", "ControlBarrier"].iter().any(|family| inst.name().starts_with(family))
+        && inst.word(0).ok().and_then(|id| module.literal(id)) != Some(Scope::Subgroup as i64)
 }
 
 /// The exported functions that return nothing. The Khronos translator exports each kernel's body under its own name.
@@ -94,15 +129,16 @@ fn exported_functions(module: &Module) -> Vec<EntryPoint> {
             let (name, _) = module.decorations(function.id).linkage.as_ref()?;
             let launchable = matches!(function.result.kind, Kind::Void) && !function.blocks.is_empty();
             (launchable && !taken.contains(name) && !module.entry_functions.contains(&function.id))
-                .then(|| EntryPoint { name: name.clone(), function: function.id, modes: BTreeMap::new() })
+                .then(|| EntryPoint { name: name.clone(), function: function.id, modes: Vec::new() })
         };
     module.functions.iter().filter_map(exported).collect()
 }
 
 impl<'a> Survey<'a> {
     fn new(linked: &'a Linked, wave_size: u32) -> Self {
-        let needs = linked.functions.iter().map(|&symbol| (symbol, Needs::new(linked, symbol))).collect();
-        let mut pointed_to = Vec::new();
+        let needs: FxHashMap<_, _> =
+            linked.functions.iter().map(|&symbol| (symbol, Needs::new(linked, symbol))).collect();
+        let mut pointed_to: Vec<_> = linked.functions.iter().flat_map(|f| &needs[f].points_to).copied().collect();
         for (index, module) in linked.modules.iter().enumerate() {
             let pointers = module.globals.iter().filter(|inst| inst.op == Op::ConstantFunctionPointerINTEL);
             pointed_to.extend(pointers.filter_map(|inst| linked.callee(index, inst.operands[0]).ok()));
@@ -110,7 +146,22 @@ impl<'a> Survey<'a> {
         Survey { linked, needs, pointed_to, wave_size }
     }
 
-    fn describe(&self, symbol: Symbol, entry: &EntryPoint) -> Result<(Kernel, SharedLayout, Option<ExecutionMode>)> {
+    /// The functions that may wait for the work-group, themselves or through direct calls.
+    fn waiting(&self) -> FxHashSet<Symbol> {
+        let mut callers: FxHashMap<Symbol, Vec<Symbol>> = FxHashMap::default();
+        for (&caller, needs) in &self.needs {
+            needs.callees.iter().for_each(|&callee| callers.entry(callee).or_default().push(caller));
+        }
+        let mut pending: Vec<Symbol> = self.needs.iter().filter(|(_, needs)| needs.waits).map(|(&f, _)| f).collect();
+        let mut waiting = FxHashSet::default();
+        while let Some(function) = pending.pop() {
+            waiting.insert(function);
+            pending.extend(callers.remove(&function).unwrap_or_default());
+        }
+        waiting
+    }
+
+    fn describe(&self, symbol: Symbol, entry: &EntryPoint) -> Result<(Kernel, KernelContext, Option<ExecutionMode>)> {
         let (module, reached) = (self.linked.module(symbol), self.reached_from(symbol));
         let (params, argument_bytes) = parameters(module, &self.linked.function(symbol).parameters)?;
         let (private_bytes, dynamic_stack) = self.stack(&reached);
@@ -127,14 +178,14 @@ impl<'a> Survey<'a> {
             required_group_size: None,
             details: Vec::new(),
         };
-        let mut unsupported = None;
-        for (&mode, operands) in &entry.modes {
-            if !apply_mode(module, &mut kernel, mode, operands)? {
-                unsupported = Some(mode);
+        let (mut modes, mut unsupported) = (Modes::default(), None);
+        for (mode, operands) in &entry.modes {
+            if !apply_mode(module, &mut kernel, &mut modes, *mode, operands)? {
+                unsupported = Some(*mode);
             }
         }
-        let layout = self.share(&reached, &mut kernel)?;
-        Ok((kernel, layout, unsupported))
+        let shared = self.share(&reached, &mut kernel)?;
+        Ok((kernel, KernelContext { shared, modes }, unsupported))
     }
 
     /// Every function that a kernel may run, starting with its own.
@@ -176,8 +227,8 @@ impl<'a> Survey<'a> {
     }
 
     /// Lays out shared memory, with the dynamic part last.
-    fn share(&self, reached: &[Symbol], kernel: &mut Kernel) -> Result<SharedLayout> {
-        let mut layout = SharedLayout::default();
+    fn share(&self, reached: &[Symbol], kernel: &mut Kernel) -> Result<BTreeMap<Symbol, u32>> {
+        let mut layout = BTreeMap::new();
         let mut end = 0u64;
         if reached.iter().any(|function| self.needs[function].exchanges) {
             end = u64::from(MAX_GROUP_SIZE / kernel.wave_size) * 8;
@@ -194,13 +245,13 @@ impl<'a> Survey<'a> {
                 dynamic.push(symbol);
                 dynamic_align = dynamic_align.max(align).max(16);
             } else {
-                layout.variables.insert(symbol, end.next_multiple_of(align) as u32);
+                layout.insert(symbol, end.next_multiple_of(align) as u32);
                 end = end.next_multiple_of(align) + variable.ty.size;
             }
         }
         let bytes = u32::try_from(end.next_multiple_of(dynamic_align));
         kernel.shared_bytes = bytes.map_err(|_| malformed!("its shared variables take {end} bytes"))?;
-        layout.variables.extend(dynamic.into_iter().map(|symbol| (symbol, kernel.shared_bytes)));
+        layout.extend(dynamic.into_iter().map(|symbol| (symbol, kernel.shared_bytes)));
         Ok(layout)
     }
 }
@@ -215,20 +266,19 @@ impl Needs {
                 Op::FunctionPointerCallINTEL => needs.calls_indirectly = true,
                 Op::VariableLengthArrayINTEL => needs.grows_stack = true,
                 Op::GroupAsyncCopy | Op::GroupWaitEvents => {}
-                _ if inst.name().starts_with("Group") => {
-                    needs.exchanges |=
-                        inst.word(0).ok().and_then(|id| module.literal(id)) != Some(Scope::Subgroup as i64);
-                }
-                _ => {}
+                _ => needs.exchanges |= inst.name().starts_with("Group") && involves_group(module, inst),
             }
-            mentioned.extend(inst.ids());
+            needs.waits |= involves_group(module, inst);
+            mentioned.extend(inst.ids().skip((inst.op == Op::FunctionCall).into()));
         }
+        needs.waits |= linked.function(symbol).blocks.is_empty() && linked.label(symbol).contains("barrier");
         let mut seen = FxHashSet::default();
         while let Some(id) = mentioned.pop() {
             match module.definitions.get(&id) {
                 Some(Definition::Variable(index, _)) if module.variables[*index].storage == StorageClass::Workgroup => {
                     needs.shared.insert(linked.resolve(symbol.module, id));
                 }
+                Some(Definition::Function(_)) => needs.points_to.extend(linked.callee(symbol.module, id)),
                 Some(Definition::Constant(inst)) if seen.insert(id) => mentioned.extend(inst.ids()),
                 _ => {}
             }
@@ -238,7 +288,13 @@ impl Needs {
 }
 
 /// Returns whether the mode is supported.
-fn apply_mode(module: &Module, kernel: &mut Kernel, mode: ExecutionMode, operands: &[u32]) -> Result<bool> {
+fn apply_mode(
+    module: &Module,
+    kernel: &mut Kernel,
+    modes: &mut Modes,
+    mode: ExecutionMode,
+    operands: &[u32],
+) -> Result<bool> {
     use ExecutionMode::*;
     match (mode, operands) {
         (LocalSize, &[x, y, z]) => kernel.required_group_size = Some([x, y, z]),
@@ -248,10 +304,20 @@ fn apply_mode(module: &Module, kernel: &mut Kernel, mode: ExecutionMode, operand
         }
         (MaxWorkgroupSizeINTEL, &[x, y, z]) => kernel.max_group_size = Some(x.saturating_mul(y).saturating_mul(z)),
         (SubgroupSize, &[size]) if size.is_power_of_two() && size <= 64 => kernel.wave_size = size,
+        (DenormFlushToZero | RoundingModeRTZ | RoundingModeRTPINTEL | RoundingModeRTNINTEL, &[bits]) => {
+            let floats = modes.of_width(bits).ok_or_else(|| malformed!("{mode:?} names floats of {bits} bits"))?;
+            match mode {
+                RoundingModeRTZ => floats.rounding = Some(Round::TowardZero),
+                RoundingModeRTPINTEL => floats.rounding = Some(Round::Up),
+                RoundingModeRTNINTEL => floats.rounding = Some(Round::Down),
+                _ => floats.flushes = true,
+            }
+        }
         // Hints, and what wavecheck does anyway.
         (ContractionOff | DenormPreserve | FloatingPointModeIEEEINTEL | FPFastMathDefault | LocalSizeHint, _)
         | (LocalSizeHintId | MaximallyReconvergesKHR | MaxWorkDimINTEL | NoGlobalOffsetINTEL | RoundingModeRTE, _)
-        | (NumSIMDWorkitemsINTEL | SignedZeroInfNanPreserve | SubgroupUniformControlFlowKHR | VecTypeHint, _) => {}
+        | (NumSIMDWorkitemsINTEL | SignedZeroInfNanPreserve | SubgroupUniformControlFlowKHR | VecTypeHint, _)
+        | (MaximumRegistersINTEL | MaximumRegistersIdINTEL | NamedMaximumRegistersINTEL | Finalizer, _) => {}
         _ => return Ok(false),
     }
     Ok(true)
@@ -282,12 +348,11 @@ fn parameters(module: &Module, parameters: &[Inst]) -> Result<(Vec<Param>, u32)>
         Ok(Param { name, type_name, kind, offset: offset as u32, bytes: ty.size as u32 })
     };
     let params = parameters.iter().map(|inst| place(inst).at(inst)).collect::<Result<_>>()?;
-    Ok((params, end as u32))
+    Ok((params, end.next_multiple_of(4) as u32))
 }
 
 /// The type as OpenCL C would spell it, though SPIR-V does not say whether an integer is signed.
 fn type_name(module: &Module, ty: &Type) -> Option<String> {
-    use crate::float::Format;
     let name = match &ty.kind {
         Kind::Pointer(..) => {
             let pointee = module.pointee(ty).ok().filter(|pointee| !matches!(pointee.kind, Kind::Pointer(..)))?;

@@ -16,6 +16,7 @@ mod float;
 mod frame;
 mod kernel;
 mod launch_record;
+mod lenience;
 mod lift;
 mod link;
 mod load;

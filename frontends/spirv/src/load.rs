@@ -38,7 +38,8 @@ pub fn load(name: &str, bytes: &[u8], specialisations: &BTreeMap<u32, String>) -
     for entry in &mut loader.module.entry_points {
         entry.modes = loader.modes.get(&entry.function).cloned().unwrap_or_default();
     }
-    Ok(Module { globals, ..loader.module })
+    let module = Module { globals, ..loader.module };
+    Ok(Module { warnings: crate::lenience::warnings(&module), ..module })
 }
 
 struct Loader<'a> {
@@ -46,7 +47,7 @@ struct Loader<'a> {
     specialisations: &'a BTreeMap<u32, String>,
     /// Pointer types that are declared and not yet defined.
     forward: FxHashSet<Id>,
-    modes: FxHashMap<Id, BTreeMap<ExecutionMode, Vec<u32>>>,
+    modes: FxHashMap<Id, Vec<(ExecutionMode, Vec<u32>)>>,
 }
 
 impl Loader<'_> {
@@ -73,14 +74,14 @@ impl Loader<'_> {
             Op::EntryPoint => match inst.enumerant(0, ExecutionModel::from_u32)? {
                 ExecutionModel::Kernel => {
                     let (function, name) = (inst.word(1)?, inst.string(2)?.0);
-                    module.entry_points.push(EntryPoint { name, function, modes: BTreeMap::new() });
+                    module.entry_points.push(EntryPoint { name, function, modes: Vec::new() });
                     module.entry_functions.insert(function);
                 }
                 model => return Err(unsupported!("the execution model {model:?}")),
             },
             Op::ExecutionMode | Op::ExecutionModeId => {
                 let mode = inst.enumerant(1, ExecutionMode::from_u32)?;
-                self.modes.entry(inst.word(0)?).or_default().insert(mode, inst.rest(2).to_vec());
+                self.modes.entry(inst.word(0)?).or_default().push((mode, inst.rest(2).to_vec()));
             }
             Op::Name => drop(module.names.insert(inst.word(0)?, inst.string(1)?.0)),
             Op::String => self.define(inst.id, Definition::String(inst.string(0)?.0))?,
@@ -98,6 +99,13 @@ impl Loader<'_> {
             Op::GroupDecorate => {
                 let group = module.decorations(inst.word(0)?).clone();
                 inst.rest(1).iter().for_each(|&target| module.decorations.entry(target).or_default().merge(&group));
+            }
+            Op::GroupMemberDecorate => {
+                let unsupported = module.decorations(inst.word(0)?).unsupported;
+                for &target in inst.rest(1).iter().step_by(2) {
+                    let structure = module.decorations.entry(target).or_default();
+                    structure.unsupported = structure.unsupported.or(unsupported);
+                }
             }
             Op::Variable => {
                 let (ty, initialiser) = (module.pointee(module.ty(inst.ty)?)?, inst.operands.get(1).copied());
@@ -157,7 +165,7 @@ impl Loader<'_> {
             Op::TypeInt => match inst.word(0)? {
                 0 => return Err(malformed!("an integer has no bits")),
                 bits @ 1..=64 => Kind::Scalar(Scalar::Int(bits)),
-                bits => return Err(unsupported!("an integer of {bits} bits")),
+                bits => return Type::wide(bits),
             },
             Op::TypeFloat => Kind::Scalar(Scalar::Float(float_format(inst)?)),
             Op::TypeEvent if module.pointer_bits != 0 => Kind::Scalar(Scalar::Int(module.pointer_bits)),
@@ -208,17 +216,11 @@ impl Loader<'_> {
     }
 
     /// Checks what an instruction at module scope refers to, once every id is known.
-    fn check_references(&mut self, inst: &Inst) -> Result<()> {
+    fn check_references(&self, inst: &Inst) -> Result<()> {
         let module = &self.module;
-        let mut warning = None;
         match inst.op {
-            Op::Name | Op::Decorate if module.definition(inst.word(0)?).is_err() => {
-                warning = Some(format!("its target %{} is not defined", inst.word(0)?));
-            }
-            Op::EntryPoint => {
-                if module.functions[module.function_index(inst.word(1)?)?].blocks.is_empty() {
-                    return Err(malformed!("its function has no body"));
-                }
+            Op::EntryPoint if module.functions[module.function_index(inst.word(1)?)?].blocks.is_empty() => {
+                return Err(malformed!("its function has no body"));
             }
             Op::TypePointer => drop(module.ty(inst.word(1)?)?),
             Op::TypeForwardPointer if self.forward.contains(&inst.word(0)?) => {
@@ -231,38 +233,9 @@ impl Loader<'_> {
                     return Err(malformed!("it has neither a body nor a name to link by"));
                 }
             }
-            _ => warning = constant_warning(module, inst),
+            _ => {}
         }
-        self.module.warnings.extend(warning.map(|warning| format!("{}: {warning}", inst.place())));
         Ok(())
-    }
-}
-
-/// The rule of validation that a constant breaks in a way that leaves its value plain.
-fn constant_warning(module: &Module, inst: &Inst) -> Option<String> {
-    let definition = |id: &Id| module.definitions.get(id);
-    let defined_by = |id: &Id| match definition(id) {
-        Some(Definition::Constant(inst)) => Some(inst.op),
-        _ => None,
-    };
-    match inst.op {
-        Op::ConstantComposite => {
-            let special = |id: &&Id| {
-                matches!(definition(id), Some(Definition::Variable(..)))
-                    || matches!(defined_by(id), Some(Op::SpecConstant | Op::SpecConstantOp | Op::SpecConstantComposite))
-            };
-            let id = inst.operands.iter().find(special)?;
-            Some(format!("its constituent %{id} needs an OpSpecConstantComposite"))
-        }
-        Op::SpecConstantOp if defined_by(inst.operands.get(1)?) == Some(Op::ConstantFunctionPointerINTEL) => {
-            match module.ty(inst.ty).and_then(|ty| ty.scalar()) {
-                Ok(Scalar::Pointer(storage, _)) if storage != StorageClass::CodeSectionINTEL => {
-                    Some(format!("a function pointer is cast to the {storage:?} storage class"))
-                }
-                _ => None,
-            }
-        }
-        _ => None,
     }
 }
 

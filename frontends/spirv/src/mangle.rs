@@ -26,7 +26,8 @@ pub fn without_types(mut name: &str) -> &str {
         let size = ["i", "f", "bf", "p", "v"].iter().find_map(|kind| word.strip_prefix(kind));
         size.is_some_and(|size| size.starts_with(|c: char| c.is_ascii_digit()))
     };
-    while let Some((rest, _)) = name.rsplit_once('_').filter(|(_, word)| is_type(word)) {
+    let is_own = |rest: &str, word| (rest, word) == ("amdgcn_mul", "i24");
+    while let Some((rest, _)) = name.rsplit_once('_').filter(|&(rest, word)| is_type(word) && !is_own(rest, word)) {
         name = rest;
     }
     name

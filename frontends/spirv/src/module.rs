@@ -1,6 +1,5 @@
 //! One module's declarations, and its functions split into blocks.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -86,7 +85,7 @@ pub struct Variable {
 pub struct EntryPoint {
     pub name: String,
     pub function: Id,
-    pub modes: BTreeMap<ExecutionMode, Vec<u32>>,
+    pub modes: Vec<(ExecutionMode, Vec<u32>)>,
 }
 
 impl Module {

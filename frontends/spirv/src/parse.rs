@@ -5,18 +5,22 @@ use std::sync::LazyLock;
 use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQuantifier};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirv::{MAGIC_NUMBER, Op};
+use spirv::{Capability, MAGIC_NUMBER, Op};
 
 use crate::error::{Result, malformed, unsupported};
 
 pub type Id = u32;
 
+/// Every id is below this. SPIR-V's own universal limit is far lower.
+pub const ID_LIMIT: Id = 1 << 31;
 const HEADER_WORDS: usize = 5;
 
 /// One instruction. It has at least the operands that the grammar requires.
 #[derive(Clone, Debug)]
 pub struct Inst {
+    /// A predicated load or store counts as a plain one here.
     pub op: Op,
+    opcode: u16,
     /// The result type, or 0.
     pub ty: Id,
     /// The result, or 0.
@@ -58,7 +62,7 @@ pub fn parse(bytes: &[u8]) -> Result<Binary> {
         let (count, offset) = ((first >> 16) as usize, at as u32 * 4);
         let body = words.get(at + 1..at + count);
         let body = body.ok_or_else(|| malformed!("the instruction at {offset:#x} claims {count} words"))?;
-        let inst = Inst::new(first & 0xffff, body, offset, words[3])?;
+        let inst = Inst::new(first & 0xffff, body, offset, words[3].min(ID_LIMIT))?;
         match (inst.op, insts.last_mut()) {
             (
                 Op::TypeStructContinuedINTEL
@@ -82,6 +86,8 @@ struct Shape {
     /// The operands after the result.
     operands: &'static [LogicalOperand],
     least_operands: usize,
+    /// A module must declare one of these, if there are any.
+    capabilities: &'static [Capability],
 }
 
 static SHAPES: LazyLock<FxHashMap<u32, Shape>> = LazyLock::new(|| {
@@ -90,9 +96,28 @@ static SHAPES: LazyLock<FxHashMap<u32, Shape>> = LazyLock::new(|| {
         let (has_type, has_result) = (has(OperandKind::IdResultType), has(OperandKind::IdResult));
         let operands = &grammar.operands[usize::from(has_type) + usize::from(has_result)..];
         let least_operands = operands.iter().filter(|operand| operand.quantifier == OperandQuantifier::One).count();
-        Shape { op: grammar.opcode, name: grammar.opname, has_type, has_result, operands, least_operands }
+        let (op, name, capabilities) = (grammar.opcode, grammar.opname, grammar.capabilities);
+        Shape { op, name, has_type, has_result, operands, least_operands, capabilities }
     };
-    INSTRUCTION_TABLE.iter().map(|grammar| (grammar.opcode as u32, shape(grammar))).collect()
+    // The grammar lacks SPV_INTEL_predicated_io.
+    const ID: LogicalOperand = LogicalOperand { kind: OperandKind::IdRef, quantifier: OperandQuantifier::One };
+    let predicated = [(6258, Op::Load, "PredicatedLoadINTEL"), (6259, Op::Store, "PredicatedStoreINTEL")];
+    let predicated = predicated.map(|(opcode, op, name)| {
+        let gives = op == Op::Load;
+        (
+            opcode,
+            Shape {
+                op,
+                name,
+                has_type: gives,
+                has_result: gives,
+                operands: &[ID; 3],
+                least_operands: 3,
+                capabilities: &[],
+            },
+        )
+    });
+    INSTRUCTION_TABLE.iter().map(|grammar| (grammar.opcode as u32, shape(grammar))).chain(predicated).collect()
 });
 
 impl Inst {
@@ -108,27 +133,45 @@ impl Inst {
             Some(id) => Err(malformed!("Op{op:?} at {offset:#x} names %{id}, outside the module's bound of {bound}")),
         };
         let (ty, id) = (take_id(shape.has_type)?, take_id(shape.has_result)?);
-        Ok(Inst { op, ty, id, offset, operands: body.into() })
+        Ok(Inst { op, opcode: opcode as u16, ty, id, offset, operands: body.into() })
+    }
+
+    /// The instruction that an `OpSpecConstantOp` holds.
+    pub fn inner(&self) -> Result<Inst> {
+        let op = self.enumerant(0, Op::from_u32)?;
+        Ok(Inst { op, opcode: op as u16, operands: self.rest(1).into(), ..*self })
+    }
+
+    pub fn is_predicated(&self) -> bool {
+        self.opcode != self.op as u16
     }
 
     /// The opcode's name, without `Op`.
     pub fn name(&self) -> &'static str {
-        SHAPES.get(&(self.op as u32)).map_or("", |shape| shape.name)
+        SHAPES.get(&self.opcode.into()).map_or("", |shape| shape.name)
     }
 
     /// The kinds of its operands.
     pub fn grammar(&self) -> &'static [LogicalOperand] {
-        SHAPES.get(&(self.op as u32)).map_or(&[], |shape| shape.operands)
+        SHAPES.get(&self.opcode.into()).map_or(&[], |shape| shape.operands)
     }
 
-    /// Whether operand `index` is an id. A literal among the operands of `OpExtInst` or `OpSpecConstantOp` counts as one.
+    pub fn capabilities(&self) -> &'static [Capability] {
+        SHAPES.get(&self.opcode.into()).map_or(&[], |shape| shape.capabilities)
+    }
+
+    /// Whether operand `index` is an id. A literal among the operands of `OpExtInst` counts as one.
     pub fn is_id(&self, index: usize) -> bool {
         use OperandKind::*;
-        let grammar = self.grammar();
+        let (grammar, index) = match (self.op, index.checked_sub(1)) {
+            (Op::SpecConstantOp, Some(inner)) => {
+                (SHAPES.get(&self.operands[0]).map_or(&[][..], |it| it.operands), inner)
+            }
+            _ => (self.grammar(), index),
+        };
         let repeated = grammar.last().filter(|last| last.quantifier == OperandQuantifier::ZeroOrMore);
         let kind = grammar.get(index).or(repeated).map(|operand| operand.kind);
         matches!(kind, Some(IdRef | IdScope | IdMemorySemantics | PairIdRefIdRef))
-            || self.op == Op::SpecConstantOp && index > 0
     }
 
     pub fn ids(&self) -> impl Iterator<Item = Id> {
@@ -166,8 +209,8 @@ impl Inst {
     /// How a message names this instruction.
     pub fn place(&self) -> String {
         match self.id {
-            0 => format!("Op{:?} at {:#x}", self.op, self.offset),
-            id => format!("%{id} = Op{:?} at {:#x}", self.op, self.offset),
+            0 => format!("Op{} at {:#x}", self.name(), self.offset),
+            id => format!("%{id} = Op{} at {:#x}", self.name(), self.offset),
         }
     }
 }

@@ -1,5 +1,8 @@
 //! Linked modules, as the device sees them.
 
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
 use spirv::Op;
 use wavecheck_ir::{
     Entry, EntryKind, Function, Geometry, Input, LiftError, LoadOptions, Location, Origin, Program, ProgramInfo,
@@ -8,8 +11,8 @@ use wavecheck_ir::{
 
 use crate::error::{Context, Error, Result, malformed};
 use crate::kernel::{Kernels, NO_KERNEL};
-use crate::lift::{self, Convention};
-use crate::link::Linked;
+use crate::lift::{self, Body, Convention};
+use crate::link::{Linked, Symbol};
 use crate::mangle::Import;
 use crate::module::Module;
 use crate::{launch_record, load, text};
@@ -21,6 +24,7 @@ pub struct SpirvProgram {
     pub linked: Linked,
     pub kernels: Kernels,
     pub convention: Convention,
+    bodies: FxHashMap<Symbol, OnceLock<Result<Body>>>,
     wave_size: u32,
 }
 
@@ -55,7 +59,21 @@ impl SpirvProgram {
             function_tables,
             warnings: modules.iter().flat_map(warnings).collect(),
         };
-        Ok(SpirvProgram { info, linked, kernels, convention, wave_size })
+        let bodies = linked.functions.iter().map(|&symbol| (symbol, OnceLock::new())).collect();
+        Ok(SpirvProgram { info, linked, kernels, convention, bodies, wave_size })
+    }
+
+    /// What lifting needs to know about a function. It is worked out when it is first wanted.
+    pub fn body(&self, symbol: Symbol) -> Result<&Body> {
+        let (module, function) = (self.linked.module(symbol), self.linked.function(symbol));
+        let analyse = || {
+            if function.blocks.is_empty() {
+                return Err(self.linked.undefined(symbol));
+            }
+            module.decorations(symbol.id).supported()?;
+            Body::new(module, function, self.linked.frames[&symbol].as_ref().map_err(Clone::clone)?)
+        };
+        self.bodies[&symbol].get_or_init(analyse).as_ref().map_err(Clone::clone)
     }
 }
 

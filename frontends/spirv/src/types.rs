@@ -14,6 +14,9 @@ pub const MAX_NESTING: u32 = 255;
 /// The most scalars in one value. Objects in memory may be larger.
 pub const MAX_LEAVES: u64 = 1 << 14;
 
+/// The widest integer, in bits.
+const MAX_INTEGER_BITS: u32 = 1024;
+
 #[derive(Debug)]
 pub struct Type {
     pub kind: Kind,
@@ -28,6 +31,8 @@ pub struct Type {
 pub enum Kind {
     Void,
     Scalar(Scalar),
+    /// An integer of this many bits, which is more than 64. Each 64 of them are a leaf, from the lowest.
+    Wide(u32),
     /// The pointee is an id, since a structure may point to itself. A forward declaration has none.
     Pointer(Scalar, Option<Id>),
     Vector(Arc<Type>, u64),
@@ -113,7 +118,19 @@ impl Type {
         Type { kind, size, align: size.max(1), leaf_count, depth: 0 }
     }
 
+    /// It is laid out as LLVM's data layout for SPIR-V has it: aligned as a 64-bit integer.
+    pub fn wide(bits: u32) -> Result<Type> {
+        if bits > MAX_INTEGER_BITS {
+            return Err(unsupported!("an integer of more than {MAX_INTEGER_BITS} bits"));
+        }
+        let leaf_count = u64::from(bits.div_ceil(64));
+        Ok(Type { kind: Kind::Wide(bits), size: leaf_count * 8, align: 8, leaf_count, depth: 0 })
+    }
+
     pub fn vector(element: Arc<Type>, count: u32) -> Result<Type> {
+        if let Kind::Wide(bits) = element.kind {
+            return Err(unsupported!("a vector of {bits}-bit integers"));
+        }
         if element.depth > 0 || element.leaf_count != 1 || !(1..=MAX_LEAVES).contains(&count.into()) {
             return Err(malformed!("a vector holds 1 to {MAX_LEAVES} scalars"));
         }
@@ -158,6 +175,7 @@ impl Type {
             Kind::Scalar(scalar) | Kind::Pointer(scalar, _) => Ok(*scalar),
             Kind::Vector(element, _) => element.scalar(),
             Kind::Unsupported(name) => Err(unsupported!("{name}")),
+            Kind::Wide(bits) => Err(unsupported!("this use of a {bits}-bit integer")),
             _ => Err(malformed!("a scalar or a vector is needed")),
         }
     }
@@ -197,6 +215,7 @@ impl Type {
                 })
             }
             (Kind::Scalar(a) | Kind::Pointer(a, _), Kind::Scalar(b) | Kind::Pointer(b, _)) => Ok(a.bits() == b.bits()),
+            (Kind::Wide(a), Kind::Wide(b)) => Ok(a == b),
             _ => Ok(false),
         }
     }
@@ -250,6 +269,12 @@ impl Type {
             }
             Kind::Struct(members) => {
                 members.iter().try_for_each(|(member, at, _)| member.collect_leaves(offset + at, leaves))?;
+            }
+            Kind::Wide(bits) => {
+                leaves.extend((0..*bits).step_by(64).map(|done| Leaf {
+                    scalar: Scalar::Int((bits - done).min(64)),
+                    offset: offset + u64::from(done / 8),
+                }))
             }
             _ => leaves.push(Leaf { scalar: self.scalar()?, offset }),
         }

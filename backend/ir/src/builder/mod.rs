@@ -74,6 +74,11 @@ impl<'a> Builder<'a> {
         self.function.blocks[self.block].steps += 1;
     }
 
+    /// Goes back to an instruction that was begun earlier, at no further step.
+    pub fn resume(&mut self, origin: Origin) {
+        self.origin = origin;
+    }
+
     pub fn new_block(&mut self) -> Block {
         self.function.blocks.push(BlockData::default())
     }

@@ -1,7 +1,7 @@
 //! Identities that hold for every bit pattern, applied as ops are built.
 
 use super::{Builder, Expression};
-use crate::{Op, Shape, Ty, Value};
+use crate::{Builtin, Op, Shape, Ty, Value};
 
 impl Builder<'_> {
     /// A cheaper way to get `op` of well-typed operands, of which a constant one comes second if the op commutes.
@@ -38,6 +38,10 @@ impl Builder<'_> {
             (Pack, Some((Truncate(_), [whole, ..]))) if self.made_by(b) == Some((High, [whole; 3])) => whole,
 
             // The halves of a per-lane `I64` are free to take apart, and `I32` ops are several times as fast.
+            (Truncate(Ty::I32), Some((Add, [x, y, _]))) if is_lanes(self, x) != is_lanes(self, y) => {
+                let (x, y) = (self.low(x), self.low(y));
+                self.add(x, y)
+            }
             (LShr, _) if ty == Ty::I64 && is_lanes(self, a) && kb.is_some_and(|count| count & 32 != 0) => {
                 let high = self.high(a);
                 let shifted = self.op_imm(LShr, high, kb? & 31);
@@ -62,9 +66,18 @@ impl Builder<'_> {
         })
     }
 
-    fn made_by(&self, value: Value) -> Option<(Op, [Value; 3])> {
+    /// The op of the current block whose result `value` is. Unused operands repeat the first.
+    pub fn made_by(&self, value: Value) -> Option<(Op, [Value; 3])> {
         match *self.known.expressions.get(&value)? {
             Expression::Op(op, operands) => Some((op, operands)),
+            _ => None,
+        }
+    }
+
+    /// The built-in that `value` is, if it is one of the current block.
+    pub fn builtin_behind(&self, value: Value) -> Option<Builtin> {
+        match *self.known.expressions.get(&value)? {
+            Expression::Builtin(builtin) => Some(builtin),
             _ => None,
         }
     }

@@ -66,7 +66,7 @@ impl Lifter<'_, '_> {
     pub(super) fn atomic_update(&mut self, inst: &Inst, op: Op, pointer: Id, values: &[Id]) -> Result<Leaves> {
         let (ty, address, values) = (self.module.ty(inst.ty)?, self.atomic_address(pointer)?, self.operands(values)?);
         let scalar = ty.scalar()?;
-        values.iter().try_for_each(|value| ty.check(&self.b, &value.leaves))?;
+        values.iter().try_for_each(|value| ty.check(self.b, &value.leaves))?;
         if values.len().max(1) != 1 + usize::from(op == Op::ReplaceIfEqual) {
             return Err(malformed!("it has the wrong number of operands"));
         }

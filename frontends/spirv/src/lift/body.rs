@@ -1,21 +1,61 @@
 //! What is known about a function's body before it is lifted.
 
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 use spirv::Op;
 
+use super::promotion::{self, Promotion};
 use crate::cfg::Schedule;
 use crate::error::{Context, Result, malformed};
+use crate::frame::Frame;
 use crate::module::{Function, Module};
 use crate::parse::{Id, Inst, literal};
 
+/// The position of a block in the schedule, and the number of an instruction in it, from 1.
+pub type Moment = (usize, usize);
+
+/// Here a block is a run of SPIR-V's blocks, each of which is the only way into the next.
 pub struct Body {
     pub schedule: Schedule,
+    /// For each position, the block and the index of each instruction that does something.
+    places: Vec<Vec<(u32, u32)>>,
     /// The position of each reachable block, by its label.
     pub positions: FxHashMap<Id, usize>,
-    /// For each edge, as a pair of positions, the phis that it feeds and the values that it gives them.
-    pub copies: FxHashMap<(usize, usize), Vec<(Id, Id)>>,
-    /// The position and the number, from 1, of the last instruction to use each value. A phi uses its values on its edges.
-    pub last_use: FxHashMap<Id, (usize, usize)>,
+    /// For each position, those that lead to it.
+    pub predecessors: Vec<Vec<usize>>,
+    /// For each edge, as a pair of positions, the phis that it feeds and what it gives them.
+    pub copies: FxHashMap<(usize, usize), Vec<(Id, Source)>>,
+    /// A phi uses its values on its edges.
+    pub last_use: FxHashMap<Id, Moment>,
+    pub promotion: Promotion,
+    /// Whether the last block is the only one that returns, so that every lane gets there.
+    pub returns_once: bool,
+}
+
+/// What a phi, or a leaf of a variable, is given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Whole(Id),
+    Leaf(Id, usize),
+    Undefined,
+}
+
+impl Source {
+    pub fn id(self) -> Option<Id> {
+        match self {
+            Source::Whole(id) | Source::Leaf(id, _) => Some(id),
+            Source::Undefined => None,
+        }
+    }
+
+    /// The leaf of a value that feeds leaf `index` of a phi.
+    pub fn leaf(self, index: usize) -> Option<(Id, usize)> {
+        match self {
+            Source::Whole(id) => Some((id, index)),
+            Source::Leaf(id, leaf) => Some((id, leaf)),
+            Source::Undefined => None,
+        }
+    }
 }
 
 /// Where a terminator leads.
@@ -45,66 +85,137 @@ impl Exits {
 }
 
 impl Body {
-    pub fn new(module: &Module, function: &Function) -> Result<Body> {
-        let indices: FxHashMap<Id, usize> = function.blocks.iter().map(|block| block.label).zip(0..).collect();
-        let successors = |terminator: &Inst| {
-            let exits = Exits::new(module, terminator)?;
-            let index = |label| match indices.get(&label) {
-                Some(0) | None => Err(malformed!("%{label} is not a block that it may go to")),
-                Some(&index) => Ok(index),
-            };
-            let mut targets =
-                exits.cases.iter().map(|case| case.1).chain(exits.default).map(index).collect::<Result<Vec<_>>>()?;
-            targets.sort_unstable();
-            targets.dedup();
-            Ok(targets)
-        };
-        let terminators = function.blocks.iter().filter_map(|block| block.insts.last());
-        let successors = terminators.map(|inst| successors(inst).at(inst)).collect::<Result<Vec<_>>>()?;
+    pub fn new(module: &Module, function: &Function, frame: &Frame) -> Result<Body> {
+        let mut successors = successors(module, function)?;
+        let runs = join_runs(function, &mut successors);
         let schedule = Schedule::new(&successors)?;
-        let positions =
-            indices.iter().filter_map(|(&label, &index)| Some((label, schedule.position[index]?))).collect();
+        let (mut positions, mut places) = (FxHashMap::default(), Vec::new());
+        let mut predecessors = vec![Vec::new(); schedule.nodes.len()];
+        for (position, node) in schedule.nodes.iter().enumerate() {
+            let (mut run, last) = (Vec::new(), runs[node.block].last());
+            for index in &runs[node.block] {
+                let block = &function.blocks[*index];
+                let insts = &block.insts[..block.insts.len() - usize::from(Some(index) != last)];
+                let acting = (0..).zip(insts).filter(|(_, inst)| !module.is_remark(inst));
+                run.extend(acting.map(|(at, _)| (*index as u32, at)));
+                positions.insert(block.label, position);
+            }
+            places.push(run);
+            let targets = successors[node.block].iter().filter_map(|&to| schedule.position[to]);
+            targets.for_each(|to| predecessors[to].push(position));
+        }
 
-        let mut body = Body { schedule, positions, copies: FxHashMap::default(), last_use: FxHashMap::default() };
-        for position in 0..body.schedule.nodes.len() {
-            let block = &function.blocks[body.schedule.nodes[position].block];
-            for (index, inst) in (1..).zip(&block.insts).filter(|(_, inst)| !module.is_remark(inst)) {
+        let (copies, last_use, promotion) = Default::default();
+        let mut body =
+            Body { schedule, places, positions, predecessors, copies, last_use, promotion, returns_once: false };
+        let mut returns = Vec::new();
+        for position in 0..body.places.len() {
+            for (index, inst) in (1..).zip(body.insts(function, position).collect::<Vec<_>>()) {
                 match inst.op {
-                    Op::Phi => body.phi(function, &successors, position, inst).at(inst)?,
+                    Op::Phi => body.phi(position, inst).at(inst)?,
+                    Op::Store | Op::Variable if frame.pointers.contains_key(&promotion::stored_to(inst)) => {}
                     _ => inst.ids().for_each(|id| body.used(id, (position, index))),
                 }
+                returns.extend(matches!(inst.op, Op::Return | Op::ReturnValue).then_some(position));
             }
         }
+        body.returns_once = returns == [body.places.len() - 1];
+        promotion::promote(module, function, frame, &mut body)?;
         Ok(body)
     }
 
-    fn used(&mut self, id: Id, at: (usize, usize)) {
+    /// The instructions of a block. The last is its terminator.
+    pub fn insts<'f>(&self, function: &'f Function, position: usize) -> impl Iterator<Item = &'f Inst> {
+        self.places[position].iter().map(|&(block, index)| &function.blocks[block as usize].insts[index as usize])
+    }
+
+    /// When a block's terminator runs.
+    pub fn end_of(&self, position: usize) -> Moment {
+        (position, self.places[position].len())
+    }
+
+    pub fn size(&self) -> usize {
+        self.places.iter().map(Vec::len).sum()
+    }
+
+    pub fn used(&mut self, id: Id, at: Moment) {
         let last = self.last_use.entry(id).or_default();
         *last = at.max(*last);
     }
 
-    fn phi(&mut self, function: &Function, successors: &[Vec<usize>], to: usize, inst: &Inst) -> Result<()> {
+    /// Has the edge from one position to another feed a phi.
+    pub fn feed(&mut self, (from, to): (usize, usize), phi: Id, source: Source) {
+        self.copies.entry((from, to)).or_default().push((phi, source));
+        source.id().into_iter().for_each(|id| self.used(id, self.end_of(from)));
+    }
+
+    fn phi(&mut self, to: usize, inst: &Inst) -> Result<()> {
         let mut edges = 0;
         for &[value, label] in inst.operands.as_chunks().0 {
             let Some(&from) = self.positions.get(&label) else { continue };
-            let source = self.schedule.nodes[from].block;
-            if successors[source].binary_search(&self.schedule.nodes[to].block).is_err() {
+            if self.predecessors[to].binary_search(&from).is_err() {
                 return Err(malformed!("%{label} does not lead to its block"));
             }
             // LLVM names a block once for each case of a switch that comes from it.
-            let copies = self.copies.entry((from, to)).or_default();
-            match copies.last() {
-                Some(&(phi, earlier)) if phi == inst.id && earlier == value => continue,
+            match self.copies.get(&(from, to)).and_then(|copies| copies.last()) {
+                Some(&(phi, earlier)) if phi == inst.id && earlier == Source::Whole(value) => continue,
                 Some(&(phi, _)) if phi == inst.id => return Err(malformed!("it has two values for %{label}")),
-                _ => copies.push((inst.id, value)),
+                _ => self.feed((from, to), inst.id, Source::Whole(value)),
             }
-            self.used(value, (from, function.blocks[source].insts.len()));
             edges += 1;
         }
-        let node = &self.schedule.nodes[to];
-        match edges == node.forward_edges + node.back_edges && to > 0 {
+        match edges == self.predecessors[to].len() && to > 0 {
             true => Ok(()),
             false => Err(malformed!("it lacks a value for a block that leads to it")),
         }
     }
+}
+
+/// A block that stands earlier in the function than its dominator, which validation forbids.
+pub fn misplaced_block(module: &Module, function: &Function) -> Option<usize> {
+    let successors = successors(module, function).ok()?;
+    let mut follows_its_source = vec![false; successors.len()];
+    for (from, targets) in successors.iter().enumerate() {
+        targets.iter().filter(|&&to| to > from).for_each(|&to| follows_its_source[to] = true);
+    }
+    follows_its_source.iter().skip(1).find(|&&follows| !follows)?;
+    // In an irreducible graph, the schedule's dominators are not the true ones.
+    let schedule = Schedule::new(&successors).ok().filter(|it| it.loops.iter().all(|inner| !inner.irreducible))?;
+    schedule.nodes.iter().find(|node| node.block < schedule.nodes[node.dominator].block).map(|node| node.block)
+}
+
+/// The indices of the blocks that each block leads to.
+fn successors(module: &Module, function: &Function) -> Result<Vec<Vec<usize>>> {
+    let indices: FxHashMap<Id, usize> = function.blocks.iter().map(|block| block.label).zip(0..).collect();
+    let index = |label| match indices.get(&label) {
+        Some(0) | None => Err(malformed!("%{label} is not a block that it may go to")),
+        Some(&index) => Ok(index),
+    };
+    let targets = |terminator: &Inst| {
+        let exits = Exits::new(module, terminator)?;
+        let labels = exits.cases.iter().map(|case| case.1).chain(exits.default);
+        let mut targets = labels.map(index).collect::<Result<Vec<_>>>()?;
+        targets.sort_unstable();
+        targets.dedup();
+        Ok(targets)
+    };
+    function.blocks.iter().filter_map(|block| block.insts.last()).map(|inst| targets(inst).at(inst)).collect()
+}
+
+/// Gives the run that starts at each block, and makes `successors` lead from the start of one run to the next.
+fn join_runs(function: &Function, successors: &mut [Vec<usize>]) -> Vec<SmallVec<[usize; 1]>> {
+    let mut ways_in = vec![0; successors.len()];
+    successors.iter().flatten().for_each(|&to| ways_in[to] += 1);
+    let follower = |(block, targets): (&crate::module::Block, &Vec<usize>)| {
+        let &next = targets.first().filter(|_| block.insts.last().is_some_and(|inst| inst.op == Op::Branch))?;
+        (ways_in[next] == 1 && function.blocks[next].insts.iter().all(|inst| inst.op != Op::Phi)).then_some(next)
+    };
+    let followers: Vec<Option<usize>> = function.blocks.iter().zip(&*successors).map(follower).collect();
+    let mut runs: Vec<SmallVec<[usize; 1]>> = (0..followers.len()).map(|index| smallvec![index]).collect();
+    followers.iter().flatten().for_each(|&follower| runs[follower].clear());
+    for (start, run) in runs.iter_mut().enumerate().filter(|(_, run)| !run.is_empty()) {
+        *run = std::iter::successors(Some(start), |&block| followers[block]).collect();
+        successors.swap(start, run[run.len() - 1]);
+    }
+    runs
 }

@@ -21,7 +21,7 @@ impl Lifter<'_, '_> {
         let component = |axis| {
             let value = self.builtin(builtin, axis)?;
             let value = self.b.resize(value, scalar.ty());
-            Ok(pure::wrap(&mut self.b, value, scalar.bits()))
+            Ok(pure::wrap(self.b, value, scalar.bits()))
         };
         (0..leaves.len() as u8).map(component).collect()
     }
@@ -109,7 +109,7 @@ impl Lifter<'_, '_> {
     /// An `I64` of one bit for each lane, as a `ty` of up to 128 bits.
     pub(super) fn ballot_result(&mut self, bits: Value, ty: &Type) -> Result<Leaves> {
         let zero = self.b.i64(0);
-        let mut leaves = pure::regroup(&mut self.b, &[bits, zero], 64, ty.scalar()?);
+        let mut leaves = pure::regroup(self.b, &[bits, zero], 64, ty.scalar()?);
         leaves.truncate(ty.leaves()?.len());
         Ok(leaves)
     }

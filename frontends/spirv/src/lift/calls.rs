@@ -2,14 +2,16 @@
 
 use std::hash::BuildHasher;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::smallvec;
 use spirv::Op as Spv;
 use wavecheck_ir::{
-    Builtin, EntryKind, Fault, FaultKind, IntCmp, Op, ParamKind, Reg, Registers, Shape, Space, Terminator, Ty, Value,
+    Access, Builtin, EntryKind, Fault, FaultKind, IntCmp, Op, ParamKind, Reg, Registers, Shape, Space, Terminator, Ty,
+    Value,
 };
 
 use super::Lifter;
+use super::inline::Returning;
 use super::memory::{Address, Source};
 use super::values::Home;
 use crate::error::{Context, Error, Result, malformed, unsupported};
@@ -17,8 +19,8 @@ use crate::frame::contents;
 use crate::link::Linked;
 use crate::module::{Function, Module};
 use crate::parse::{Id, Inst};
-use crate::pure::{Leaves, Operand};
-use crate::types::{Kind, MAX_LEAVES, Type};
+use crate::pure::{self, Leaves, Operand};
+use crate::types::{Kind, Leaf, MAX_LEAVES, Type};
 
 /// The wave registers that functions share.
 pub struct Convention {
@@ -73,45 +75,66 @@ fn signature_of(module: &Module, function: &Function) -> Result<u64> {
     signature(&function.result, parameters.into_iter().map(|ty| &**ty))
 }
 
-/// What a function's end needs to give its frame back: the callers, and where the free stack started.
-pub type Epilogue = Option<(Reg, Home)>;
+/// The leaves of each argument. One of a type that wavecheck lacks stops only the code that uses it.
+type Arguments = Vec<Result<Leaves>>;
 
 impl<'p> Lifter<'p, '_> {
-    pub(super) fn prologue(&mut self) -> Result<Epilogue> {
-        let (module, frame, convention) = (self.module, self.frame, &self.program.convention);
-        let is_kernel = matches!(self.entry.kind, EntryKind::Kernel(_));
-        self.mask = if is_kernel { self.b.builtin(Builtin::LiveLanes) } else { self.b.read(convention.callers) };
-        self.b.write(self.waiting[0], self.mask);
-        let arguments = match self.entry.kind {
-            EntryKind::Kernel(index) => self.kernel_arguments(index)?,
-            _ => self.call_arguments()?,
-        };
+    /// Lifts a kernel, or a function that a real call leads to.
+    pub(super) fn whole_function(&mut self) -> Result<()> {
+        self.begin(self.function.offset);
+        if let EntryKind::Kernel(index) = self.entry.kind {
+            self.mask = self.b.builtin(Builtin::LiveLanes);
+            self.run(|lifter| lifter.kernel_arguments(index))?;
+        } else {
+            self.mask = self.b.read(self.program.convention.callers);
+            self.run(Self::call_arguments)?;
+        }
+        self.b.terminate(Terminator::Return);
+        Ok(())
+    }
 
-        let (mut base, mut epilogue) = (self.b.i32(0), None);
-        if is_kernel {
+    /// Lifts the function from its start until its frame is given back.
+    pub(super) fn run(&mut self, arguments: impl FnOnce(&mut Self) -> Result<Arguments>) -> Result<()> {
+        let (frame, (stack, shape)) = (self.frame, self.program.convention.stack);
+        self.begin(self.function.offset);
+        self.start_flow();
+        let arguments = arguments(self)?;
+        let (mut base, mut callers_stack) = (self.b.i32(0), None);
+        if self.is_kernel() {
             let top = self.b.i32(frame.bytes);
-            self.write(convention.stack.0, convention.stack.1, top);
-        } else if frame.bytes > 0 || convention.stack.1 == Shape::Lanes {
-            let (callers, top) = (self.b.local("callers", Ty::I1, Shape::Lanes), self.b.read(convention.stack.0));
+            self.write(stack, shape, top);
+        } else if frame.bytes > 0 || shape == Shape::Lanes {
+            let (callers, top) = (self.b.local("callers", Ty::I1, Shape::Lanes), self.b.read(stack));
             self.b.write(callers, self.mask);
-            epilogue = Some((callers, self.keep(top)));
+            callers_stack = Some((callers, self.keep(top)));
             let bytes = self.b.i64(frame.bytes.into());
             base = self.allocate(bytes, frame.align);
         }
         self.open_frame(base)?;
+        self.define_parameters(arguments)?;
+        self.sweep()?;
+        if let Some((callers, top)) = callers_stack {
+            self.mask = self.b.read(callers);
+            let top = self.fetch(top);
+            self.write(stack, shape, top);
+        }
+        Ok(())
+    }
 
-        let mut copies = Vec::new();
+    fn is_kernel(&self) -> bool {
+        self.number == 0 && matches!(self.entry.kind, EntryKind::Kernel(_))
+    }
+
+    fn define_parameters(&mut self, arguments: Arguments) -> Result<()> {
+        let (module, mut copies) = (self.module, Vec::new());
         for (inst, leaves) in self.function.parameters.iter().zip(arguments) {
             match module.decorations(inst.id).supported().and(leaves) {
                 Err(Error::Unsupported(what)) => self.define_unsupported(inst.id, what),
-                Ok(pointer) if module.needs_copy(inst.id) => copies.push((inst.id, self.keep(pointer[0]))),
+                Ok(pointer) if module.needs_copy(inst.id) => copies.push((inst, self.keep(pointer[0]))),
                 leaves => leaves.and_then(|leaves| self.define(inst.id, leaves)).at(inst)?,
             }
         }
-        for (id, source) in copies {
-            self.copy_parameter(id, source)?;
-        }
-        Ok(epilogue)
+        copies.into_iter().try_for_each(|(inst, source)| self.copy_parameter(inst.id, source).at(inst))
     }
 
     /// Gives the function its own copy of what a by-value parameter points to.
@@ -120,31 +143,45 @@ impl<'p> Lifter<'p, '_> {
             return Ok(());
         }
         let (source, bytes) = (self.fetch(source), self.b.i64(contents(self.module, id)?.size));
-        let space = if self.b.as_constant(source).is_some() { Space::Global } else { Space::Generic };
+        let space = if self.is_kernel() { Space::Global } else { Space::Generic };
         let (from, to) = (Address::new(space, self.b.resize(source, Ty::I64)), self.address(id)?);
         self.copy(to, Source::Memory(from), bytes)
     }
 
-    fn kernel_arguments(&mut self, index: usize) -> Result<Vec<Result<Leaves>>> {
+    fn kernel_arguments(&mut self, index: usize) -> Result<Arguments> {
         if let Some(mode) = self.program.kernels.starts[index].unsupported {
             return Err(unsupported!("the execution mode {mode:?}"));
         }
-        let params = self.function.parameters.iter().zip(&self.program.info.kernels[index].params);
+        // Each wave does this, and one wide load costs no more than a narrow one.
+        let (kernel, parameters) = (&self.program.info.kernels[index], &self.function.parameters);
+        let (block, mut lines) = (self.b.i64(self.map.arguments), FxHashMap::default());
+        let mut word = |lifter: &mut Self, offset: u32| {
+            let start = offset - offset % Access::MAX_BYTES;
+            let access = Access::new(Space::Global, (kernel.argument_bytes - start).min(Access::MAX_BYTES));
+            let line = lines.entry(start).or_insert_with(|| lifter.b.load(access.at(start.into()), block, lifter.mask));
+            line[(offset - start) as usize / 4]
+        };
         let argument = |(inst, param): (&Inst, &wavecheck_ir::Param)| {
-            let (ty, address) = (self.module.ty(inst.ty)?, self.map.arguments + u64::from(param.offset));
+            let ty = self.module.ty(inst.ty)?;
             if self.module.decorations(inst.id).by_value {
+                let address = self.map.arguments + u64::from(param.offset);
                 return Ok(smallvec![self.b.constant(ty.scalar()?.ty(), address)]);
             }
             if matches!(param.kind, ParamKind::Shared { .. }) {
                 self.windows.insert(inst.id, Space::Shared);
             }
-            let address = Address::new(Space::Global, self.b.i64(address));
-            self.load(address, ty)
+            let leaf = |leaf: Leaf| {
+                let start = param.offset + leaf.offset as u32;
+                let words = (start / 4..(start + leaf.scalar.bytes()).div_ceil(4)).map(|index| word(self, index * 4));
+                let words: Leaves = words.collect();
+                pure::bit_field(self.b, &words, 32, start as usize % 4 * 8, leaf.scalar)
+            };
+            Ok(ty.leaves()?.into_iter().map(leaf).collect())
         };
-        Ok(params.map(argument).collect())
+        Ok(parameters.iter().zip(&kernel.params).map(argument).collect())
     }
 
-    fn call_arguments(&mut self) -> Result<Vec<Result<Leaves>>> {
+    fn call_arguments(&mut self) -> Result<Arguments> {
         let given = self.b.read(self.program.convention.signature);
         let differs = self.b.op_imm(Op::Cmp(IntCmp::Ne), given, signature_of(self.module, self.function)?);
         let (name, lanes) = (self.module.label(self.symbol.id), self.b.and(self.mask, differs));
@@ -159,26 +196,21 @@ impl<'p> Lifter<'p, '_> {
         Ok(parameters.iter().map(argument).collect())
     }
 
-    pub(super) fn epilogue(&mut self, epilogue: Epilogue) {
-        if let Some((callers, top)) = epilogue {
-            let (stack, shape) = self.program.convention.stack;
-            self.mask = self.b.read(callers);
-            let top = self.fetch(top);
-            self.write(stack, shape, top);
-        }
-        self.b.terminate(Terminator::Return);
-    }
-
     pub(super) fn give_back(&mut self, value: Option<Id>) -> Result<()> {
-        match value {
-            Some(id) => {
-                let value = self.operand(id)?;
-                self.function.result.check(&self.b, &value.leaves)?;
-                self.send(&value.leaves)
+        let leaves = match value {
+            Some(id) => self.operand(id)?.leaves,
+            None if matches!(self.function.result.kind, Kind::Void) => return Ok(()),
+            None => return Err(malformed!("its function must return a value")),
+        };
+        self.function.result.check(self.b, &leaves)?;
+        match &mut self.returning {
+            Returning::ToCaller => return self.send(&leaves),
+            Returning::Into(registers) => {
+                registers.iter().zip(leaves).for_each(|(&reg, leaf)| self.b.write_masked(reg, leaf, self.mask));
             }
-            None if matches!(self.function.result.kind, Kind::Void) => Ok(()),
-            None => Err(malformed!("its function must return a value")),
+            Returning::AtHand(result) => *result = Some(leaves),
         }
+        Ok(())
     }
 
     fn send(&mut self, leaves: &[Value]) -> Result<()> {
@@ -191,7 +223,7 @@ impl<'p> Lifter<'p, '_> {
     }
 
     fn receive(&mut self, first: usize, ty: &Type) -> Result<Leaves> {
-        let receive = |(index, leaf): (usize, crate::types::Leaf)| {
+        let receive = |(index, leaf): (usize, Leaf)| {
             let wide = self.b.read(self.program.convention.slot(index, leaf.scalar.ty())?);
             Ok(self.b.resize(wide, leaf.scalar.ty()))
         };
@@ -210,6 +242,9 @@ impl<'p> Lifter<'p, '_> {
         let arguments = self.operands(inst.rest(1))?;
         if signature(self.module.ty(inst.ty)?, arguments.iter().map(|a| a.ty))? != signature_of(module, function)? {
             return Err(malformed!("its types are not those of `{}`", linked.label(callee)));
+        }
+        if let Some(result) = self.inline(inst, callee, &arguments)? {
+            return Ok(result);
         }
         let target = self.b.i64(linked.address(callee)?);
         self.call_to(target, &arguments, self.module.ty(inst.ty)?)

@@ -42,10 +42,10 @@ impl<'p> Lifter<'p, '_> {
 
     fn library_function(&mut self, inst: &Inst, function: Cl, mut ids: &[Id]) -> Result<Leaves> {
         let name = OPENCL_STD_100_INSTRUCTION_TABLE.lookup_opcode(function as u32).map_or("", |grammar| grammar.opname);
-        let meaning = pure::opencl(function).ok_or_else(|| unsupported!("{name} of OpenCL.std"))?;
         let second = pure::opencl_second_result(function).and_then(|second| Some((second, *ids.split_off_last()?)));
         let operands = self.operands(ids)?;
         let call = self.call(inst, name, &operands)?;
+        let meaning = pure::opencl_for(function, &call).ok_or_else(|| unsupported!("{name} of OpenCL.std"))?;
         if let Some((second, pointer)) = second {
             // LLVM is loose about what a pointer points to, so the type is worked out from the function.
             let component = match function {
@@ -53,10 +53,10 @@ impl<'p> Lifter<'p, '_> {
                 _ => call.result.scalar()?,
             };
             let ty = &call.result.with_component(component)?;
-            let leaves = second.apply(&mut self.b, &Call { result: ty, ..call })?;
+            let leaves = second.apply(self.b, &Call { result: ty, ..call })?;
             self.store_to(pointer, &Operand { ty, leaves })?;
         }
-        meaning.apply(&mut self.b, &call)
+        meaning.apply(self.b, &call)
     }
 
     /// The address and the elements of vector number `offset`, for a function that moves a `ty`.
@@ -83,7 +83,7 @@ impl<'p> Lifter<'p, '_> {
             return Ok(loaded);
         }
         let format = ty.scalar()?.format().ok_or_else(|| malformed!("it gives floats"))?;
-        Ok(loaded.into_iter().map(|half| Format::F16.convert(&mut self.b, half, format, Round::NearestEven)).collect())
+        Ok(loaded.into_iter().map(|half| Format::F16.convert(self.b, half, format, Round::NearestEven)).collect())
     }
 
     fn vector_store(&mut self, function: Cl, operands: &[u32]) -> Result<Leaves> {
@@ -96,9 +96,7 @@ impl<'p> Lifter<'p, '_> {
         let (address, leaves) = self.vector_place(function, data.ty, offset, pointer)?;
         if function != Cl::vstoren {
             let format = data.ty.scalar()?.format().ok_or_else(|| malformed!("it takes floats"))?;
-            data.leaves
-                .iter_mut()
-                .for_each(|leaf| *leaf = format.convert(&mut self.b, *leaf, Format::F16, rounding(round)));
+            data.leaves.iter_mut().for_each(|leaf| *leaf = format.convert(self.b, *leaf, Format::F16, rounding(round)));
         }
         self.store_leaves(address, &leaves, &data.leaves);
         Ok(smallvec![])

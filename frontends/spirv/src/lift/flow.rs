@@ -1,101 +1,182 @@
-//! Blocks, branches and phis.
+//! Blocks and branches.
+//!
+//! A wave sweeps through the blocks in the schedule's order. It skips one that no lane waits at, and goes round a loop
+//! for as long as any lane waits at its header.
+//!
+//! LLVM may fuse a loop that has a barrier with a loop inside it, so that lanes come to the barrier in different rounds.
+//! Such a block is a *gate*: it is skipped until all the wave's lanes wait at it, or no other lane in the loop can move.
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use spirv::Op as Spv;
-use wavecheck_ir::{Block, Fault, FaultKind, IntCmp, Op, Reg, Shape, Terminator, Ty, Value};
+use wavecheck_ir::{Block, Builtin, Fault, FaultKind, IntCmp, Op, Reg, Shape, Ty, Value};
 
 use super::Lifter;
 use super::body::Exits;
-use super::values::Home;
-use crate::error::{Result, malformed, unsupported};
+use crate::error::{Result, unsupported};
 use crate::parse::{Id, Inst};
 
-impl<'p> Lifter<'p, '_> {
-    /// Lays the blocks out in the schedule's order. One that no lane waits at is skipped, and a loop is run again for as
-    /// long as any lane waits at its header.
-    pub(super) fn function(&mut self) -> Result<()> {
-        let (schedule, function) = (&self.body.schedule, self.function);
-        self.begin(function.offset);
-        let none = self.b.bool(false);
-        for node in &schedule.nodes {
-            let waiting = self.b.local(format!("at %{}", function.blocks[node.block].label), Ty::I1, Shape::Lanes);
-            self.b.write(waiting, none);
-            self.waiting.push(waiting);
-        }
-        let epilogue = self.prologue()?;
+/// A point of the sweep.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Point {
+    /// Where the wave finds out whether to run a block. One past the last block, the function ends.
+    Before(usize),
+    Inside(usize),
+    /// Where it finds out whether to go round a loop again.
+    EndOfLoop(usize),
+}
 
-        let bodies: Vec<Block> = schedule.nodes.iter().map(|_| self.b.new_block()).collect();
-        for (position, node) in schedule.nodes.iter().enumerate() {
+#[derive(Default)]
+pub struct Flow {
+    /// For each block, the lanes that wait at it or are running it.
+    pub waiting: Vec<Reg>,
+    /// The points that something leads to.
+    points: FxHashMap<Point, Block>,
+    /// For each block, the end of the run of blocks that it dominates.
+    dominated_until: Vec<usize>,
+    /// Up to this position, some lanes of the current outermost loop may be waiting further on.
+    apart_until: usize,
+    /// The only successor of the block that was lifted last, if it has but one.
+    goes_to: Option<usize>,
+}
+
+impl<'p> Lifter<'p, '_> {
+    /// Makes the running lanes wait at the first block, and none anywhere else.
+    pub(super) fn start_flow(&mut self) {
+        let none = self.b.bool(false);
+        for (position, node) in self.body.schedule.nodes.iter().enumerate() {
+            let waiting = self.b.local(format!("at %{}", self.function.blocks[node.block].label), Ty::I1, Shape::Lanes);
+            self.b.write(waiting, if position == 0 { self.mask } else { none });
+            self.flow.waiting.push(waiting);
+        }
+        self.flow.dominated_until = self.body.schedule.dominated_runs();
+    }
+
+    /// Lifts every block. Afterwards all the lanes have returned.
+    pub(super) fn sweep(&mut self) -> Result<()> {
+        let (schedule, count) = (&self.body.schedule, self.body.schedule.nodes.len());
+        for position in 0..count {
             self.now = (position, 0);
-            let after = self.b.new_block();
             if position > 0 {
-                self.go_if_waiting(position, bodies[position], after);
-                self.enter(bodies[position]);
+                if self.reach(Point::Before(position)) {
+                    self.test(position);
+                }
+                let inside = self.point(Point::Inside(position));
+                self.enter(inside);
             }
-            self.block(&function.blocks[node.block].insts)?;
-            self.leave(Terminator::Jump(after));
-            self.b.switch_to(after);
-            let ranges = schedule.loops_around(position).map(|index| &schedule.loops[index].body);
-            for body in ranges.take_while(|body| body.end == position + 1) {
-                let next = self.b.new_block();
-                self.go_if_waiting(body.start, bodies[body.start], next);
-                self.b.switch_to(next);
+            self.block()?;
+            if position + 1 == count && self.body.returns_once {
+                return Ok(());
+            }
+            self.put_away();
+            self.go_on(self.next(schedule.nodes[position].inner_loop, position + 1));
+            for ended in schedule.loops_around(position).take_while(|&at| schedule.loops[at].body.end == position + 1) {
+                if self.reach(Point::EndOfLoop(ended)) {
+                    self.go_round(ended);
+                }
             }
         }
-        self.epilogue(epilogue);
+        self.reach(Point::Before(count));
         Ok(())
     }
 
-    fn go_if_waiting(&mut self, position: usize, then: Block, otherwise: Block) {
-        let waiting = self.b.read(self.waiting[position]);
-        let any = self.b.any(waiting);
-        self.b.branch(any, then, otherwise);
+    /// The point before `position`, for a wave that is in the loop `around`.
+    fn next(&self, around: Option<usize>, position: usize) -> Point {
+        match around {
+            Some(index) if self.body.schedule.loops[index].body.end == position => Point::EndOfLoop(index),
+            _ if position + 1 == self.flow.waiting.len() && self.body.returns_once => Point::Inside(position),
+            _ => Point::Before(position),
+        }
     }
 
-    fn block(&mut self, insts: &'p [Inst]) -> Result<()> {
+    fn point(&mut self, point: Point) -> Block {
+        *self.flow.points.entry(point).or_insert_with(|| self.b.new_block())
+    }
+
+    /// Starts the code of a point, if anything leads to it.
+    fn reach(&mut self, point: Point) -> bool {
+        self.flow.points.get(&point).inspect(|&&block| self.b.switch_to(block)).is_some()
+    }
+
+    /// Ends a block with the code of the next point, which saves a jump.
+    fn go_on(&mut self, next: Point) {
+        let target = match (next, self.flow.goes_to.take()) {
+            (Point::Before(position), Some(to)) if to == position && !self.divergence.is_gate(to) => Point::Inside(to),
+            (Point::Before(position), _) if position < self.flow.waiting.len() => return self.test(position),
+            (Point::EndOfLoop(index), _) => return self.go_round(index),
+            _ => next,
+        };
+        let target = self.point(target);
+        self.b.jump(target);
+    }
+
+    /// Runs a block if lanes wait at it. If none does, none waits at the blocks that it dominates either.
+    fn test(&mut self, position: usize) {
+        let schedule = &self.body.schedule;
+        let (mut around, mut end) = (schedule.nodes[position].inner_loop, position + 1);
+        if !self.divergence.is_tangled(position) {
+            around = schedule.loops_around(position).find(|&index| schedule.loops[index].body.start != position);
+            let limit = around.map_or(usize::MAX, |index| schedule.loops[index].body.end);
+            end = self.flow.dominated_until[position].min(limit);
+        }
+        // Every lane gets to the only return, so the wave never skips it.
+        end = end.min(self.flow.waiting.len() - usize::from(self.body.returns_once));
+        let (runs, then) = (self.is_ready(position), self.point(Point::Inside(position)));
+        let otherwise = self.point(self.next(around, end));
+        self.b.branch(runs, then, otherwise);
+    }
+
+    /// Whether the lanes that wait at a block are to run it now.
+    fn is_ready(&mut self, position: usize) -> Value {
+        let waiting = self.b.read(self.flow.waiting[position]);
+        if !self.divergence.is_gate(position) {
+            return self.b.any(waiting);
+        }
+        let live = self.b.builtin(Builtin::LiveLanes);
+        let absent = self.b.and_not(live, waiting);
+        let lacks_some = self.b.any(absent);
+        self.b.not(lacks_some)
+    }
+
+    fn go_round(&mut self, index: usize) {
+        let ended = &self.body.schedule.loops[index];
+        let (mut runs, mut then) = (self.is_ready(ended.body.start), self.point(Point::Inside(ended.body.start)));
+        for gate in self.divergence.gates(if ended.parent.is_none() { ended.body.clone() } else { 0..0 }) {
+            let otherwise = self.b.new_block();
+            self.b.branch(runs, then, otherwise);
+            self.b.switch_to(otherwise);
+            let waiting = self.b.read(self.flow.waiting[gate]);
+            (runs, then) = (self.b.any(waiting), self.point(Point::Inside(gate)));
+        }
+        let otherwise = self.point(self.next(ended.parent, ended.body.end));
+        self.b.branch(runs, then, otherwise);
+    }
+
+    fn block(&mut self) -> Result<()> {
+        let (body, position) = (self.body, self.now.0);
+        if (position < self.flow.apart_until || self.divergence.is_tangled(position)) && self.has_barrier(position) {
+            self.divergence.barrier_is_passed_by(position);
+        }
+        self.start_phis();
         let mut at_start = true;
-        let module = self.module;
-        for (index, inst) in (1..).zip(insts).filter(|(_, inst)| !module.is_remark(inst)) {
+        for (index, inst) in (1..).zip(body.insts(self.function, position)) {
             self.now.1 = index;
             self.begin(inst.offset);
             at_start &= inst.op == Spv::Phi;
-            self.attempt(inst, |lifter| match inst.op {
-                _ if at_start => lifter.phi(inst),
-                _ if index == insts.len() => lifter.terminator(inst),
+            self.or_report(inst, |lifter| match inst.op {
+                _ if at_start => lifter.phi_instruction(inst),
+                _ if lifter.now == body.end_of(position) => lifter.terminator(inst),
                 _ => lifter.instruction(inst),
             })?;
         }
         Ok(())
     }
 
-    fn phi(&mut self, inst: &Inst) -> Result<()> {
-        let (position, mut homes) = (self.now.0, smallvec::SmallVec::new());
-        let last_use = self.body.last_use.get(&inst.id).map_or(position, |last| last.0);
-        let shape = if self.divergence.spans_rounds(position, last_use) { Shape::Lanes } else { Shape::Uniform };
-        let is_join = self.divergence.is_join(position);
-        for (index, leaf) in self.module.ty(inst.ty)?.leaves()?.iter().enumerate() {
-            let (reg, fed) = self.phi_register((inst.id, index), leaf.scalar.ty(), is_join);
-            // An edge may feed a uniform phi while other lanes still need the value that it had.
-            homes.push(match fed {
-                Shape::Lanes => Home::Register(reg),
-                Shape::Uniform => {
-                    let value = self.b.read(reg);
-                    self.keep_as(format!("%{}", inst.id), value, shape)
-                }
-            });
-        }
-        self.define_kept(inst.id, homes);
-        Ok(())
-    }
-
-    /// The register that feeds the leaf of a phi, which is per-lane from now on if it `diverges`.
-    fn phi_register(&mut self, leaf: (Id, usize), ty: Ty, diverges: bool) -> (Reg, Shape) {
-        if diverges && !self.divergence.is_divergent_phi(leaf) {
-            self.divergence.phi_diverges(leaf, self.phis.remove(&leaf).is_some());
-        }
-        let shape = if self.divergence.is_divergent_phi(leaf) { Shape::Lanes } else { Shape::Uniform };
-        (*self.phis.entry(leaf).or_insert_with(|| self.b.local(format!("%{}", leaf.0), ty, shape)), shape)
+    /// Whether a block may wait for the work-group.
+    pub(super) fn has_barrier(&self, position: usize) -> bool {
+        let (kernels, linked) = (&self.program.kernels, &self.program.linked);
+        self.body.insts(self.function, position).any(|inst| kernels.waits(linked, self.symbol.module, inst))
     }
 
     fn terminator(&mut self, inst: &Inst) -> Result<()> {
@@ -107,18 +188,32 @@ impl<'p> Lifter<'p, '_> {
             Spv::Branch | Spv::BranchConditional | Spv::Switch => edges = self.conditions(inst)?,
             op => return Err(unsupported!("Op{op:?}")),
         }
-        if edges.values().any(|&condition| self.b.shape(condition) == Shape::Lanes) {
-            self.divergence.branch_diverges(self.now.0);
+        let (schedule, from) = (&self.body.schedule, self.now.0);
+        let diverges = edges.len() > 1 && edges.values().any(|&condition| self.b.shape(condition) == Shape::Lanes);
+        if diverges {
+            self.divergence.branch_diverges(from);
         }
-        self.feed_phis(&edges)?;
+        if let Some(outermost) = schedule.loops_around(from).last().filter(|_| diverges || from < self.flow.apart_until)
+        {
+            let staying = edges.keys().filter(|&to| schedule.loops[outermost].body.contains(to));
+            let rejoins = |&to: &usize| match schedule.nodes[to].inner_loop {
+                Some(index) if to <= from => schedule.loops[index].body.end,
+                _ => to,
+            };
+            self.flow.apart_until = staying.map(rejoins).fold(self.flow.apart_until, usize::max);
+        }
+        self.flow.goes_to = edges.keys().next().copied().filter(|_| edges.len() == 1);
 
+        let edges: Vec<_> = edges.into_iter().map(|(to, holds)| (to, self.b.and(self.mask, holds))).collect();
+        let later = self.feed_phis(&edges)?;
         let none = self.b.bool(false);
-        self.b.write(self.waiting[self.now.0], none);
-        for (&to, &condition) in &edges {
-            let (lanes, earlier) = (self.b.and(self.mask, condition), self.b.read(self.waiting[to]));
+        self.b.write(self.flow.waiting[from], none);
+        for &(to, lanes) in &edges {
+            let earlier = self.b.read(self.flow.waiting[to]);
             let all = self.b.or(earlier, lanes);
-            self.b.write(self.waiting[to], all);
+            self.b.write(self.flow.waiting[to], all);
         }
+        self.feed_phis_on_leaving(later);
         Ok(())
     }
 
@@ -138,43 +233,13 @@ impl<'p> Lifter<'p, '_> {
                 }
                 _ => selector.boolean()?,
             };
+            // Only the running lanes need to be compared.
+            let matches = if self.b.shape(matches) == Shape::Lanes { self.b.and(self.mask, matches) } else { matches };
             let taken = self.b.and(matches, unmatched);
             add(self, label, taken);
             unmatched = self.b.and_not(unmatched, matches);
         }
         exits.default.into_iter().for_each(|label| add(self, label, unmatched));
         Ok(edges)
-    }
-
-    /// Makes the copies of all the edges, as if at once.
-    fn feed_phis(&mut self, edges: &BTreeMap<usize, Value>) -> Result<()> {
-        let (from, body) = (self.now.0, self.body);
-        let mut writes = Vec::new();
-        for (&to, &condition) in edges {
-            let Some(copies) = body.copies.get(&(from, to)) else { continue };
-            let lanes = self.b.and(self.mask, condition);
-            let mixed = self.divergence.is_join(to) || self.divergence.spans_rounds(from, to);
-            // The lanes that go elsewhere may be written too if they cannot see it. That lets an op write its result
-            // straight into the phi's register.
-            let around = body.schedule.nodes[to].inner_loop.map(|index| &body.schedule.loops[index].body);
-            let others_leave = around.filter(|&around| edges.range(around.clone()).nth(1).is_none());
-            for &(phi, id) in copies {
-                let last_use = body.last_use.get(&phi).map_or(to, |last| last.0);
-                let unseen = to > from || others_leave.is_some_and(|around| around.contains(&last_use));
-                let value = self.operand(id)?;
-                if self.module.type_of(phi)?.check(&self.b, &value.leaves).is_err() {
-                    return Err(malformed!("%{id} does not have the type of the phi %{phi}"));
-                }
-                for (index, &leaf) in value.leaves.iter().enumerate() {
-                    let diverges = mixed || self.b.shape(leaf) == Shape::Lanes;
-                    writes.push(match self.phi_register((phi, index), self.b.ty(leaf), diverges) {
-                        (reg, Shape::Uniform) => (reg, leaf, self.b.any(lanes)),
-                        (reg, Shape::Lanes) => (reg, leaf, if unseen { self.mask } else { lanes }),
-                    });
-                }
-            }
-        }
-        writes.into_iter().for_each(|(reg, value, mask)| self.b.write_masked(reg, value, mask));
-        Ok(())
     }
 }

@@ -43,7 +43,8 @@ impl<'p> Lifter<'p, '_> {
     }
 
     pub(super) fn barrier(&mut self, rendezvous: Rendezvous) {
-        let lanes = Some(self.mask);
+        // The device checks that all arrive at one instruction, and the second half of a split barrier is another.
+        let lanes = (rendezvous != Rendezvous::Wait).then_some(self.mask);
         self.split(|next| Terminator::Barrier { rendezvous, lanes, next });
     }
 
@@ -201,7 +202,7 @@ impl<'p> Lifter<'p, '_> {
             sum = self.b.op(fold.op, &[sum, other]);
         }
         let fits = self.b.bool(size <= self.entry.wave_size.into());
-        pure::or_garbage(&mut self.b, fits, sum)
+        pure::or_garbage(self.b, fits, sum)
     }
 
     fn scan(&mut self, fold: Fold, value: Value, operation: GroupOperation, scope: Scope) -> Result<Value> {

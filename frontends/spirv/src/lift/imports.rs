@@ -9,6 +9,7 @@ use super::memory::Source;
 use crate::error::{Result, malformed, unsupported};
 use crate::launch_record::HIDDEN_ARGUMENTS;
 use crate::mangle::{Import, without_types};
+use crate::module::Definition;
 use crate::parse::Inst;
 use crate::pure::{self, Leaves};
 
@@ -24,6 +25,31 @@ impl<'p> Lifter<'p, '_> {
             None if is_reserved => Err(unsupported!("a call to `{symbol}`, which no binary defines")),
             leaves => Ok(leaves),
         }
+    }
+
+    /// Inline assembly with no text, which tests use to hide a value from the optimiser. An output has the value of the
+    /// input that is tied to it.
+    pub(super) fn assembly(&mut self, inst: &Inst) -> Result<Leaves> {
+        let Definition::Other(assembly @ Inst { op: spirv::Op::AsmINTEL, .. }) =
+            self.module.definition(inst.word(0)?)?
+        else {
+            return Err(malformed!("it does not name an OpAsmINTEL"));
+        };
+        let (text, rest) = assembly.string(2)?;
+        let (constraints, _) = assembly.string(assembly.operands.len() - rest.len())?;
+        let constraints = constraints.split(',').filter(|one| !one.is_empty() && !one.starts_with('~'));
+        let (outputs, inputs): (Vec<_>, Vec<_>) =
+            constraints.partition(|one| one.starts_with('=') && !one.contains('*'));
+        if !text.trim().is_empty() {
+            return Err(unsupported!("the inline assembly {text:?}"));
+        }
+        let mut leaves = Leaves::new();
+        for output in 0..outputs.len() {
+            let tied = inputs.iter().position(|input| input.parse() == Ok(output));
+            let tied = tied.ok_or_else(|| unsupported!("inline assembly with an output that is tied to no input"))?;
+            leaves.extend(self.operand(inst.word(tied + 1)?)?.leaves);
+        }
+        Ok(leaves)
     }
 
     /// Scalar argument `index` of a call.
@@ -43,7 +69,7 @@ impl<'p> Lifter<'p, '_> {
         if let Some(meaning) = pure::intrinsic(name) {
             let operands = self.operands(inst.rest(1))?;
             let call = self.call(inst, "an LLVM intrinsic", &operands)?;
-            return meaning.apply(&mut self.b, &call).map(Some);
+            return meaning.apply(self.b, &call).map(Some);
         }
         match name {
             "memcpy" | "memcpy_inline" | "memmove" | "memset" | "memset_inline" => {
@@ -90,7 +116,7 @@ impl<'p> Lifter<'p, '_> {
             "is_shared" | "is_private" => {
                 let space = if name == "is_shared" { Space::Shared } else { Space::Private };
                 let (pointer, aperture) = (self.argument(inst, 0)?, self.aperture(space));
-                pure::in_window(&mut self.b, self.map, pointer, aperture)
+                pure::in_window(self.b, self.map, pointer, aperture)
             }
             _ => return self.amdgcn_lanes(inst, name),
         };

@@ -8,7 +8,7 @@ use super::Lifter;
 use crate::error::{Result, malformed, unsupported};
 use crate::parse::{Id, Inst};
 use crate::pure::{self, Call, Leaves, Operand};
-use crate::types::{Leaf, Scalar, Type};
+use crate::types::{Kind, Leaf, Scalar, Type};
 
 /// A copy of a fixed size up to this needs no loop.
 const UNROLLED_BYTES: u64 = 256;
@@ -60,7 +60,7 @@ impl<'p> Lifter<'p, '_> {
         self.b.op_imm(Op::Sub, low, self.aperture(space))
     }
 
-    fn window_of(&self, id: Id) -> Option<Space> {
+    pub(super) fn window_of(&self, id: Id) -> Option<Space> {
         let variable = self.program.linked.variable(self.program.linked.resolve(self.symbol.module, id));
         let is_shared = variable.is_some_and(|variable| variable.storage == StorageClass::Workgroup);
         self.windows.get(&id).copied().or(is_shared.then_some(Space::Shared))
@@ -74,11 +74,12 @@ impl<'p> Lifter<'p, '_> {
             Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain => Some(true),
             _ => return Ok(None),
         };
-        let Some(space) = self.window_of(inst.operands[0]) else { return Ok(None) };
+        let is_pointer = matches!(call.result.kind, Kind::Pointer(..));
+        let Some(space) = self.window_of(inst.operands[0]).filter(|_| is_pointer) else { return Ok(None) };
         self.windows.insert(inst.id, space);
         let Some(steps_base) = steps_base else { return Ok(None) };
         let start = self.window_offset(space, call.operands[0].single()?);
-        let offset = pure::chain_offset(&mut self.b, call, steps_base, start)?;
+        let offset = pure::chain_offset(self.b, call, steps_base, start)?;
         Ok(Some(smallvec![self.window_pointer(space, offset)]))
     }
 
@@ -88,7 +89,7 @@ impl<'p> Lifter<'p, '_> {
         if (address.space, storage) != (Space::Generic, StorageClass::Workgroup) {
             return Ok(address);
         }
-        let inside = pure::in_window(&mut self.b, self.map, address.value, self.map.shared_aperture);
+        let inside = pure::in_window(self.b, self.map, address.value, self.map.shared_aperture);
         let outside = self.b.and_not(self.mask, inside);
         self.b.report(Fault::new(FaultKind::OutOfBounds, "a Workgroup pointer points outside shared memory"), outside);
         Ok(Address::new(Space::Shared, self.window_offset(Space::Shared, address.value)))
@@ -123,12 +124,42 @@ impl<'p> Lifter<'p, '_> {
     }
 
     pub(super) fn load_instruction(&mut self, inst: &Inst) -> Result<Leaves> {
-        self.load_from(inst.word(0)?, self.module.ty(inst.ty)?)
+        let (pointer, ty) = (inst.word(0)?, self.module.ty(inst.ty)?);
+        if let Some(leaves) = self.load_variable(inst, ty)? {
+            return Ok(leaves);
+        }
+        let load = |lifter: &mut Self| lifter.address(pointer).and_then(|address| lifter.load(address, ty));
+        if !inst.is_predicated() {
+            return load(self);
+        }
+        let (predicate, default) = (self.operand(inst.word(1)?)?.boolean()?, self.operand(inst.word(2)?)?);
+        ty.check(self.b, &default.leaves)?;
+        let loaded = self.predicated(predicate, load)?;
+        Ok(loaded
+            .into_iter()
+            .zip(default.leaves)
+            .map(|(loaded, other)| self.b.select(predicate, loaded, other))
+            .collect())
     }
 
     pub(super) fn store_instruction(&mut self, inst: &Inst) -> Result<()> {
-        let value = self.operand(inst.word(1)?)?;
-        self.store_to(inst.word(0)?, &value)
+        let (pointer, value) = (inst.word(0)?, self.operand(inst.word(1)?)?);
+        let predicate = if inst.is_predicated() { self.operand(inst.word(2)?)?.boolean()? } else { self.b.bool(true) };
+        self.predicated(predicate, |lifter| lifter.store_to(pointer, &value))
+    }
+
+    /// Makes an access in only those of the running lanes in which `predicate` holds.
+    fn predicated<T>(&mut self, predicate: Value, access: impl FnOnce(&mut Self) -> T) -> T {
+        let running = self.mask;
+        self.mask = self.b.and(running, predicate);
+        let result = access(self);
+        self.mask = running;
+        result
+    }
+
+    pub(super) fn store_to(&mut self, pointer: Id, value: &Operand) -> Result<()> {
+        let address = self.address(pointer)?;
+        self.store(address, value)
     }
 
     pub(super) fn load(&mut self, address: Address, ty: &Type) -> Result<Leaves> {
@@ -148,7 +179,7 @@ impl<'p> Lifter<'p, '_> {
             for (offset, bytes) in accesses {
                 pieces.extend(self.b.load(address.access(offset, bytes), address.value, self.mask));
             }
-            values.extend(pure::regroup(&mut self.b, &pieces, unit.bits(), first.scalar).into_iter().take(run.len()));
+            values.extend(pure::regroup(self.b, &pieces, unit.bits(), first.scalar).into_iter().take(run.len()));
         }
         values
     }
@@ -157,7 +188,7 @@ impl<'p> Lifter<'p, '_> {
         for run in runs(leaves) {
             let (unit, accesses) = accesses(run);
             let held = values.split_off(..run.len()).unwrap_or_default();
-            let pieces = pure::regroup(&mut self.b, held, run[0].scalar.bytes() * 8, unit);
+            let pieces = pure::regroup(self.b, held, run[0].scalar.bytes() * 8, unit);
             let mut pieces = pieces.into_iter();
             for (offset, bytes) in accesses {
                 let access = address.access(offset, bytes);

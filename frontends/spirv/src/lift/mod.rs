@@ -12,19 +12,24 @@ mod extended;
 mod flow;
 mod group;
 mod imports;
+mod inline;
 mod memory;
+mod phis;
+mod promotion;
 mod subgroup;
 mod values;
 mod variables;
 
+pub use body::{Body, misplaced_block};
 pub use calls::Convention;
 use rustc_hash::FxHashMap;
 use spirv::Op;
 use wavecheck_ir::layout::AddressMap;
-use wavecheck_ir::{Builder, Entry, Fault, Origin, Reg, Space, Value};
+use wavecheck_ir::{Builder, Entry, Fault, Origin, Space, Value};
 
-use self::body::Body;
+use self::body::Moment;
 use self::divergence::Divergence;
+use self::inline::Returning;
 use crate::constant::Evaluator;
 use crate::error::{Context, Error, Result, malformed, unsupported};
 use crate::frame::Frame;
@@ -33,7 +38,7 @@ use crate::link::Symbol;
 use crate::module::{Function, Module};
 use crate::parse::{Id, Inst};
 use crate::program::SpirvProgram;
-use crate::pure::{self, Call, Leaves, Meaning, Operand};
+use crate::pure::{self, Call, Leaves, Operand};
 use crate::types::Type;
 
 /// After this many attempts, nothing more is assumed.
@@ -42,51 +47,30 @@ const MAX_ATTEMPTS: usize = 8;
 const MAX_WORK: u64 = 1 << 24;
 
 pub fn lift(program: &SpirvProgram, symbol: Symbol, entry: Entry) -> Result<wavecheck_ir::Function> {
-    let (module, function) = (program.linked.module(symbol), program.linked.function(symbol));
-    if function.blocks.is_empty() {
-        return Err(program.linked.undefined(symbol));
-    }
-    module.decorations(symbol.id).supported()?;
-    let frame = program.linked.frames[&symbol].as_ref().map_err(Clone::clone)?;
-    let body = Body::new(module, function)?;
-    let mut divergence = Divergence::new(&body.schedule);
-    for attempt in 1.. {
-        if attempt == MAX_ATTEMPTS {
-            divergence.assume_nothing();
-        }
+    let (module, mut learnt) = (program.linked.module(symbol), FxHashMap::default());
+    for number in 1.. {
         let mut b = Builder::new(module.label(symbol.id), entry.wave_size, &program.info.registers);
-        let mut lifter = Lifter {
-            mask: b.bool(true),
-            b,
-            program,
-            module,
-            map: module.address_map(),
-            symbol,
-            function,
-            frame,
-            entry,
-            body: &body,
-            divergence: &mut divergence,
-            constants: Evaluator::new(
-                module,
-                Box::new(move |id| address_of(program, symbol.module, id, entry.context)),
-            ),
-            now: (0, 0),
-            origin: Origin::default(),
+        let addresses = Box::new(move |id| address_of(program, symbol.module, id, entry.context));
+        let mut attempt = Attempt {
+            assumes_nothing: number >= MAX_ATTEMPTS,
+            learnt,
+            has_news: false,
+            functions: 0,
+            callers: Vec::new(),
+            copied: 0,
             work: 0,
-            waiting: Vec::new(),
-            phis: FxHashMap::default(),
-            windows: FxHashMap::default(),
-            values: Default::default(),
-            variables: Default::default(),
+            constants: Evaluator::new(module, addresses),
         };
-        lifter.function()?;
-        let lifted = lifter.b.finish();
-        if !divergence.take_news() {
+        let mut lifter = Lifter::new(&mut b, &mut attempt, program, symbol, entry)?;
+        lifter.whole_function()?;
+        lifter.finish();
+        if !attempt.has_news {
             // The checks above name the id at fault. This one catches whatever they let through.
+            let lifted = b.finish();
             let verified = wavecheck_ir::verify(&lifted, &program.info.registers);
             return verified.map(|()| lifted).map_err(|error| malformed!("ill-typed code in {error}"));
         }
+        learnt = attempt.learnt;
     }
     unreachable!("an attempt that assumes nothing learns nothing")
 }
@@ -95,16 +79,32 @@ pub fn lift(program: &SpirvProgram, symbol: Symbol, entry: Entry) -> Result<wave
 fn address_of(program: &SpirvProgram, module: usize, id: Id, context: u32) -> Result<u64> {
     let (symbol, aperture) = (program.linked.resolve(module, id), program.info.map.shared_aperture);
     let is_shared = program.linked.variable(symbol).is_some_and(|v| v.storage == spirv::StorageClass::Workgroup);
-    let layout = program.kernels.layouts.get(context as usize);
-    match layout.and_then(|layout| layout.variables.get(&symbol)) {
+    let layout = program.kernels.contexts.get(context as usize);
+    match layout.and_then(|context| context.shared.get(&symbol)) {
         Some(&offset) => Ok(aperture + u64::from(offset)),
         None if is_shared && context == NO_KERNEL => Ok(aperture),
         None => program.linked.address(symbol),
     }
 }
 
+/// What a function and those that are lifted into it have in common.
+struct Attempt<'p> {
+    assumes_nothing: bool,
+    /// What earlier attempts found out about each of them, by the order in which they are met.
+    learnt: FxHashMap<(usize, Symbol), Divergence<'p>>,
+    has_news: bool,
+    /// How many have been met, and those that are being lifted now.
+    functions: usize,
+    callers: Vec<Symbol>,
+    /// The instructions of the callees that are lifted elsewhere too.
+    copied: usize,
+    work: u64,
+    constants: Evaluator<'p>,
+}
+
 struct Lifter<'p, 'd> {
-    b: Builder<'p>,
+    b: &'d mut Builder<'p>,
+    attempt: &'d mut Attempt<'p>,
     program: &'p SpirvProgram,
     module: &'p Module,
     map: &'static AddressMap,
@@ -113,32 +113,83 @@ struct Lifter<'p, 'd> {
     frame: &'p Frame,
     entry: Entry,
     body: &'p Body,
-    divergence: &'d mut Divergence<'p>,
-    constants: Evaluator<'p>,
-    /// The position of the block being lifted, and the number of the instruction, from 1.
-    now: (usize, usize),
+    /// Its place among the attempt's functions.
+    number: usize,
+    divergence: Divergence<'p>,
+    /// Whether it is lifted into a loop of a caller, and whether it is lifted elsewhere too.
+    in_loop: bool,
+    is_copy: bool,
+    returning: Returning,
+    now: Moment,
     origin: Origin,
-    work: u64,
     /// The lanes that run the current block. There is at least one.
     mask: Value,
-    /// For each block, the lanes that wait at it or are running it.
-    waiting: Vec<Reg>,
-    /// The registers through which edges feed the leaves of phis.
-    phis: FxHashMap<(Id, usize), Reg>,
     /// The pointers that are known to lie in shared or in private memory.
     windows: FxHashMap<Id, Space>,
+    flow: flow::Flow,
+    phis: phis::Phis,
     values: values::Values,
-    variables: variables::Variables,
 }
 
-impl<'p> Lifter<'p, '_> {
+impl<'p, 'd> Lifter<'p, 'd> {
+    fn new(
+        b: &'d mut Builder<'p>,
+        attempt: &'d mut Attempt<'p>,
+        program: &'p SpirvProgram,
+        symbol: Symbol,
+        entry: Entry,
+    ) -> Result<Self> {
+        let (module, body, number) = (program.linked.module(symbol), program.body(symbol)?, attempt.functions);
+        let frame = program.linked.frames[&symbol].as_ref().map_err(Clone::clone)?;
+        let divergence = attempt.learnt.remove(&(number, symbol)).unwrap_or_else(|| Divergence::new(&body.schedule));
+        attempt.functions += 1;
+        attempt.callers.push(symbol);
+        let mut lifter = Lifter {
+            mask: b.bool(true),
+            b,
+            attempt,
+            program,
+            module,
+            map: module.address_map(),
+            symbol,
+            function: program.linked.function(symbol),
+            frame,
+            entry,
+            body,
+            number,
+            divergence,
+            in_loop: false,
+            is_copy: false,
+            returning: Returning::ToCaller,
+            now: (0, 0),
+            origin: Origin::default(),
+            windows: FxHashMap::default(),
+            flow: Default::default(),
+            phis: Default::default(),
+            values: Default::default(),
+        };
+        if lifter.attempt.assumes_nothing {
+            let barriers: Vec<_> = (0..body.schedule.nodes.len()).filter(|&at| lifter.has_barrier(at)).collect();
+            lifter.divergence.assume_nothing(barriers.into_iter());
+        }
+        Ok(lifter)
+    }
+
+    /// Hands on what was learnt, and says whether the function ends in another IR block than it started in.
+    fn finish(mut self) -> bool {
+        self.attempt.has_news |= self.divergence.take_news();
+        self.attempt.learnt.insert((self.number, self.symbol), self.divergence);
+        self.attempt.callers.pop();
+        self.values.has_moved_on
+    }
+
     fn begin(&mut self, offset: u32) {
         self.origin = Origin((self.symbol.module as u64) << 32 | u64::from(offset));
         self.b.begin(self.origin);
     }
 
     /// Runs `lift` for `inst`. If that is unsupported, the lanes that get here say so.
-    fn attempt(&mut self, inst: &Inst, lift: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    fn or_report(&mut self, inst: &Inst, lift: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         match lift(self) {
             Err(Error::Unsupported(what)) => {
                 self.b.report(Fault::unsupported(&what), self.mask);
@@ -146,7 +197,7 @@ impl<'p> Lifter<'p, '_> {
             }
             lifted => lifted.at(inst)?,
         }
-        match self.work > MAX_WORK {
+        match self.attempt.work > MAX_WORK {
             true => Err(unsupported!("a function that handles over {MAX_WORK} scalars")),
             false => Ok(()),
         }
@@ -158,6 +209,7 @@ impl<'p> Lifter<'p, '_> {
         let leaves = match inst.op {
             Op::Variable => return self.variable(inst),
             _ if self.frame.pointers.contains_key(&inst.id) => return Ok(()),
+            Op::Store if self.frame.pointers.contains_key(&inst.operands[0]) => return Ok(()),
             Op::Store => return self.store_instruction(inst),
             Op::CopyMemory | Op::CopyMemorySized => return self.copy_instruction(inst),
             Op::RestoreMemoryINTEL => return self.restore_stack(inst),
@@ -180,7 +232,9 @@ impl<'p> Lifter<'p, '_> {
             Op::Phi => return Err(malformed!("it does not stand at the start of its block")),
             _ if inst.name().starts_with("Atomic") => self.atomic_instruction(inst)?,
             _ if inst.name().starts_with("Group") || inst.name().starts_with("Subgroup") => self.collective(inst)?,
-            op => self.pure(inst, pure::instruction(op).ok_or_else(|| unsupported!("Op{op:?}"))?)?,
+            Op::AsmCallINTEL => self.assembly(inst)?,
+            op if pure::instruction(op).is_some() => self.pure(inst)?,
+            op => return Err(unsupported!("Op{op:?}")),
         };
         match inst.id {
             0 => Ok(()),
@@ -188,13 +242,13 @@ impl<'p> Lifter<'p, '_> {
         }
     }
 
-    fn pure(&mut self, inst: &'p Inst, meaning: Meaning) -> Result<Leaves> {
+    fn pure(&mut self, inst: &'p Inst) -> Result<Leaves> {
         let (ids, literals) = inst.ids_and_literals();
         let operands = self.operands(ids)?;
         let call = Call { literals, ..self.call(inst, inst.name(), &operands)? };
-        match self.within_window(inst, &call)? {
-            Some(pointer) => Ok(pointer),
-            None => meaning.apply(&mut self.b, &call),
+        match (self.within_window(inst, &call)?, pure::instruction_for(inst.op, &call)) {
+            (Some(pointer), _) => Ok(pointer),
+            (None, meaning) => meaning.ok_or_else(|| unsupported!("Op{}", inst.name()))?.apply(self.b, &call),
         }
     }
 
@@ -204,17 +258,19 @@ impl<'p> Lifter<'p, '_> {
         'p: 'a,
     {
         let (module, result) = (self.module, self.module.ty(inst.ty)?);
-        Ok(Call { name, module, result, operands, literals: &[], decorations: module.decorations(inst.id) })
+        let contexts = &self.program.kernels.contexts;
+        let modes = contexts.get(self.entry.context as usize).map(|context| context.modes).unwrap_or_default();
+        Ok(Call { name, module, result, operands, literals: &[], decorations: module.decorations(inst.id), modes })
     }
 
     fn garbage(&mut self, ty: &Type) -> Result<Leaves> {
-        Ok(ty.leaves()?.iter().map(|leaf| leaf.scalar.garbage(&mut self.b)).collect())
+        Ok(ty.leaves()?.iter().map(|leaf| leaf.scalar.garbage(self.b)).collect())
     }
 
     /// `value` as the integer result of `inst`.
     fn integer_result(&mut self, inst: &Inst, value: Value) -> Result<Leaves> {
         let scalar = self.module.ty(inst.ty)?.scalar()?;
         let value = self.b.resize(value, scalar.ty());
-        Ok(smallvec::smallvec![pure::wrap(&mut self.b, value, scalar.bits())])
+        Ok(smallvec::smallvec![pure::wrap(self.b, value, scalar.bits())])
     }
 }

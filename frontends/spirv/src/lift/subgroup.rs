@@ -84,8 +84,8 @@ impl<'p> Lifter<'p, '_> {
     pub(super) fn shuffle(&mut self, value: &Operand, source: Value) -> Result<Leaves> {
         let read = |(leaf, &value): (Leaf, &Value)| {
             let (read, is_running) = self.read_from_lane(value, source);
-            let read = pure::or_garbage(&mut self.b, is_running, read);
-            pure::wrap(&mut self.b, read, leaf.scalar.bits())
+            let read = pure::or_garbage(self.b, is_running, read);
+            pure::wrap(self.b, read, leaf.scalar.bits())
         };
         Ok(value.ty.leaves()?.into_iter().zip(&value.leaves).map(read).collect())
     }
@@ -93,7 +93,7 @@ impl<'p> Lifter<'p, '_> {
     /// Reads from the lanes of two values, taken as one subgroup of twice the size.
     fn shuffle_pair(&mut self, ids: [Id; 2], source: Value) -> Result<Leaves> {
         let (first, second, size) = (self.operand(ids[0])?, self.operand(ids[1])?, self.entry.wave_size.into());
-        first.ty.check(&self.b, &second.leaves)?;
+        first.ty.check(self.b, &second.leaves)?;
         let (in_first, beyond) =
             (self.b.op_imm(Op::Cmp(IntCmp::ULt), source, size), self.b.op_imm(Op::Sub, source, size));
         let (first, second) = (self.shuffle(&first, source)?, self.shuffle(&second, beyond)?);
@@ -150,7 +150,7 @@ impl<'p> Lifter<'p, '_> {
                     let differs = match value.ty.scalar()?.format() {
                         Some(format) => {
                             let unequal = FloatCmp::LESS | FloatCmp::GREATER | FloatCmp::UNORDERED;
-                            format.op(&mut self.b, Op::FCmp(unequal), &[own, other])
+                            format.op(self.b, Op::FCmp(unequal), &[own, other])
                         }
                         None => self.b.cmp(IntCmp::Ne, own, other),
                     };
@@ -184,7 +184,7 @@ impl<'p> Lifter<'p, '_> {
                 };
                 let zeros = self.b.op(count, &[bits]);
                 let (found, index) = (self.b.op_imm(Op::Cmp(IntCmp::Ne), bits, 0), self.b.op_imm(Op::Xor, zeros, flip));
-                pure::or_garbage(&mut self.b, found, index)
+                pure::or_garbage(self.b, found, index)
             }
             op => return Err(unsupported!("Op{op:?}")),
         };

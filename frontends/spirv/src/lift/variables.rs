@@ -1,36 +1,19 @@
 //! A function's own variables, and its part of the stack.
 
-use std::collections::BTreeMap;
-
-use rustc_hash::FxHashMap;
 use smallvec::smallvec;
-use wavecheck_ir::{Builtin, Fault, FaultKind, IntCmp, Op, Shape, Space, Ty, Value};
+use wavecheck_ir::{Builtin, Fault, FaultKind, IntCmp, Op, Space, Ty, Value};
 
 use super::Lifter;
-use super::values::Home;
 use crate::error::{Result, malformed};
 use crate::frame::{STACK_ALIGN, contents};
-use crate::parse::{Id, Inst};
+use crate::parse::Inst;
 use crate::pure::{Leaves, Operand};
-use crate::types::Type;
-
-/// The leaves of the variables that live in registers.
-#[derive(Default)]
-pub struct Variables {
-    homes: FxHashMap<(Id, usize), Home>,
-    /// What the current IR block has stored, and not yet written to its home.
-    stored: BTreeMap<(Id, usize), Value>,
-}
+use crate::types::{Kind, Type};
 
 impl<'p> Lifter<'p, '_> {
     /// Gives the variables their first contents, with the frame starting at the private address `base`.
     pub(super) fn open_frame(&mut self, base: Value) -> Result<()> {
         let (module, frame) = (self.module, self.frame);
-        for (&id, promoted) in frame.promoted.iter().filter(|&(&id, _)| module.builtin(id).is_none()) {
-            for (index, leaf) in promoted.leaves.iter().enumerate() {
-                self.variables.stored.insert((id, index), leaf.scalar.garbage(&mut self.b));
-            }
-        }
         for &(id, offset) in &frame.slots {
             let offset = self.b.op_imm(Op::Add, base, offset.into());
             let pointer = self.window_pointer(Space::Private, offset);
@@ -50,56 +33,27 @@ impl<'p> Lifter<'p, '_> {
         if self.now.0 > 0 {
             return Err(malformed!("it does not stand in its function's first block"));
         }
+        if self.frame.pointers.contains_key(&inst.id) {
+            return Ok(());
+        }
         let value = self.operand(initialiser)?;
         self.store_to(inst.id, &value)
     }
 
-    /// The leaves that an access of a `ty` through `pointer` touches, if that leads into a variable in registers.
-    fn promoted_leaves(&self, pointer: Id, ty: &Type) -> Result<Option<(Id, Vec<usize>)>> {
-        let Some(&(id, offset)) = self.frame.pointers.get(&pointer) else { return Ok(None) };
-        let leaves = self.frame.promoted[&id].select(offset, ty);
-        Ok(Some((id, leaves.ok_or_else(|| malformed!("the value does not fit the variable %{id}"))?)))
-    }
-
-    pub(super) fn load_from(&mut self, pointer: Id, ty: &Type) -> Result<Leaves> {
-        let Some((id, leaves)) = self.promoted_leaves(pointer, ty)? else {
-            let address = self.address(pointer)?;
-            return self.load(address, ty);
-        };
+    /// A load from a variable that is not in memory, if `inst` is one.
+    pub(super) fn load_variable(&mut self, inst: &Inst, ty: &Type) -> Result<Option<Leaves>> {
+        let Some(&(id, offset)) = self.frame.pointers.get(&inst.operands[0]) else { return Ok(None) };
         if let Some(builtin) = self.module.builtin(id) {
             let whole = self.builtin_variable(builtin, contents(self.module, id)?)?;
-            return Ok(leaves.into_iter().map(|index| whole[index]).collect());
+            let leaves = self.frame.promoted[&id].select(offset, ty).unwrap_or_default();
+            return Ok(Some(leaves.into_iter().map(|index| whole[index]).collect()));
         }
-        let read = |index| match self.variables.stored.get(&(id, index)) {
-            Some(&value) => value,
-            None => self.fetch(self.variables.homes[&(id, index)]),
-        };
-        Ok(leaves.into_iter().map(read).collect())
-    }
-
-    pub(super) fn store_to(&mut self, pointer: Id, value: &Operand) -> Result<()> {
-        let Some((id, leaves)) = self.promoted_leaves(pointer, value.ty)? else {
-            let address = self.address(pointer)?;
-            return self.store(address, value);
-        };
-        self.variables.stored.extend(leaves.into_iter().map(|index| (id, index)).zip(value.leaves.iter().copied()));
-        Ok(())
-    }
-
-    /// A variable that only the first block stores to, such as a parameter's, stays as uniform as its value.
-    pub(super) fn write_back_variables(&mut self) {
-        for (leaf @ (id, _), value) in std::mem::take(&mut self.variables.stored) {
-            let name = || format!("*%{id}");
-            if !self.frame.promoted[&id].changes_later {
-                let home = self.keep_as(name(), value, Shape::Uniform);
-                self.variables.homes.insert(leaf, home);
-                continue;
-            }
-            let declare = || Home::Register(self.b.local(name(), self.b.ty(value), Shape::Lanes));
-            if let Home::Register(reg) = *self.variables.homes.entry(leaf).or_insert_with(declare) {
-                self.write(reg, Shape::Lanes, value);
-            }
+        let sources = &self.body.promotion.loads[&inst.id];
+        if let ([source], Kind::Pointer(..)) = (&sources[..], &ty.kind) {
+            self.windows.extend(source.id().and_then(|id| self.window_of(id)).map(|space| (inst.id, space)));
         }
+        let leaves = sources.iter().zip(ty.leaves()?).map(|(&source, leaf)| self.source(source, leaf.scalar));
+        leaves.collect::<Result<_>>().map(Some)
     }
 
     /// Takes `bytes`, an `I64` that is a multiple of the stack's alignment, and gives their private address.

@@ -40,26 +40,40 @@ pub fn chain_offset(b: &mut Builder, call: &Call, steps_base: bool, start: Value
         }
     }
 
-    // Whatever is uniform is summed apart, since that is nearly free.
-    let (mut uniform, mut per_lane) = (b.constant(width, 0), Vec::new());
-    for (index, stride) in terms {
-        match b.shape(index) {
-            Shape::Uniform => uniform = add_scaled(b, uniform, index, stride),
-            Shape::Lanes => per_lane.push((index, stride)),
+    // An access adds a uniform term to a shifted 32-bit index for nothing, so the sum is given that form if it can be.
+    let (mut uniform, mut per_lane) = (b.constant(width, 0), None);
+    for (mut index, stride) in [(start, 1)].into_iter().chain(terms) {
+        while let Some((Op::Add, [x, y, _])) = b.made_by(index).filter(|_| b.ty(index) >= width)
+            && b.shape(x) != b.shape(y)
+        {
+            let (lanes, common) = if b.shape(x) == Shape::Lanes { (x, y) } else { (y, x) };
+            let common = scaled(b, common, stride, width);
+            (uniform, index) = (b.add(uniform, common), lanes);
+        }
+        let term = scaled(b, index, stride, width);
+        match (b.shape(term), per_lane) {
+            (Shape::Uniform, _) => uniform = b.add(uniform, term),
+            (Shape::Lanes, None) => per_lane = Some(term),
+            (Shape::Lanes, Some(sum)) => per_lane = Some(b.add(sum, term)),
         }
     }
-    let start = b.add(start, uniform);
-    Ok(per_lane.into_iter().fold(start, |sum, (index, stride)| add_scaled(b, sum, index, stride)))
+    Ok(per_lane.map_or(uniform, |sum| b.add(sum, uniform)))
 }
 
-fn add_scaled(b: &mut Builder, sum: Value, index: Value, stride: u64) -> Value {
-    let width = b.ty(sum);
-    if (b.ty(index), width) == (Ty::I32, Ty::I64) && b.shape(index) == Shape::Lanes && stride <= i32::MAX as u64 {
-        let stride = b.i32(stride as u32);
-        return b.op(Op::SMulAddWide, &[index, stride, sum]);
+fn scaled(b: &mut Builder, index: Value, stride: u64, width: Ty) -> Value {
+    let index = b.resize_signed(index, width);
+    let widening = match b.made_by(index) {
+        Some((Op::SignExtend(Ty::I64), [word, ..])) => Some((Op::SMulAddWide, word)),
+        Some((Op::ZeroExtend(Ty::I64), [word, ..])) => Some((Op::UMulAddWide, word)),
+        _ => None,
+    };
+    match widening.filter(|&(_, word)| b.ty(word) == Ty::I32 && stride < 1 << 31 && !stride.is_power_of_two()) {
+        Some((op, word)) => {
+            let (stride, zero) = (b.i32(stride as u32), b.i64(0));
+            b.op(op, &[word, stride, zero])
+        }
+        None => b.op_imm(Op::Mul, index, stride),
     }
-    let (index, scale) = (b.resize_signed(index, width), b.constant(width, stride));
-    if stride == 1 { b.add(sum, index) } else { b.op(Op::MulAdd, &[index, scale, sum]) }
 }
 
 /// Whether `pointer` lies in the aperture that starts at `base`.

@@ -126,27 +126,29 @@ pub fn bitcast(b: &mut Builder, call: &Call) -> Result<Leaves> {
 
 /// Cuts the bits of `values`, which have `bits` each and start with the lowest, into scalars of type `to`.
 pub fn regroup(b: &mut Builder, values: &[Value], bits: u32, to: Scalar) -> Leaves {
-    let (bits, width) = (bits as usize, to.bits() as usize);
-    let wide = to.ty().max(Ty::I8);
-    let gather = |start: usize| {
-        let mut sum = b.constant(wide, 0);
-        match values[start / bits..(start + width).div_ceil(bits)] {
-            [whole] if bits == width => return b.resize(whole, to.ty()),
-            [low, high] if (bits, width) == (32, 64) => return b.pack(low, high),
-            ref pieces => {
-                for (index, &piece) in (start / bits..).zip(pieces) {
-                    let piece = b.resize(piece, b.ty(piece).max(Ty::I8));
-                    let piece = b.op_imm(Op::LShr, piece, start.saturating_sub(index * bits) as u64);
-                    let piece = b.resize(piece, wide);
-                    let piece = b.op_imm(Op::Shl, piece, (index * bits).saturating_sub(start) as u64);
-                    sum = b.or(sum, piece);
-                }
+    let (count, width) = (values.len() * bits as usize / to.bits() as usize, to.bits() as usize);
+    (0..count).map(|index| bit_field(b, values, bits, index * width, to)).collect()
+}
+
+/// The scalar of type `to` that starts at bit `start` of the same.
+pub fn bit_field(b: &mut Builder, values: &[Value], bits: u32, start: usize, to: Scalar) -> Value {
+    let (bits, width, wide) = (bits as usize, to.bits() as usize, to.ty().max(Ty::I8));
+    let mut sum = b.constant(wide, 0);
+    match values[start / bits..(start + width).div_ceil(bits)] {
+        [whole] if bits == width => return b.resize(whole, to.ty()),
+        [low, high] if (bits, width) == (32, 64) => return b.pack(low, high),
+        ref pieces => {
+            for (index, &piece) in (start / bits..).zip(pieces) {
+                let piece = b.resize(piece, b.ty(piece).max(Ty::I8));
+                let piece = b.op_imm(Op::LShr, piece, start.saturating_sub(index * bits) as u64);
+                let piece = b.resize(piece, wide);
+                let piece = b.op_imm(Op::Shl, piece, (index * bits).saturating_sub(start) as u64);
+                sum = b.or(sum, piece);
             }
         }
-        let sum = b.resize(sum, to.ty());
-        wrap(b, sum, to.bits())
-    };
-    (0..values.len() * bits / width).map(|index| index * width).map(gather).collect()
+    }
+    let sum = b.resize(sum, to.ty());
+    wrap(b, sum, to.bits())
 }
 
 impl Scalar {

@@ -88,3 +88,12 @@ pub fn from_bf16_bits(c: &mut Each) -> Value {
     let bits = c.b.resize(c.args[0], Ty::I16);
     Format::BF16.convert(c.b, bits, c.result.format().unwrap_or(Format::F32), Round::NearestEven)
 }
+
+/// Keeps ten bits of a single's fraction, rounding to nearest even.
+pub fn to_tf32(c: &mut Each) -> Value {
+    let format = c.format();
+    c.on_bits(format.ty(), move |[bits, ..]| match format.decode(bits).is_nan() {
+        true => format.encode(f64::NAN),
+        false => bits.wrapping_add(0xfff + (bits >> 13 & 1)) & !0x1fff,
+    })
+}

@@ -80,7 +80,11 @@ pub fn instruction(op: Spv) -> Option<Meaning> {
         Spv::FMul | Spv::VectorTimesScalar => E("f:ff", |c| c.float(Op::FMul)),
         Spv::FDiv => E("f:ff", |c| c.float(Op::FDiv)),
         Spv::FmaKHR => E("f:fff", |c| c.float(Op::Fma)),
-        Spv::FRem => E("f:ff", |c| float_remainder(c, libm::fmod)),
+        Spv::FRem => E("f:ff", |c| {
+            // It is exact.
+            c.rounding = None;
+            float_remainder(c, libm::fmod)
+        }),
         Spv::FMod => E("f:ff", |c| float_remainder(c, maths::floored_remainder)),
         Spv::Dot => Whole(geometry::dot),
 
@@ -134,6 +138,7 @@ pub fn instruction(op: Spv) -> Option<Meaning> {
         Spv::QuantizeToF16 => E("f:f", convert::quantise),
         Spv::ConvertFToBF16INTEL => E("I:F", convert::to_bf16_bits),
         Spv::ConvertBF16ToFINTEL => E("F:I", convert::from_bf16_bits),
+        Spv::RoundFToTF32INTEL => E("f:f", convert::to_tf32),
         Spv::Bitcast => Whole(composite::bitcast),
 
         // Every pointer is held as its generic address.

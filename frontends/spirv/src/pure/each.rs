@@ -4,7 +4,7 @@ use wavecheck_ir::{Builder, FloatCmp, IntCmp, Op, RemarkKind, Round, Routine, Ty
 
 use super::{Call, Leaves};
 use crate::error::{Result, malformed, unsupported};
-use crate::float::{Format, rounding};
+use crate::float::{Format, quotient, rounding};
 use crate::types::Scalar;
 
 /// One component of a call.
@@ -38,18 +38,28 @@ pub fn apply(b: &mut Builder, call: &Call, signature: &str, meaning: fn(&mut Eac
         types[index] = checked.ok_or_else(|| malformed!("operand {} has the wrong type", index + 1))?;
     }
 
+    let flush = |b: &mut Builder, value, ty: Scalar| match call.modes.of(ty.format()).flushes {
+        true => b.op(Op::FlushSubnormal, &[value]),
+        false => value,
+    };
     let component = |component| {
         let args = std::array::from_fn(|index| {
             let index = if index < letters.len() { index } else { 0 };
             let leaves = &call.operands[index].leaves;
-            b.resize(*leaves.get(component).unwrap_or(&leaves[0]), types[index].ty())
+            let arg = b.resize(*leaves.get(component).unwrap_or(&leaves[0]), types[index].ty());
+            flush(b, arg, types[index])
         });
-        let rounding = call.decorations.rounding.map(rounding);
+        let decorated = call.decorations.rounding.map(rounding);
+        let rounding = decorated.or(call.modes.of(result.format()).rounding);
         let mut each = Each { b, args, types, result, rounding, saturated: call.decorations.saturated, call };
         let value = meaning(&mut each);
-        if each.saturated || each.rounding.is_some_and(|round| round != Round::NearestEven) {
+        let ignores_rounding = each.rounding.is_some_and(|round| round != Round::NearestEven);
+        if each.saturated || ignores_rounding && decorated.is_some() {
             return Err(unsupported!("{} with a rounding mode or saturation", call.name));
+        } else if ignores_rounding {
+            each.may_vary();
         }
+        let value = flush(b, value, result);
         let value = b.resize(value, declared.ty());
         Ok(wrap(b, value, declared.bits()))
     };
@@ -90,6 +100,18 @@ pub fn or_garbage(b: &mut Builder, defined: Value, value: Value) -> Value {
     }
     let garbage = b.garbage(b.ty(value), b.shape(value).max(b.shape(defined)));
     b.select(defined, value, garbage)
+}
+
+/// The most that an unsigned value can be, as far as the ops that made it show.
+fn upper_bound(b: &Builder, value: Value) -> u64 {
+    let bound = match b.made_by(value).map(|(op, [x, y, _])| (op, x, b.as_constant(y))) {
+        Some((Op::And | Op::UMin, _, Some(most))) => most,
+        Some((Op::URem, _, Some(divisor @ 1..))) => divisor - 1,
+        Some((Op::LShr, x, Some(count))) => b.ty(x).ones() >> (count % u64::from(b.ty(x).bits())),
+        Some((Op::ZeroExtend(_), x, _)) => upper_bound(b, x),
+        _ => u64::MAX,
+    };
+    bound.min(b.ty(value).ones())
 }
 
 /// A routine, worked out at once if its operands are constants.
@@ -140,6 +162,11 @@ impl Each<'_, '_> {
             (Op::FAdd | Op::FSub, Some(round)) => Op::FAddRounded(round),
             (Op::FMul, Some(round)) => Op::FMulRounded(round),
             (Op::Fma, Some(round)) => Op::FmaRounded(round),
+            (Op::FDiv, Some(round)) => {
+                let format = self.format();
+                self.rounding = None;
+                return self.on_bits(format.ty(), move |[x, y, ..]| quotient(format, [x, y], round));
+            }
             _ => return self.format().op(self.b, op, &self.args[..self.call.operands.len()]),
         };
         if op == Op::FSub {
@@ -167,7 +194,7 @@ impl Each<'_, '_> {
 
     /// Whether operand `index` is below `limit`, as unsigned.
     pub fn below(&mut self, index: usize, limit: u64) -> Value {
-        match limit > self.types[index].ty().ones() {
+        match limit > upper_bound(self.b, self.args[index]) {
             true => self.b.bool(true),
             false => self.b.op_imm(Op::Cmp(IntCmp::ULt), self.args[index], limit),
         }

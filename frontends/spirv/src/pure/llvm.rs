@@ -8,7 +8,7 @@ use super::composite::fold;
 use super::convert::float_to_integer;
 use super::core::{carry, reverse_bits};
 use super::each::{Each, or_garbage};
-use super::opencl::{clamp_signed, exponent, leading_zeros, opencl_named, trailing_zeros};
+use super::opencl::{clamp_signed, exponent, leading_zeros, opencl, opencl_named, trailing_zeros};
 
 /// The function of OpenCL.std that means the same as an intrinsic.
 pub fn intrinsic_alias(name: &str) -> Option<Cl> {
@@ -84,11 +84,37 @@ pub fn intrinsic(name: &str) -> Option<Meaning> {
         "minimum" => E("f:ff", |c| c.float(Op::FMinimum)),
         "canonicalize" => E("f:f", |c| c.on_reals(|[x, ..]| x)),
         "frexp" => Pair([("f:f", |c| c.on_reals(|[x, ..]| libm::frexp(x).0)), ("I:f", exponent)]),
+        "modf" => Pair([("f:f", |c| c.on_reals(|[x, ..]| libm::modf(x).0)), ("f:f", |c| c.float(TRUNCATE))]),
+        "sincos" => Pair([opencl(Cl::sin)?.componentwise()?, opencl(Cl::cos)?.componentwise()?]),
         "is_fpclass" | "amdgcn_class" => E("b:fI", |c| c.float(Op::FClass)),
         "fptosi_sat" => E("I:F", |c| saturated(c, true)),
         "fptoui_sat" => E("I:F", |c| saturated(c, false)),
         "lrint" | "llrint" => E("I:F", |c| rounded(c, Round::NearestEven)),
         "lround" | "llround" => E("I:F", |c| rounded(c, Round::NearestAway)),
+
+        "amdgcn_ubfe" => E("i:iii", |c| c.on_unsigned(|[x, at, n, _], bits| low(x >> (at % bits as u128), n, bits))),
+        "amdgcn_sbfe" => E("i:iii", |c| {
+            c.on_signed(|[x, at, n, _], bits| match n.rem_euclid(bits.into()) {
+                0 => 0,
+                n => x >> at.rem_euclid(bits.into()) << (128 - n) >> (128 - n),
+            })
+        }),
+        "amdgcn_alignbyte" => E("i:iii", |c| c.on_unsigned(|[x, y, n, _], bits| (x << bits | y) >> (n % 4 * 8))),
+        "amdgcn_mul_u24" => E("I:ii", |c| c.on_unsigned(|[x, y, ..], _| (x & 0xff_ffff) * (y & 0xff_ffff))),
+        "amdgcn_mul_i24" => E("I:ii", |c| c.on_signed(|[x, y, ..], _| (x << 104 >> 104) * (y << 104 >> 104))),
+        "amdgcn_sdot4" => E("i:iiib", |c| packed_dot(c, 8, true)),
+        "amdgcn_udot4" => E("i:iiib", |c| packed_dot(c, 8, false)),
+        "amdgcn_sdot8" => E("i:iiib", |c| packed_dot(c, 4, true)),
+        "amdgcn_udot8" => E("i:iiib", |c| packed_dot(c, 4, false)),
+        "amdgcn_frexp_mant" => opencl(Cl::frexp)?,
+        "amdgcn_frexp_exp" => E("I:f", exponent),
+        // What a NaN gives depends on the processor and its mode.
+        "amdgcn_fmed3" => E("f:fff", |c| {
+            c.may_vary().on_reals(|[x, y, z, _]| match x.is_nan() || y.is_nan() || z.is_nan() {
+                true => x.min(y).min(z),
+                false => x.max(y).min(x.min(y).max(z)),
+            })
+        }),
 
         "vector_reduce_add" => Whole(|b, call| fold(b, call, "i:ii", |c| c.op(Op::Add))),
         "vector_reduce_mul" => Whole(|b, call| fold(b, call, "i:ii", |c| c.op(Op::Mul))),
@@ -104,6 +130,26 @@ pub fn intrinsic(name: &str) -> Option<Meaning> {
         "vector_reduce_fmax" => Whole(|b, call| fold(b, call, "f:ff", |c| c.float(Op::FMax))),
         "vector_reduce_fmin" => Whole(|b, call| fold(b, call, "f:ff", |c| c.float(Op::FMin))),
         _ => return None,
+    })
+}
+
+const TRUNCATE: Op = Op::FRound(Round::TowardZero);
+
+/// The low `count` bits, where the count is taken modulo the width.
+fn low(value: u128, count: u128, bits: u32) -> u128 {
+    value & ((1 << (count % u128::from(bits))) - 1)
+}
+
+/// The dot product of the fields of two words, plus the third operand. The fourth asks for saturation.
+fn packed_dot(c: &mut Each, width: u32, signed: bool) -> Value {
+    let field = move |word: u64, at: u32, width: u32| {
+        let high = word >> at << (64 - width);
+        if signed { high as i64 >> (64 - width) } else { (high >> (64 - width)) as i64 }
+    };
+    c.on_bits(c.result.ty(), move |[x, y, start, saturates]| {
+        let products = (0..32).step_by(width as usize).map(|at| field(x, at, width) * field(y, at, width));
+        let (sum, least) = (products.sum::<i64>() + field(start, 0, 32), if signed { i32::MIN.into() } else { 0 });
+        (if saturates != 0 { sum.clamp(least, least + i64::from(u32::MAX)) } else { sum }) as u64
     })
 }
 

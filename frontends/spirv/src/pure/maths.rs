@@ -49,10 +49,48 @@ pub fn minmag(x: f64, y: f64) -> f64 {
     if x.abs() < y.abs() || y.is_nan() || x.abs() == y.abs() && x.is_sign_negative() { x } else { y }
 }
 
+/// Whether an operand is one of those for which C99's annex F lists the result. libm follows that, and pxfm does not.
+fn is_edge(operands: [f64; 2]) -> bool {
+    operands.iter().any(|&operand| operand == 0.0 || !operand.is_finite())
+}
+
+pub fn pow(x: f64, y: f64) -> f64 {
+    if is_edge([x, y]) { libm::pow(x, y) } else { pxfm::f_pow(x, y) }
+}
+
+pub fn pow_single(x: f64, y: f64) -> f64 {
+    if is_edge([x, y]) { libm::pow(x, y) } else { pxfm::f_powf(x as f32, y as f32).into() }
+}
+
+/// Neither pxfm nor libm rounds this correctly, so libm's answer gets one step of Newton's method on an exact residual.
+pub fn hypot(x: f64, y: f64) -> f64 {
+    let estimate = libm::hypot(x, y);
+    if !estimate.is_normal() {
+        return estimate;
+    }
+    let (root, exponent) = libm::frexp(estimate);
+    let [large, small] = [x.abs().max(y.abs()), x.abs().min(y.abs())].map(|side| libm::ldexp(side, -exponent));
+    let lost = |factor: f64| factor.mul_add(factor, -(factor * factor));
+    let excess = small.mul_add(-small, root * root - large * large) + lost(root) - lost(large);
+    libm::ldexp(root - excess / (2.0 * root), exponent)
+}
+
+/// The zeros and the poles of `tanpi`, whose signs alternate.
+pub fn tanpi_at_halves(x: f64) -> Option<f64> {
+    let size = match x.abs() % 2.0 {
+        0.0 => 0.0,
+        0.5 => f64::INFINITY,
+        1.0 => -0.0,
+        1.5 => f64::NEG_INFINITY,
+        _ => return None,
+    };
+    Some(size * x.signum())
+}
+
 /// `pow` as `exp(y * log(x))` would give it.
 pub fn powr(x: f64, y: f64) -> f64 {
     let indeterminate = y == 0.0 && (x == 0.0 || x.is_infinite()) || x == 1.0 && y.is_infinite();
-    if x < 0.0 || x.is_nan() || y.is_nan() || indeterminate { f64::NAN } else { pxfm::f_pow(x.abs(), y) }
+    if x < 0.0 || x.is_nan() || y.is_nan() || indeterminate { f64::NAN } else { pow(x.abs(), y) }
 }
 
 /// The low seven bits of the quotient that `remainder` uses, with its sign.
@@ -66,7 +104,7 @@ pub fn rootn(x: f64, n: f64) -> f64 {
         return f64::NAN;
     }
     let (size, power) = (x.abs(), 1.0 / n);
-    let mut root = pxfm::f_pow(size, power);
+    let mut root = pow(size, power);
     if root.is_normal() {
         // `power` was rounded, and the logarithm of a large number magnifies that error.
         let lost = (-power).mul_add(n, 1.0) / n;

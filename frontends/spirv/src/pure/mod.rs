@@ -12,9 +12,10 @@ mod geometry;
 mod llvm;
 mod maths;
 mod opencl;
+mod wide;
 
 pub use address::{chain_offset, in_window};
-pub use composite::regroup;
+pub use composite::{bit_field, regroup};
 pub use core::instruction;
 pub use each::{Each, or_garbage, sign_extend, wrap};
 pub use llvm::{intrinsic, intrinsic_alias};
@@ -24,8 +25,9 @@ use wavecheck_ir::{Builder, RemarkKind, Value};
 
 use crate::decorations::Decorations;
 use crate::error::{Result, malformed};
+use crate::float::Modes;
 use crate::module::Module;
-use crate::types::{Scalar, Type};
+use crate::types::{Kind, Scalar, Type};
 
 /// The scalars of a value, in order.
 pub type Leaves = SmallVec<[Value; 4]>;
@@ -50,6 +52,7 @@ pub struct Call<'a> {
     pub operands: &'a [Operand<'a>],
     pub literals: &'a [u32],
     pub decorations: &'a Decorations,
+    pub modes: Modes,
 }
 
 #[derive(Clone)]
@@ -58,7 +61,21 @@ pub struct Operand<'a> {
     pub leaves: Leaves,
 }
 
+/// The meaning of an instruction for the types of `call`.
+pub fn instruction_for(op: spirv::Op, call: &Call) -> Option<Meaning> {
+    call.is_wide().then(|| wide::instruction(op)).flatten().or_else(|| instruction(op))
+}
+
+/// The same for a function of OpenCL.std.
+pub fn opencl_for(function: spirv::OpenclStd100Op, call: &Call) -> Option<Meaning> {
+    call.is_wide().then(|| wide::opencl(function)).flatten().or_else(|| opencl(function))
+}
+
 impl Meaning {
+    fn componentwise(self) -> Option<(&'static str, Componentwise)> {
+        if let Meaning::Each(signature, meaning) = self { Some((signature, meaning)) } else { None }
+    }
+
     pub fn apply(self, b: &mut Builder, call: &Call) -> Result<Leaves> {
         if call.decorations.relaxed {
             b.remark(RemarkKind::MayVary, format!("{} with fast-math flags", call.name));
@@ -79,6 +96,10 @@ impl Meaning {
 }
 
 impl<'a> Call<'a> {
+    fn is_wide(&self) -> bool {
+        self.operands.iter().map(|operand| operand.ty).chain([self.result]).any(|ty| matches!(ty.kind, Kind::Wide(_)))
+    }
+
     /// The operands, of which there must be `N`.
     pub fn exactly<const N: usize>(&self) -> Result<&'a [Operand<'a>; N]> {
         exactly(self.operands)

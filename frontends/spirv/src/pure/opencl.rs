@@ -10,18 +10,29 @@ use super::each::{Each, or_garbage, sign_extend, wrap};
 use super::{composite, geometry, maths};
 use crate::float::Format;
 
-/// A function that pxfm rounds correctly in single and in double precision.
+/// A function that pxfm rounds correctly in single and in double precision. `$edge` gives the results at which pxfm
+/// departs from OpenCL C.
 macro_rules! rounded {
     ($single:ident, $double:ident) => {
-        E("f:f", |c| match c.may_vary().format() {
-            Format::F32 => c.on_reals(|[x, ..]| pxfm::$single(x as f32).into()),
-            _ => c.on_reals(|[x, ..]| pxfm::$double(x)),
+        rounded!($single, $double, |_| None)
+    };
+    ($single:ident, $double:ident, $edge:expr) => {
+        E("f:f", |c| {
+            const EDGE: fn(f64) -> Option<f64> = $edge;
+            match c.may_vary().format() {
+                Format::F32 => c.on_reals(|[x, ..]| EDGE(x).unwrap_or_else(|| pxfm::$single(x as f32).into())),
+                _ => c.on_reals(|[x, ..]| EDGE(x).unwrap_or_else(|| pxfm::$double(x))),
+            }
         })
     };
-    ($single:ident, $double:ident, 2) => {
+}
+
+/// The same for the angle of a point. pxfm loses the sign of one that underflows.
+macro_rules! angle {
+    ($single:ident, $double:ident) => {
         E("f:ff", |c| match c.may_vary().format() {
-            Format::F32 => c.on_reals(|[x, y, ..]| pxfm::$single(x as f32, y as f32).into()),
-            _ => c.on_reals(|[x, y, ..]| pxfm::$double(x, y)),
+            Format::F32 => c.on_reals(|[y, x, ..]| f64::from(pxfm::$single(y as f32, x as f32)).copysign(y)),
+            _ => c.on_reals(|[y, x, ..]| pxfm::$double(y, x).copysign(y)),
         })
     };
 }
@@ -36,36 +47,39 @@ pub fn opencl(function: Cl) -> Option<Meaning> {
         Cl::asinh => rounded!(f_asinhf, f_asinh),
         Cl::asinpi => rounded!(f_asinpif, f_asinpi),
         Cl::atan => rounded!(f_atanf, f_atan),
-        Cl::atan2 => rounded!(f_atan2f, f_atan2, 2),
-        Cl::atan2pi => rounded!(f_atan2pif, f_atan2pi, 2),
+        Cl::atan2 => angle!(f_atan2f, f_atan2),
+        Cl::atan2pi => angle!(f_atan2pif, f_atan2pi),
         Cl::atanh => rounded!(f_atanhf, f_atanh),
         Cl::atanpi => rounded!(f_atanpif, f_atanpi),
         Cl::cbrt => rounded!(f_cbrtf, f_cbrt),
         Cl::cos | Cl::half_cos | Cl::native_cos => rounded!(f_cosf, f_cos),
         Cl::cosh => rounded!(f_coshf, f_cosh),
-        Cl::cospi => rounded!(f_cospif, f_cospi),
+        Cl::cospi => rounded!(f_cospif, f_cospi, |x| (x.abs() % 1.0 == 0.5).then_some(0.0)),
         Cl::erf => rounded!(f_erff, f_erf),
         Cl::erfc => rounded!(f_erfcf, f_erfc),
         Cl::exp | Cl::half_exp | Cl::native_exp => rounded!(f_expf, f_exp),
         Cl::exp2 | Cl::half_exp2 | Cl::native_exp2 => rounded!(f_exp2f, f_exp2),
         Cl::exp10 | Cl::half_exp10 | Cl::native_exp10 => rounded!(f_exp10f, f_exp10),
         Cl::expm1 => rounded!(f_expm1f, f_expm1),
-        Cl::hypot => rounded!(f_hypotf, f_hypot, 2),
-        Cl::lgamma | Cl::lgamma_r => rounded!(f_lgammaf, f_lgamma),
+        Cl::hypot => E("f:ff", |c| c.may_vary().on_reals(|[x, y, ..]| maths::hypot(x, y))),
+        Cl::lgamma | Cl::lgamma_r => rounded!(f_lgammaf, f_lgamma, |x| (x > 1e290).then(|| libm::lgamma(x))),
         Cl::log | Cl::half_log | Cl::native_log => rounded!(f_logf, f_log),
         Cl::log2 | Cl::half_log2 | Cl::native_log2 => rounded!(f_log2f, f_log2),
         Cl::log10 | Cl::half_log10 | Cl::native_log10 => rounded!(f_log10f, f_log10),
         Cl::log1p => rounded!(f_log1pf, f_log1p),
-        Cl::pow => rounded!(f_powf, f_pow, 2),
+        Cl::pow => E("f:ff", |c| match c.may_vary().format() {
+            Format::F32 => c.on_reals(|[x, y, ..]| maths::pow_single(x, y)),
+            _ => c.on_reals(|[x, y, ..]| maths::pow(x, y)),
+        }),
         Cl::rsqrt | Cl::half_rsqrt | Cl::native_rsqrt => rounded!(f_rsqrtf, f_rsqrt),
         Cl::sin | Cl::half_sin | Cl::native_sin | Cl::sincos => rounded!(f_sinf, f_sin),
-        Cl::sinh => rounded!(f_sinhf, f_sinh),
+        Cl::sinh => rounded!(f_sinhf, f_sinh, |x| (x == 0.0).then_some(x)),
         Cl::sinpi => rounded!(f_sinpif, f_sinpi),
         Cl::tan | Cl::half_tan | Cl::native_tan => rounded!(f_tanf, f_tan),
         Cl::tanh => rounded!(f_tanhf, f_tanh),
-        Cl::tanpi => rounded!(f_tanpif, f_tanpi),
-        Cl::tgamma => rounded!(f_tgammaf, f_tgamma),
-        Cl::pown => E("f:fI", |c| c.may_vary().on_reals(|[x, n, ..]| pxfm::f_pow(x, n))),
+        Cl::tanpi => rounded!(f_tanpif, f_tanpi, maths::tanpi_at_halves),
+        Cl::tgamma => rounded!(f_tgammaf, f_tgamma, |x| (x == 0.0 || x < -190.0).then(|| libm::tgamma(x))),
+        Cl::pown => E("f:fI", |c| c.may_vary().on_reals(|[x, n, ..]| maths::pow(x, n))),
         Cl::powr | Cl::half_powr | Cl::native_powr => {
             E("f:ff", |c| c.may_vary().on_reals(|[x, y, ..]| maths::powr(x, y)))
         }
