@@ -1,0 +1,45 @@
+//! The SPIR-V frontend, through the JIT and the device.
+
+mod damage;
+mod graphs;
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use libtest_mimic::{Arguments, Trial};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use spirv_cases::Case;
+use spirv_cases::coverage::Coverage;
+
+type Check = fn(&[Case]) -> Result<()>;
+
+fn main() -> Result<()> {
+    let cases = spirv_cases::cases(&Path::new(env!("CARGO_MANIFEST_DIR")).join("cases"))?;
+    let whole: [(&str, Check); 4] = [
+        ("every_supported_instruction_has_a_case_and_the_page_is_fresh", coverage),
+        ("damaged_modules_never_panic_or_hang", damage::check),
+        ("each_lane_of_a_random_graph_agrees_with_a_walk", |_| graphs::check_walks()),
+        ("barriers_in_random_graphs_diverge_only_if_work_items_part", |_| graphs::check_barriers()),
+    ];
+    let mut trials: Vec<Trial> = whole.into_iter().map(|(name, check)| trial(name, cases.clone(), check)).collect();
+    trials.extend(cases.into_iter().map(|case| trial(&case.name.clone(), vec![case], |case| case[0].check())));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit()
+}
+
+fn trial(name: &str, cases: Vec<Case>, check: Check) -> Trial {
+    Trial::test(name, move || check(&cases).map_err(|error| format!("{error:#}").into()))
+}
+
+fn coverage(cases: &[Case]) -> Result<()> {
+    let coverage = Coverage::new(cases)?;
+    ensure!(coverage.gaps().is_empty(), "no case runs {:?}", coverage.gaps());
+    let page = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/spirv-coverage.md"))?;
+    ensure!(page.lines().eq(coverage.page().lines()), "the page is stale: run `cargo run -p spirv-cases -- coverage`");
+    Ok(())
+}
+
+/// `PROPTEST_CASES` asks for more.
+fn seeded(cases: u32) -> TestRunner {
+    let cases = std::env::var("PROPTEST_CASES").ok().and_then(|cases| cases.parse().ok()).unwrap_or(cases);
+    TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })
+}
