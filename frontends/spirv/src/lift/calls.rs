@@ -49,9 +49,9 @@ impl Convention {
             |index| [Ty::I32, Ty::I64].map(|ty| registers.declare(format!("argument {index}"), ty, Shape::Lanes));
         Convention {
             slots: (0..leaves.min(MAX_LEAVES)).map(&mut slot).collect(),
-            callers: registers.declare("callers", Ty::I1, Shape::Lanes),
-            signature: registers.declare("signature", Ty::I64, Shape::Uniform),
-            stack: (registers.declare("stack", Ty::I32, shape), shape),
+            callers: registers.declare(".callers", Ty::I1, Shape::Lanes),
+            signature: registers.declare(".signature", Ty::I64, Shape::Uniform),
+            stack: (registers.declare(".stack", Ty::I32, shape), shape),
         }
     }
 
@@ -104,7 +104,7 @@ impl<'p> Lifter<'p, '_> {
             let top = self.b.i32(frame.bytes);
             self.write(stack, shape, top);
         } else if frame.bytes > 0 || shape == Shape::Lanes {
-            let (callers, top) = (self.b.local("callers", Ty::I1, Shape::Lanes), self.b.read(stack));
+            let (callers, top) = (self.b.local(".callers", Ty::I1, Shape::Lanes), self.b.read(stack));
             self.b.write(callers, self.mask);
             callers_stack = Some((callers, self.keep(top)));
             let bytes = self.b.i64(frame.bytes.into());
@@ -264,7 +264,7 @@ impl<'p> Lifter<'p, '_> {
             self.transfer(target, self.mask, signature);
             return self.receive(0, result);
         }
-        let (targets, remaining) = (self.keep(target), self.b.local("still to call", Ty::I1, Shape::Lanes));
+        let (targets, remaining) = (self.keep(target), self.b.local(".still to call", Ty::I1, Shape::Lanes));
         self.b.write(remaining, self.mask);
         self.repeat(
             |lifter, _| lifter.b.read(remaining),

@@ -46,7 +46,8 @@ impl<'p> Lifter<'p, '_> {
     pub(super) fn start_flow(&mut self) {
         let none = self.b.bool(false);
         for (position, node) in self.body.schedule.nodes.iter().enumerate() {
-            let waiting = self.b.local(format!("at %{}", self.function.blocks[node.block].label), Ty::I1, Shape::Lanes);
+            let waiting =
+                self.b.local(format!(".at %{}", self.function.blocks[node.block].label), Ty::I1, Shape::Lanes);
             self.b.write(waiting, if position == 0 { self.mask } else { none });
             self.flow.waiting.push(waiting);
         }

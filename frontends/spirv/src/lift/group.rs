@@ -240,7 +240,7 @@ impl<'p> Lifter<'p, '_> {
         self.store_leaves(own, &leaf, &[total]);
         self.barrier(Rendezvous::ArriveAndWait);
 
-        let sum = self.b.local("sum", ty, Shape::Uniform);
+        let sum = self.b.local(".sum", ty, Shape::Uniform);
         self.b.write(sum, fold.identity);
         let remains = |lifter: &mut Self, round| {
             let (round, waves) = (lifter.b.low(round), lifter.b.builtin(waves));

@@ -144,7 +144,7 @@ impl<'p> Lifter<'p, '_> {
                 }
             };
             let lanes = *kept_lanes.entry(lanes).or_insert_with(|| {
-                let reg = self.b.local("leaving", Ty::I1, Shape::Lanes);
+                let reg = self.b.local(".leaving", Ty::I1, Shape::Lanes);
                 self.b.write(reg, lanes);
                 Home::Register(reg)
             });

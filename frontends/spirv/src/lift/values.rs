@@ -214,7 +214,7 @@ impl<'p> Lifter<'p, '_> {
 
     /// Keeps a value for the IR blocks that one instruction is lifted to.
     pub(super) fn keep(&mut self, value: Value) -> Home {
-        self.keep_as("kept".into(), value, Shape::Uniform)
+        self.keep_as(".kept".into(), value, Shape::Uniform)
     }
 
     fn keep_as(&mut self, name: String, value: Value, least: Shape) -> Home {
@@ -293,7 +293,7 @@ impl<'p> Lifter<'p, '_> {
         round: impl FnOnce(&mut Self, Value) -> Result<()>,
     ) -> Result<()> {
         let (counter, active) =
-            (self.b.local("round", Ty::I64, Shape::Uniform), self.b.local("lanes", Ty::I1, Shape::Lanes));
+            (self.b.local(".round", Ty::I64, Shape::Uniform), self.b.local(".lanes", Ty::I1, Shape::Lanes));
         let [test, body, done] = [(); 3].map(|()| self.b.new_block());
         let zero = self.b.i64(0);
         self.b.write(counter, zero);
