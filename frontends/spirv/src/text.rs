@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use rspirv::grammar::{OperandKind, OperandQuantifier};
-use spirv::{Capability, NonsemanticShaderDebuginfo100Op as Debug, Op};
+use spirv::{Capability, Decoration, NonsemanticShaderDebuginfo100Op as Debug, Op};
 use wavecheck_ir::{Location, SourceLine};
 
 use crate::module::{Definition, Module};
-use crate::parse::{Id, Inst, literal};
+use crate::parse::{Id, Inst};
 
 pub fn details(module: &Module) -> Vec<(String, String)> {
     let all = |op| module.globals.iter().filter(move |inst| inst.op == op);
@@ -87,18 +87,27 @@ fn instruction(module: &Module, inst: &Inst) -> String {
     let mut rest = &inst.operands[..];
     while let Some((&word, after)) = rest.split_first() {
         let index = inst.operands.len() - rest.len();
-        let (operand, after) = match kinds.next().unwrap_or(OperandKind::LiteralInteger) {
+        let (operand, after) = match kinds.next().unwrap_or_else(|| parameter_kind(inst, index)) {
+            OperandKind::BuiltIn => (named(word, spirv::BuiltIn::from_u32), after),
+            OperandKind::FPRoundingMode => (named(word, spirv::FPRoundingMode::from_u32), after),
+            OperandKind::LinkageType => (named(word, spirv::LinkageType::from_u32), after),
             OperandKind::LiteralString => match inst.string(index) {
                 Ok((string, after)) => (format!("{string:?}"), after),
                 Err(_) => (word.to_string(), after),
             },
-            OperandKind::LiteralContextDependentNumber => (format!("{:#x}", literal(rest)), &[][..]),
+            OperandKind::LiteralContextDependentNumber => {
+                let digits: String = rest.iter().rev().map(|word| format!("{word:08x}")).collect();
+                (format!("0x{:0>1}", digits.trim_start_matches('0')), &[][..])
+            }
             OperandKind::LiteralExtInstInteger if module.instruction_set(inst).is_ok_and(|set| set == "OpenCL.std") => {
                 (named(word, spirv::OpenclStd100Op::from_u32), after)
             }
             OperandKind::LiteralSpecConstantOpInteger => (named(word, Op::from_u32), after),
+            OperandKind::AddressingModel => (named(word, spirv::AddressingModel::from_u32), after),
+            OperandKind::MemoryModel => (named(word, spirv::MemoryModel::from_u32), after),
+            OperandKind::ExecutionModel => (named(word, spirv::ExecutionModel::from_u32), after),
             OperandKind::Capability => (named(word, Capability::from_u32), after),
-            OperandKind::Decoration => (named(word, spirv::Decoration::from_u32), after),
+            OperandKind::Decoration => (named(word, Decoration::from_u32), after),
             OperandKind::ExecutionMode => (named(word, spirv::ExecutionMode::from_u32), after),
             OperandKind::GroupOperation => (named(word, spirv::GroupOperation::from_u32), after),
             OperandKind::StorageClass => (named(word, spirv::StorageClass::from_u32), after),
@@ -109,6 +118,18 @@ fn instruction(module: &Module, inst: &Inst) -> String {
         rest = after;
     }
     text
+}
+
+/// The kind of an operand that the grammar of its instruction does not list, such as that of a decoration.
+fn parameter_kind(inst: &Inst, index: usize) -> OperandKind {
+    let decoration = inst.operands.get(1).filter(|_| inst.op == Op::Decorate).and_then(|&it| Decoration::from_u32(it));
+    match (decoration, index) {
+        (Some(Decoration::BuiltIn), _) => OperandKind::BuiltIn,
+        (Some(Decoration::FPRoundingMode), _) => OperandKind::FPRoundingMode,
+        (Some(Decoration::LinkageAttributes), 2) => OperandKind::LiteralString,
+        (Some(Decoration::LinkageAttributes), _) => OperandKind::LinkageType,
+        _ => OperandKind::LiteralInteger,
+    }
 }
 
 fn named<T: std::fmt::Debug>(word: u32, from_word: fn(u32) -> Option<T>) -> String {

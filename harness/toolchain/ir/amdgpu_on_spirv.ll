@@ -70,3 +70,32 @@ define internal i32 @wavecheck.readlane(i32 %value, i32 %lane) convergent {
   %read = call spir_func i32 @_Z30__spirv_GroupNonUniformShuffleijj(i32 3, i32 %value, i32 %lane)
   ret i32 %read
 }
+
+; SPIR-V has nothing like the rest, so they are imported by the names that they have in amdgcnspirv.
+declare ptr addrspace($CONSTANT) @spirv.llvm_amdgcn_dispatch_ptr()
+
+define internal ptr addrspace($CONSTANT) @wavecheck.dispatch.ptr() {
+  %start = call ptr addrspace($CONSTANT) @spirv.llvm_amdgcn_dispatch_ptr()
+  ret ptr addrspace($CONSTANT) %start
+}
+
+declare ptr addrspace($CONSTANT) @spirv.llvm_amdgcn_implicitarg_ptr()
+
+define internal ptr addrspace($CONSTANT) @wavecheck.implicitarg.ptr() {
+  %start = call ptr addrspace($CONSTANT) @spirv.llvm_amdgcn_implicitarg_ptr()
+  ret ptr addrspace($CONSTANT) %start
+}
+
+declare i1 @spirv.llvm_amdgcn_is_shared(ptr addrspace(4))
+
+define internal i1 @wavecheck.is.shared(ptr addrspace(4) %pointer) {
+  %is = call i1 @spirv.llvm_amdgcn_is_shared(ptr addrspace(4) %pointer)
+  ret i1 %is
+}
+
+declare i1 @spirv.llvm_amdgcn_is_private(ptr addrspace(4))
+
+define internal i1 @wavecheck.is.private(ptr addrspace(4) %pointer) {
+  %is = call i1 @spirv.llvm_amdgcn_is_private(ptr addrspace(4) %pointer)
+  ret i1 %is
+}

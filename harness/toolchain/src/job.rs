@@ -11,7 +11,7 @@ use crate::process::{Deadline, shell_line};
 use crate::{Build, Crash, Error, Language, Latitude, Opt, Source, Target, assemble_spirv, file_error, portable};
 
 /// SPIR-V extensions that ordinary compute code needs, each with the first LLVM that knows it by this name.
-const SPIRV_EXTENSIONS: [(&str, u32); 9] = [
+const SPIRV_EXTENSIONS: [(&str, u32); 23] = [
     ("SPV_INTEL_function_pointers", 0),
     ("SPV_INTEL_subgroups", 0),
     ("SPV_INTEL_variable_length_array", 0),
@@ -19,6 +19,20 @@ const SPIRV_EXTENSIONS: [(&str, u32); 9] = [
     ("SPV_EXT_shader_atomic_float16_add", 0),
     ("SPV_EXT_shader_atomic_float_min_max", 0),
     ("SPV_KHR_bit_instructions", 0),
+    ("SPV_KHR_expect_assume", 0),
+    ("SPV_KHR_linkonce_odr", 0),
+    ("SPV_KHR_shader_clock", 0),
+    ("SPV_KHR_subgroup_rotate", 0),
+    ("SPV_KHR_uniform_group_instructions", 0),
+    ("SPV_INTEL_bfloat16_conversion", 0),
+    ("SPV_INTEL_inline_assembly", 0),
+    ("SPV_INTEL_split_barrier", 20),
+    ("SPV_KHR_integer_dot_product", 20),
+    ("SPV_INTEL_ternary_bitwise_function", 21),
+    ("SPV_INTEL_16bit_atomics", 22),
+    ("SPV_INTEL_bfloat16_arithmetic", 22),
+    ("SPV_INTEL_predicated_io", 22),
+    ("SPV_NV_shader_atomic_fp16_vector", 22),
     ("SPV_KHR_bfloat16", 22),
     ("SPV_ALTERA_arbitrary_precision_integers", 22),
 ];

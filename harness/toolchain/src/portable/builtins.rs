@@ -10,6 +10,8 @@ const OPENCL_ON_AMDGPU: &str = include_str!("../../ir/opencl_on_amdgpu.ll");
 /// AMDGPU's id and barrier intrinsics, written for SPIR-V.
 const AMDGPU_ON_SPIRV: &str = include_str!("../../ir/amdgpu_on_spirv.ll");
 
+const LAUNCH_POINTERS: [&str; 2] = ["@llvm.amdgcn.dispatch.ptr", "@llvm.amdgcn.implicitarg.ptr"];
+
 /// A module of OpenCL's work-item functions, for clang to link.
 pub fn opencl_ids_module(build: &Build) -> String {
     let library = opencl_on_amdgpu(build, "").replace("define internal", "define linkonce_odr");
@@ -19,6 +21,22 @@ pub fn opencl_ids_module(build: &Build) -> String {
 fn opencl_on_amdgpu(build: &Build, ir: &str) -> String {
     // Where the global offsets lie among the hidden arguments.
     OPENCL_ON_AMDGPU.replace("$OFFSETS", if code_object_version(build, ir) >= 5 { "40" } else { "0" })
+}
+
+fn amdgpu_on_spirv(module: &Module, size: &str, narrow: &str) -> String {
+    let mut mentions = LAUNCH_POINTERS.iter().flat_map(|name| module.find(name));
+    let space = mentions.next().map_or("2", |index| module.at(index.wrapping_sub(2)));
+    AMDGPU_ON_SPIRV.replace("$SIZE", size).replace("$NARROW", narrow).replace("$CONSTANT", space)
+}
+
+/// Whether the intrinsic at `index` has a pointer in another address space than LLVM declares it with.
+fn has_moved_pointer(module: &Module, index: usize) -> bool {
+    match module.at(index) {
+        "@llvm.amdgcn.is.shared" | "@llvm.amdgcn.is.private" => {
+            module.at(index + 2) != "ptr" || module.at(index + 3) == "addrspace"
+        }
+        name => LAUNCH_POINTERS.contains(&name) && module.at(index.wrapping_sub(2)) != "4",
+    }
 }
 
 /// The code object version that a build of `ir` will have.
@@ -38,9 +56,9 @@ pub fn code_object_version(build: &Build, ir: &str) -> u32 {
 pub fn supply(module: &mut Module, build: &Build) -> Result<String, String> {
     let library = match build.target {
         Target::Amdgpu(_) => opencl_on_amdgpu(build, &module.text()),
-        Target::Spirv64 => AMDGPU_ON_SPIRV.replace("$SIZE", "i64").replace("$NARROW", "trunc"),
-        Target::Spirv32 => AMDGPU_ON_SPIRV.replace("$SIZE", "i32").replace("$NARROW", "bitcast"),
-        Target::AmdgcnSpirv | Target::Host => return Ok(String::new()),
+        Target::Spirv64 | Target::AmdgcnSpirv => amdgpu_on_spirv(module, "i64", "trunc"),
+        Target::Spirv32 => amdgpu_on_spirv(module, "i32", "bitcast"),
+        Target::Host => return Ok(String::new()),
     };
     // A blank line separates the library's functions.
     let items: Vec<(String, &str)> = library
@@ -56,11 +74,15 @@ pub fn supply(module: &mut Module, build: &Build) -> Result<String, String> {
     if build.target.is_spirv() {
         for index in 0..module.tokens.len() {
             let Some(intrinsic) = module.at(index).strip_prefix("@llvm.amdgcn.") else { continue };
+            if build.target == Target::AmdgcnSpirv && !has_moved_pointer(module, index) {
+                continue;
+            }
             let stand_in = format!("@wavecheck.{}", intrinsic.trim_end_matches(".i32"));
             if item(&stand_in).is_some() {
                 module.set(index, stand_in);
             } else if module.line(index).all(|at| module.at(at) != "declare") {
-                return Err(format!("llvm.amdgcn.{intrinsic} has no equivalent in {}; try amdgcnspirv", build.target));
+                let advice = if build.target == Target::AmdgcnSpirv { "" } else { "; try amdgcnspirv" };
+                return Err(format!("llvm.amdgcn.{intrinsic} has no equivalent in {}{advice}", build.target));
             }
         }
     }
