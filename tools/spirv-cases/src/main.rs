@@ -1,4 +1,7 @@
-//! `coverage` writes docs/spirv-coverage.md, and `check FOLDER` runs the cases of another folder.
+//! `coverage` writes docs/spirv-coverage.md, `scale` measures how time and memory grow with a module, and
+//! `check FOLDER` runs the cases of another folder.
+
+mod scale;
 
 use std::path::Path;
 
@@ -19,6 +22,9 @@ fn main() -> Result<()> {
             ensure!(failed == 0, "{failed} of {} cases failed", cases.len());
             Ok(())
         }
-        _ => bail!("usage: spirv-cases coverage | check FOLDER"),
+        ["scale"] => scale::measure(scale::BYTES),
+        ["scale", bytes] => scale::measure(bytes.parse()?),
+        ["launch", module] => scale::launch(Path::new(module)),
+        _ => bail!("usage: spirv-cases coverage | scale [BYTES] | check FOLDER"),
     }
 }

@@ -1,6 +1,6 @@
 //! What is known about a function's body before it is lifted.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 use spirv::Op;
 
@@ -105,6 +105,7 @@ impl Body {
             targets.for_each(|to| predecessors[to].push(position));
         }
 
+        sink_next_values(function, &mut places);
         let (copies, last_use, promotion) = Default::default();
         let mut body =
             Body { schedule, places, positions, predecessors, copies, last_use, promotion, returns_once: false };
@@ -168,6 +169,20 @@ impl Body {
             true => Ok(()),
             false => Err(malformed!("it lacks a value for a block that leads to it")),
         }
+    }
+}
+
+/// Moves the arithmetic that only feeds a phi to the end of its block. By then the phi's present value is often dead, so
+/// that the next one can be computed straight into its register.
+fn sink_next_values(function: &Function, places: &mut [Vec<(u32, u32)>]) {
+    let others: FxHashSet<Id> = function.insts().filter(|inst| inst.op != Op::Phi).flat_map(Inst::ids).collect();
+    for run in places {
+        let Some(terminator) = run.pop() else { continue };
+        run.sort_by_cached_key(|&(block, index)| {
+            let inst = &function.blocks[block as usize].insts[index as usize];
+            (Op::SNegate as u32..=Op::FDiv as u32).contains(&(inst.op as u32)) && !others.contains(&inst.id)
+        });
+        run.push(terminator);
     }
 }
 

@@ -181,36 +181,36 @@ impl<'p> Lifter<'p, '_> {
     }
 
     fn terminator(&mut self, inst: &Inst) -> Result<()> {
-        let mut edges = BTreeMap::new();
+        let (mut edges, mut diverges) = (Vec::new(), false);
         match inst.op {
             Spv::Return => self.give_back(None)?,
             Spv::ReturnValue => self.give_back(Some(inst.word(0)?))?,
             Spv::Unreachable => self.b.report(Fault::new(FaultKind::Trap, "reached OpUnreachable"), self.mask),
-            Spv::Branch | Spv::BranchConditional | Spv::Switch => edges = self.conditions(inst)?,
+            Spv::Branch | Spv::BranchConditional | Spv::Switch => (edges, diverges) = self.edges(inst)?,
             op => return Err(unsupported!("Op{op:?}")),
         }
         let (schedule, from) = (&self.body.schedule, self.now.0);
-        let diverges = edges.len() > 1 && edges.values().any(|&condition| self.b.shape(condition) == Shape::Lanes);
         if diverges {
             self.divergence.branch_diverges(from);
         }
         if let Some(outermost) = schedule.loops_around(from).last().filter(|_| diverges || from < self.flow.apart_until)
         {
-            let staying = edges.keys().filter(|&to| schedule.loops[outermost].body.contains(to));
+            let staying = edges.iter().map(|(to, _)| to).filter(|&to| schedule.loops[outermost].body.contains(to));
             let rejoins = |&to: &usize| match schedule.nodes[to].inner_loop {
                 Some(index) if to <= from => schedule.loops[index].body.end,
                 _ => to,
             };
             self.flow.apart_until = staying.map(rejoins).fold(self.flow.apart_until, usize::max);
         }
-        self.flow.goes_to = edges.keys().next().copied().filter(|_| edges.len() == 1);
+        self.flow.goes_to = edges.first().map(|&(to, _)| to).filter(|_| edges.len() == 1);
 
-        let edges: Vec<_> = edges.into_iter().map(|(to, holds)| (to, self.b.and(self.mask, holds))).collect();
         let later = self.feed_phis(&edges)?;
         let none = self.b.bool(false);
         self.b.write(self.flow.waiting[from], none);
         for &(to, lanes) in &edges {
-            let earlier = self.b.read(self.flow.waiting[to]);
+            let is_only_way = self.body.predecessors[to].len() == 1 && !self.divergence.is_tangled(to);
+            let is_in_step = schedule.loop_left(from, to).is_none();
+            let earlier = if is_only_way && is_in_step { none } else { self.b.read(self.flow.waiting[to]) };
             let all = self.b.or(earlier, lanes);
             self.b.write(self.flow.waiting[to], all);
         }
@@ -218,13 +218,13 @@ impl<'p> Lifter<'p, '_> {
         Ok(())
     }
 
-    /// For the position of each successor, when a lane goes there.
-    fn conditions(&mut self, inst: &Inst) -> Result<BTreeMap<usize, Value>> {
+    /// The position of each successor, in order, with the lanes that go there; and whether they may go different ways.
+    fn edges(&mut self, inst: &Inst) -> Result<(Vec<(usize, Value)>, bool)> {
         let exits = Exits::new(self.module, inst)?;
-        let (mut edges, mut unmatched) = (BTreeMap::new(), self.b.bool(true));
-        let mut add = |lifter: &mut Self, label: Id, condition: Value| {
-            let sum = edges.entry(lifter.body.positions[&label]).or_insert(condition);
-            *sum = lifter.b.or(*sum, condition);
+        let (mut edges, mut unmatched, mut varies) = (BTreeMap::new(), self.mask, false);
+        let mut add = |lifter: &mut Self, label: Id, lanes: Value| {
+            let sum = edges.entry(lifter.body.positions[&label]).or_insert(lanes);
+            *sum = lifter.b.or(*sum, lanes);
         };
         for &(case, label) in &exits.cases {
             let selector = self.operand(inst.word(0)?)?;
@@ -234,13 +234,13 @@ impl<'p> Lifter<'p, '_> {
                 }
                 _ => selector.boolean()?,
             };
-            // Only the running lanes need to be compared.
-            let matches = if self.b.shape(matches) == Shape::Lanes { self.b.and(self.mask, matches) } else { matches };
-            let taken = self.b.and(matches, unmatched);
+            varies |= self.b.shape(matches) == Shape::Lanes;
+            let taken = self.b.and(unmatched, matches);
             add(self, label, taken);
-            unmatched = self.b.and_not(unmatched, matches);
+            unmatched = self.b.and_not(unmatched, taken);
         }
         exits.default.into_iter().for_each(|label| add(self, label, unmatched));
-        Ok(edges)
+        let diverges = varies && edges.len() > 1;
+        Ok((edges.into_iter().collect(), diverges))
     }
 }

@@ -121,6 +121,7 @@ impl<'p> Lifter<'p, '_> {
                     let diverges = mixed || self.b.shape(leaf) == Shape::Lanes;
                     let home = source.leaf(index).and_then(|leaf| self.home_of(leaf));
                     match self.phi_register((phi, index), self.b.ty(leaf), diverges) {
+                        (reg, Shape::Uniform) if edges.len() == 1 => writes.push((reg, leaf, self.b.bool(true))),
                         (reg, Shape::Uniform) => writes.push((reg, leaf, self.b.any(lanes))),
                         (reg, _) if home == Some(Home::Register(reg)) => {}
                         (reg, _) if body.schedule.loop_left(from, to).is_some() => {
