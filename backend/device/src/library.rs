@@ -65,12 +65,12 @@ impl Library {
         if let Some(compiled) = self.functions.get(&entry) {
             return Ok(compiled);
         }
-        let function = self.program.lift(entry)?;
+        let mut function = self.program.lift(entry)?;
         if function.wave_size != entry.wave_size {
             let (name, size) = (&function.name, function.wave_size);
             return Err(LiftError::Unsupported(format!("a call to {name}, which is for waves of {size} lanes")));
         }
-        let code = self.compiler.compile(&function, self, Effort::Quick);
+        let code = self.compiler.compile(&mut function, self, Effort::Quick);
         let code = code.map_err(|error| LiftError::Unsupported(error.to_string()))?;
         Ok(self.functions.insert(entry, Box::new(self.describe(function, code))))
     }

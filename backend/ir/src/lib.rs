@@ -38,6 +38,7 @@ pub mod layout;
 pub mod meaning;
 mod op;
 mod program;
+mod prune;
 mod text;
 mod verify;
 

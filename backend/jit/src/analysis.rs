@@ -173,6 +173,14 @@ impl<'a> Analysis<'a> {
             address.bases.iter().chain(&address.index).for_each(|&part| self.want(part, demand, until));
             operands = &operands[1..];
         }
+        // A routine is slow, and a choice may want few of its lanes.
+        if let (Kind::Op(Op::Select), &[condition, then, otherwise]) = (&inst.kind, operands)
+            && matches!(self.definition(then), Some(Inst { kind: Kind::Routine(_), .. }))
+        {
+            self.want(condition, Demand::All, until);
+            self.want(then, self.under(condition), until);
+            return self.want(otherwise, demand, until);
+        }
         // Of `comparison & mask`, only the mask's lanes need to be compared.
         if let (Kind::Op(Op::And), &[a, b], Demand::All) = (&inst.kind, operands, demand)
             && self.function.values[a].ty == Ty::I1

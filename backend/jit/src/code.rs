@@ -92,8 +92,17 @@ impl Compiler {
         &self.layout
     }
 
-    pub fn compile(&self, function: &Function, runtime: &dyn Runtime, effort: Effort) -> Result<Code, CompileError> {
+    /// Prunes `function` first, unless the runtime observes it.
+    pub fn compile(
+        &self,
+        function: &mut Function,
+        runtime: &dyn Runtime,
+        effort: Effort,
+    ) -> Result<Code, CompileError> {
         verify(function, &self.registers)?;
+        if !runtime.observes() {
+            function.prune(&self.registers);
+        }
         let isa = host_isa(effort)?;
         let (clif, parts) = emit::function(function, &self.layout, self.set, runtime, isa.default_call_conv())?;
         let mut context = cranelift_codegen::Context::for_function(clif);

@@ -3,6 +3,7 @@
 //! The builder never panics on operands of the wrong type. It leaves them to [`verify`](crate::verify).
 
 mod effects;
+mod fields;
 mod ops;
 mod simplify;
 
@@ -173,8 +174,13 @@ impl<'a> Builder<'a> {
         if op.is_commutative() && self.as_constant(operands[0]).is_some() {
             return self.op(op, &[args[1], args[0]]);
         }
-        self.simplify(op, ty, operands)
-            .unwrap_or_else(|| self.share(Expression::Op(op, operands), Kind::Op(op), args, result, shape))
+        // An identity may build on the operands of its operands, so its result is remembered too.
+        let expression = Expression::Op(op, operands);
+        if let Some(&value) = self.known.values.get(&expression) {
+            return value;
+        }
+        let simpler = self.simplify(op, ty, operands).inspect(|&value| _ = self.known.values.insert(expression, value));
+        simpler.unwrap_or_else(|| self.share(expression, Kind::Op(op), args, result, shape))
     }
 
     /// Applies a frontend's own function to one to four values.

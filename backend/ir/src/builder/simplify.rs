@@ -35,7 +35,20 @@ impl Builder<'_> {
             (Truncate(to) | ZeroExtend(to), Some((ZeroExtend(_), [inner, ..]))) => self.resize(inner, to),
             (Truncate(to), Some((SignExtend(_), [inner, ..]))) => self.resize_signed(inner, to),
             (Pack, _) if kb == Some(0) => self.resize(a, Ty::I64),
-            (Pack, Some((Truncate(_), [whole, ..]))) if self.made_by(b) == Some((High, [whole; 3])) => whole,
+            (Pack, _) if matches!(self.made_by(b), Some((AShr, [of, by, _])) if of == a && self.as_constant(by) == Some(31)) => {
+                self.resize_signed(a, Ty::I64)
+            }
+            (Pack, _)
+                if let Some((High, [whole, ..])) = self.made_by(b)
+                    && self.low(whole) == a =>
+            {
+                whole
+            }
+            // Machines that have no narrow multiply-add use the wide one, and ignore its high half.
+            (Truncate(Ty::I32), Some((UMulAddWide | SMulAddWide, [x, y, addend]))) if is_lanes(self, a) => {
+                let addend = self.low(addend);
+                self.op(MulAdd, &[x, y, addend])
+            }
 
             // The halves of a per-lane `I64` are free to take apart, and `I32` ops are several times as fast.
             (Truncate(Ty::I32), Some((Add, [x, y, _]))) if is_lanes(self, x) != is_lanes(self, y) => {
@@ -62,7 +75,30 @@ impl Builder<'_> {
                 let (low, high) = (self.op_imm(op, low, kb?), self.op_imm(op, high, kb? >> 32));
                 self.pack(low, high)
             }
-            _ => return None,
+
+            // Uniform terms gather at the outside of a sum, where they cost one op, or none in an address.
+            (Add, _) if !is_lanes(self, a) && is_lanes(self, b) => self.add(b, a),
+            (Add, Some((Add, [inner, first, _])))
+                if is_lanes(self, a) && !is_lanes(self, first) && !is_lanes(self, b) =>
+            {
+                let both = self.add(first, b);
+                self.add(inner, both)
+            }
+            (Shl, Some((Add, [inner, term, _])))
+                if ty == Ty::I64 && is_lanes(self, a) && !is_lanes(self, term) && kb.is_some() =>
+            {
+                let (inner, term) = (self.shl(inner, b), self.shl(term, b));
+                self.add(inner, term)
+            }
+            (MulAdd | UMulAddWide | SMulAddWide, _)
+                if !is_lanes(self, a) && !is_lanes(self, b) && is_lanes(self, c) =>
+            {
+                let zero = self.constant(self.ty(c), 0);
+                let product = self.op(op, &[a, b, zero]);
+                self.add(c, product)
+            }
+            (And | LShr, _) => return self.simplify_fields(op, a, kb?),
+            _ => return self.simplify_fields(op, a, 0),
         })
     }
 

@@ -103,11 +103,39 @@ impl<'a> Lifter<'a> {
             });
             (low?.0.join(high?.0), None)
         } else {
-            self.apply(modifiers, sources.iter().map(|&source| self.value(modifiers, source)).collect::<Step<_>>()?)?
+            let values: Values = sources.iter().map(|&source| self.value(modifiers, source)).collect::<Step<_>>()?;
+            let (result, flag) = self.apply(modifiers, values.clone())?;
+            (self.chained(modifiers, values, result, flag, lanes), flag)
         };
         let results = Values::from_elem(result, usize::from(row.result != Type::Flag));
         let flag = flag.or((row.result == Type::Flag).then_some(result));
         Ok(Outcome { results, flag: flag.or_else(|| row.has(Quirk::SetsScc).then(|| result.ne(0))), lanes })
+    }
+
+    /// `result`, or the same value as half of a 64-bit one, for the vector instructions that pass on a carry.
+    fn chained(
+        &mut self,
+        Modifiers { inst, row }: Modifiers,
+        mut values: Values<'a>,
+        result: V<'a>,
+        flag: Option<V<'a>>,
+        lanes: V<'a>,
+    ) -> V<'a> {
+        let Some(carries) = flag.filter(|_| !is_scalar(inst) && !inst.is_set(Field::Clamp)) else { return result };
+        if row.has(Quirk::Reversed) {
+            values.swap(0, 1);
+        }
+        match (row.op, &values[..]) {
+            (Op::Add | Op::Sub, &[a, b]) => self.note_low_half(row.op, [a, b], result, carries, lanes),
+            (Op::AddWithCarry, &[a, b, carry]) => {
+                return self.high_half(Op::Add, [a, b, carry], lanes).unwrap_or(result);
+            }
+            (Op::SubWithBorrow, &[a, b, carry]) => {
+                return self.high_half(Op::Sub, [a, b, carry], lanes).unwrap_or(result);
+            }
+            _ => {}
+        }
+        result
     }
 
     fn sources(&mut self, modifiers @ Modifiers { inst, row }: Modifiers) -> Step<SmallVec<[Source<'a>; 4]>> {
@@ -191,7 +219,7 @@ impl<'a> Lifter<'a> {
         }
         let value = match ty {
             Type::Flag if bits.ty() == Ty::I1 => return Ok(bits),
-            Type::Flag => return Ok(bits.to_mask()),
+            Type::Flag => return Ok(self.mask(bits)),
             Type::U24 | Type::I24 => bits.field(0, 24, ty.is_signed()),
             Type::Mixed => {
                 convert::f16_to_f32(self.flush_source(row, Type::F16, bits.half(modifiers.bit(Field::OpSel, index))))

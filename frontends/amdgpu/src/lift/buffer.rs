@@ -140,7 +140,7 @@ impl<'a> Lifter<'a> {
     /// private address. If this one does not, the wave goes on in code that makes no such assumption.
     fn guard_scratch(&mut self, descriptor: Operand, offset: Operand) -> Step {
         let guard = Some(Guard { descriptor: descriptor.place, offset: offset.place });
-        if self.scratch_guard == guard {
+        if self.known.scratch_guard == guard {
             return Ok(());
         }
         let ir = self.ir;
@@ -152,11 +152,11 @@ impl<'a> Lifter<'a> {
         if differs.as_constant() != Some(0) {
             let (general, onward) = (ir.new_block(), ir.new_block());
             ir.builder().branch(differs.value, general, onward);
-            ir.builder().switch_to(general);
+            self.switch_to(general);
             self.leave(ir.i64(self.address | 1), ir.i32(self.context.with_any_buffers().bits()));
-            ir.builder().switch_to(onward);
+            self.switch_to(onward);
         }
-        self.scratch_guard = guard;
+        self.known.scratch_guard = guard;
         Ok(())
     }
 

@@ -159,11 +159,11 @@ impl<'a> Lifter<'a> {
         });
 
         // The callee may have changed the mode, or left loads in flight.
-        ir.builder().switch_to(next);
+        self.switch_to(next);
         let is_same = ir.read(RETURN_CONTEXT).eq(u64::from(self.context.bits()));
         let onward = self.edge_to(self.next);
         ir.builder().branch(is_same.value, onward, elsewhere);
-        ir.builder().switch_to(elsewhere);
+        self.switch_to(elsewhere);
         self.leave(ir.i64(self.next | 1), ir.read(RETURN_CONTEXT));
         Ok(())
     }

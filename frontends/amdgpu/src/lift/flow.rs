@@ -17,6 +17,7 @@ pub struct Flow<'a> {
     code: FxHashMap<u64, Box<Fetched>>,
     explored: FxHashSet<u64>,
     leaders: FxHashSet<u64>,
+    branch_targets: FxHashSet<u64>,
 }
 
 impl<'a> Flow<'a> {
@@ -27,6 +28,7 @@ impl<'a> Flow<'a> {
             code: FxHashMap::default(),
             explored: FxHashSet::default(),
             leaders: FxHashSet::default(),
+            branch_targets: FxHashSet::default(),
         }
     }
 
@@ -43,6 +45,12 @@ impl<'a> Flow<'a> {
         self.leaders.contains(&address)
     }
 
+    /// Whether any branch that can be reached from `start` leads back to it.
+    pub fn is_branch_target(&mut self, start: u64) -> bool {
+        self.explore(start);
+        self.branch_targets.contains(&start)
+    }
+
     /// Follows the branches from `start`. Returns how many blocks are known.
     pub fn explore(&mut self, start: u64) -> usize {
         let mut starts = vec![start];
@@ -52,11 +60,11 @@ impl<'a> Flow<'a> {
                 let Ok((decoded, actions)) = self.fetch(address) else { break };
                 address += u64::from(decoded.bytes);
                 match actions[0] {
-                    Action::Control(Control::Branch(Condition::Always)) => {
-                        starts.push(branch_target(&decoded.first, address))
-                    }
-                    Action::Control(Control::Branch(_)) => {
-                        starts.extend([branch_target(&decoded.first, address), address])
+                    Action::Control(Control::Branch(condition)) => {
+                        let target = branch_target(&decoded.first, address);
+                        self.branch_targets.insert(target);
+                        starts.push(target);
+                        starts.extend((condition != Condition::Always).then_some(address));
                     }
                     Action::Control(Control::End | Control::Jump | Control::Illegal) => {}
                     _ => continue,

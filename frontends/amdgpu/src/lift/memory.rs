@@ -75,8 +75,13 @@ impl<'a> Port<'a> {
     }
 
     pub fn load(self, at: u32, bytes: u32) -> Words<'a> {
+        self.load_run(at, 1, bytes)
+    }
+
+    /// Loads `count` elements of `bytes` bytes that lie side by side.
+    fn load_run(self, at: u32, count: u32, bytes: u32) -> Words<'a> {
         let ir = self.lanes.ir;
-        let pieces = self.site.pieces(at, bytes).flat_map(|(pointer, size)| {
+        let pieces = self.site.pieces(at, count * bytes).flat_map(|(pointer, size)| {
             let access = Access { overrun_block: bytes.next_power_of_two().max(4), ..self.access(pointer, size) };
             let lanes = self.lanes & pointer.in_range;
             let words = ir.builder().load(access, pointer.address.value, lanes.value);
@@ -135,8 +140,11 @@ impl<'a> Lifter<'a> {
         let mut stored = SmallVec::<[(u32, u32); 2]>::new();
         let (result, part): (Words, _) = match transfer {
             Transfer::Load(width) => {
-                let words = elements(width.bytes).into_iter().flat_map(|(_, at)| port.load(at, width.bytes));
-                self.as_loaded(words.map(|word| extended(word, width)).collect(), width.half)
+                let words = match elements(width.bytes)[..] {
+                    [(_, first), (_, second)] if second == first + width.bytes => port.load_run(first, 2, width.bytes),
+                    ref apart => apart.iter().flat_map(|&(_, at)| port.load(at, width.bytes)).collect(),
+                };
+                self.as_loaded(words.into_iter().map(|word| extended(word, width)).collect(), width.half)
             }
             Transfer::Store(width) => {
                 for (field, at) in elements(width.bytes) {
@@ -350,14 +358,14 @@ impl<'a> Lifter<'a> {
         let (block, chosen) = (operand(inst, if stores { Field::Data } else { Field::Dst })?, self.scalar(scalar::M0));
         let Some(first) = Register::at(block.place) else { return Ok(Words::new()) };
         for index in 0..block.dwords {
-            let (register, port) = (first.after(index.into()).reg(), port.only((chosen >> u64::from(index) & 1).ne(0)));
+            let (register, port) = (first.after(index.into()), port.only((chosen >> u64::from(index) & 1).ne(0)));
             // The registers that M0 leaves out are not touched, so the `waits` check is not told of any.
             if stores {
-                port.store(4 * u32::from(index), 4, &[self.ir.read(register)]);
+                port.store(4 * u32::from(index), 4, &[self.ir.read(register.reg())]);
             } else {
                 let word = port.load(4 * u32::from(index), 4)[0];
-                self.written.insert(first.after(index.into()));
-                self.ir.builder().write_masked(register, word.value, port.lanes.value);
+                self.written.insert(register);
+                self.set_vector(register, word, port.lanes);
             }
         }
         Ok(Words::new())

@@ -6,6 +6,7 @@ mod context;
 mod control;
 mod flow;
 mod hardware;
+mod known;
 mod lanes;
 mod memory;
 mod operands;
@@ -16,7 +17,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
-use wavecheck_amdgpu_isa::{Decoded, Inst, Target};
+use wavecheck_amdgpu_isa::{Decoded, Extension, Inst, Target};
 use wavecheck_ir::{Block, Builder, Entry, EntryKind, Fault, Function, LiftError, Origin};
 
 pub use context::Context;
@@ -27,6 +28,7 @@ use crate::registers::Register;
 use crate::rows::Action;
 use crate::waits::{Plan, Tracker};
 use flow::Flow;
+use known::Known;
 
 /// The outcome of lifting an instruction. A fault takes the instruction's place.
 type Step<T = ()> = Result<T, Fault>;
@@ -107,7 +109,8 @@ impl Start {
             leaders: 0,
             written: BTreeSet::new(),
             makes_calls: false,
-            scratch_guard: None,
+            known: Known::default(),
+            crosses_lanes: false,
             waits: Tracker::new(ir, self.target, program.waits.as_ref(), self.context.loads_in_flight(), plan),
         };
         let started = match self.kind {
@@ -115,6 +118,7 @@ impl Start {
             _ => Ok(()),
         };
         match started {
+            Ok(()) if !flow.is_branch_target(self.address) => lifter.fill_block(flow),
             Ok(()) => lifter.go_to(self.address),
             Err(fault) => ir.builder().fault(fault),
         }
@@ -144,34 +148,47 @@ struct Lifter<'a> {
     leaders: usize,
     written: BTreeSet<Register>,
     makes_calls: bool,
-    /// The buffer descriptor and offset that this block has found to be those of the wave's scratch memory.
-    scratch_guard: Option<buffer::Guard>,
+    known: Known<'a>,
+    /// Whether the present instruction may read a VGPR in a lane that is not active.
+    crosses_lanes: bool,
     waits: Tracker<'a>,
 }
 
 impl Lifter<'_> {
     fn lift_blocks(&mut self, flow: &mut Flow) {
         while let Some((address, context, block)) = self.queue.pop() {
-            self.leaders = flow.explore(address);
-            (self.next, self.context, self.scratch_guard) = (address, context, None);
-            self.ir.builder().switch_to(block);
+            (self.next, self.context) = (address, context);
+            self.switch_to(block);
             self.waits.enter(block);
-            while !self.ir.builder().is_terminated() {
-                self.address = self.next;
-                self.ir.builder().begin(Origin(self.address));
-                let fetched = flow.fetch(self.address).as_ref().map_err(Fault::clone);
-                if let Err(fault) = fetched.and_then(|(decoded, action)| self.instruction(decoded, action)) {
-                    self.ir.builder().fault(fault);
-                } else if flow.is_leader(self.next) && !self.ir.builder().is_terminated() {
-                    self.go_to(self.next);
-                }
+            self.fill_block(flow);
+        }
+    }
+
+    /// Lifts from the next instruction to the end of its block.
+    fn fill_block(&mut self, flow: &mut Flow) {
+        self.leaders = flow.explore(self.next);
+        while !self.ir.builder().is_terminated() {
+            self.address = self.next;
+            self.ir.builder().begin(Origin(self.address));
+            let fetched = flow.fetch(self.address).as_ref().map_err(Fault::clone);
+            if let Err(fault) = fetched.and_then(|(decoded, action)| self.instruction(decoded, action)) {
+                self.ir.builder().fault(fault);
+            } else if flow.is_leader(self.next) && !self.ir.builder().is_terminated() {
+                self.go_to(self.next);
             }
         }
+    }
+
+    fn switch_to(&mut self, block: Block) {
+        self.ir.builder().switch_to(block);
+        self.known = Known::default();
     }
 
     fn instruction(&mut self, decoded: &Decoded, actions: &[Action]) -> Step {
         self.next = self.address + u64::from(decoded.bytes);
         self.waits.lanes = None;
+        let is_dpp = matches!(decoded.first.extension, Some(Extension::Dpp | Extension::Dpp8));
+        self.crosses_lanes = is_dpp || matches!(actions[0], Action::Move(_));
         // Both halves of a dual instruction read before either writes.
         let mut outcomes = smallvec::SmallVec::<[_; 2]>::new();
         for (inst, action) in decoded.parts().zip(actions) {

@@ -23,7 +23,16 @@ impl<'a> Lifter<'a> {
     /// All of a register, of which only `part` matters.
     pub(super) fn read_part(&mut self, register: Register, part: Part) -> V<'a> {
         self.waits.read(register, part);
-        self.ir.read(register.reg())
+        self.contents(register)
+    }
+
+    /// What a register holds, in the lanes that the present instruction can see.
+    fn contents(&mut self, register: Register) -> V<'a> {
+        match self.known.vectors.get(&register).copied() {
+            Some((value, lanes)) if lanes == self.ir.bool(true).value => value,
+            Some((value, lanes)) if !self.crosses_lanes && lanes == self.exec().value => value,
+            _ => self.ir.read(register.reg()),
+        }
     }
 
     pub(super) fn scalar(&mut self, number: u8) -> V<'a> {
@@ -37,14 +46,16 @@ impl<'a> Lifter<'a> {
         }
         self.waits.write(register, part);
         self.written.insert(register);
-        self.scratch_guard.take_if(|guard| guard.depends_on(register));
-        let old = || self.ir.read(register.reg());
+        self.known.scratch_guard.take_if(|guard| guard.depends_on(register));
         let value = match part {
             Part::Whole => value.to(Ty::I32),
-            half => old().with_field(if half == Part::High { 16 } else { 0 }, 16, value),
+            half => self.contents(register).with_field(if half == Part::High { 16 } else { 0 }, 16, value),
         };
-        let mask = if register.is_scalar() { self.ir.bool(true) } else { mask };
-        self.ir.builder().write_masked(register.reg(), value.value, mask.value);
+        if register.is_scalar() {
+            self.ir.write(register.reg(), value);
+        } else {
+            self.set_vector(register, value, mask);
+        }
         Ok(())
     }
 
@@ -122,11 +133,18 @@ impl<'a> Lifter<'a> {
     }
 
     pub(super) fn exec(&mut self) -> V<'a> {
-        self.mask_bits(scalar::EXEC).to_mask()
+        let bits = self.mask_bits(scalar::EXEC);
+        self.mask(bits)
+    }
+
+    /// The mask that has these uniform bits.
+    pub(super) fn mask(&self, bits: V<'a>) -> V<'a> {
+        self.known.masks.get(&bits.value).copied().unwrap_or_else(|| bits.to_mask())
     }
 
     pub(super) fn write_mask(&mut self, place: Place, mask: V<'a>) -> Step {
         let bits = mask.to_bits().to(if self.target.wave64 { Ty::I64 } else { Ty::I32 });
+        self.known.masks.insert(bits.value, mask);
         self.write_words(place, &words(bits), mask)
     }
 
@@ -163,7 +181,8 @@ impl<'a> Lifter<'a> {
             false => value,
         };
         let mask = mask & is_inside;
-        self.scratch_guard = None;
+        self.known.scratch_guard = None;
+        self.known.vectors.clear();
         self.waits.touch_indexed(first, count as u16, index, "overwritten");
         self.written.extend((0..count as u16).map(|at| first.after(at)));
         self.ir.builder().write_indexed(first.reg(), count, index.value, value.value, mask.value);

@@ -1,5 +1,7 @@
 //! Shifts, fields, counts and other work on bits.
 
+use std::collections::BTreeMap;
+
 use wavecheck_ir::{Op, Ty};
 
 use super::In;
@@ -63,6 +65,10 @@ pub fn count_ones(value: V) -> V {
 
 /// Adds the number of set bits that belong to lower lanes. The source has the bits of 32 lanes from `FIRST`.
 pub fn count_below_lane<const FIRST: u64>(In { a: bits, b: sum, .. }: In) -> V {
+    if bits.as_constant() == Some(u32::MAX.into()) {
+        let lane = bits.ir.lane();
+        return if FIRST == 0 { lane.binary(Op::UMin, 32) } else { lane.binary(Op::USubSat, FIRST) } + sum;
+    }
     let lower_lanes = (bits.ir.i64(1) << bits.ir.lane()) - 1;
     count_ones(bits & lower_lanes.half(FIRST == 32)) + sum
 }
@@ -90,6 +96,9 @@ pub fn double_each_bit(x: In) -> V {
 /// Each byte of `selectors` picks one of the eight bytes of `high:low` (0 to 7), the sign of one of its four halves
 /// (8 to 11), zeros (12) or ones.
 pub fn permute_bytes(In { a: high, b: low, c: selectors, .. }: In) -> V {
+    if let Some(selectors) = selectors.as_constant() {
+        return pick_bytes([low, high], (selectors as u32).to_le_bytes());
+    }
     low.join(high).routine("permute_bytes", &[selectors], Ty::I32, |[bytes, selectors, ..]| {
         let pick = |selector: u8| match selector {
             0..8 => (bytes >> (8 * selector)) as u8,
@@ -99,6 +108,25 @@ pub fn permute_bytes(In { a: high, b: low, c: selectors, .. }: In) -> V {
         };
         u32::from_le_bytes((selectors as u32).to_le_bytes().map(pick)).into()
     })
+}
+
+/// The same for known selectors. Bytes that move by the same distance from the same word move together.
+fn pick_bytes(words: [V; 2], selectors: [u8; 4]) -> V {
+    let mut moves = BTreeMap::<_, u64>::new();
+    let mut result = words[0].like(0);
+    for (selector, at) in selectors.into_iter().map(usize::from).zip(0..) {
+        let byte = 0xff << (8 * at);
+        match selector {
+            0..8 => *moves.entry((selector / 4, (at + 4 - selector % 4) % 4)).or_default() |= byte,
+            8..12 => result = result | (words[selector / 2 % 2].field(15 + 16 * (selector as u64 % 2), 1, true) & byte),
+            12 => {}
+            _ => result = result | byte,
+        }
+    }
+    let moved = |((word, distance), bytes): ((usize, usize), u64)| {
+        words[word].binary(Op::RotateLeft, 8 * distance as u64) & bytes
+    };
+    moves.into_iter().map(moved).fold(result, |result, bytes| result | bytes)
 }
 
 /// Any function of three bits. Its truth table lies in the fields `neg`, `abs` and `omod`, lowest first.

@@ -5,7 +5,7 @@
 
 use rustc_apfloat::ieee::{Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Status};
-use wavecheck_ir::{Round, Ty};
+use wavecheck_ir::{FloatCmp, Round, Ty};
 
 use super::In;
 use super::float::{from_f64, to_f64};
@@ -56,10 +56,24 @@ impl Precision {
     }
 }
 
+/// Whether the denominator `b` or the numerator `c` is so far from one that any of the helpers may have work to do.
+/// Their routines run only where this holds.
+fn is_extreme(x: In) -> V {
+    let Precision { ty, fraction_bits, bias, huge, .. } = Precision::of(x.b.ty());
+    // The exponent is at the top of a word, once the sign is shifted out.
+    let (at, reach) = (fraction_bits as u64 % 32 + 1, if ty == Ty::I16 { bias - 1 } else { huge / 2 - 1 } as u64);
+    let [below, above] = [x.b, x.c].map(|value| {
+        let word = if ty == Ty::I64 { value.half(true) } else { value };
+        !((word << 1) - ((bias as u64 - reach) << at)).below((2 * reach) << at)
+    });
+    below | above
+}
+
 /// Scales `a`, which is either the denominator `b` or the numerator `c`.
 pub fn scale(x: In) -> V {
     let precision @ Precision { ty, step, .. } = Precision::of(x.a.ty());
-    x.a.routine("divide_scale", &[x.b, x.c], ty, move |[value, denominator, numerator, _]| {
+    let is_extreme = is_extreme(x);
+    let scaled = x.a.routine("divide_scale", &[x.b, x.c], ty, move |[value, denominator, numerator, _]| {
         let steps = match precision.scales(denominator, numerator) {
             None => return from_f64(ty, f64::NAN),
             Some([below, above]) if value == denominator || below == above => below,
@@ -67,14 +81,15 @@ pub fn scale(x: In) -> V {
             Some(_) => 0,
         };
         from_f64(ty, to_f64(ty, value) * power_of_two(steps * step))
-    })
+    });
+    is_extreme.select(scaled, x.a)
 }
 
 /// Whether that scaling changes the quotient.
 pub fn scales_quotient(x: In) -> V {
     let precision = Precision::of(x.a.ty());
     let differ = move |[b, c, ..]: [u64; 4]| precision.scales(b, c).is_some_and(|[below, above]| below != above).into();
-    x.b.routine("divide_scales_quotient", &[x.c], Ty::I32, differ).ne(0)
+    is_extreme(x).select(x.b.routine("divide_scales_quotient", &[x.c], Ty::I32, differ), 0).ne(0)
 }
 
 /// A fused multiply-add. Where the flag is set it is scaled before its one rounding: up if the addend is large, and
@@ -83,8 +98,7 @@ pub fn fused_unscale(x: In) -> V {
     let (precision, round) = (Precision::of(x.result), x.round);
     let Precision { ty, step, bias, .. } = precision;
     let plain = super::float::fma(x);
-    let addend_if_flagged = x.d.select(x.c, x.c.float(f64::NAN));
-    let scaled = x.a.routine("divide_unscale", &[x.b, addend_if_flagged], ty, move |[a, b, c, _]| {
+    let scaled = x.a.routine("divide_unscale", &[x.b, x.c], ty, move |[a, b, c, _]| {
         let power = if precision.exponent_field(c) >= bias { step } else { -step };
         scaled_fma([a, b, c].map(|bits| to_f64(ty, bits)), power, ty, round)
     });
@@ -123,18 +137,23 @@ pub fn scaled_fma([a, b, c]: [f64; 3], power: i32, ty: Ty, round: Round) -> u64 
 pub fn fix_up(x: In) -> V {
     let (precision, round) = (Precision::of(x.result), x.round);
     let Precision { ty, bias, fraction_bits, .. } = precision;
-    x.a.routine("divide_fix_up", &[x.b, x.c], ty, move |[quotient, denominator, numerator, _]| {
+    let is_special = is_extreme(x) | !x.a.fabs().fcmp(FloatCmp::LESS, x.a.float(f64::INFINITY));
+    let signed = x.a.fabs() | ((x.b ^ x.c) & ty.sign_bit());
+    let special = x.a.routine("divide_fix_up", &[x.b, x.c], ty, move |[quotient, denominator, numerator, _]| {
         let [q, d, n] = [quotient, denominator, numerator].map(|bits| to_f64(ty, bits));
         let sign = if d.is_sign_negative() == n.is_sign_negative() { 1.0 } else { -1.0 };
         let out_of_range = |power| scaled_fma([sign, 1.0, 0.0], power, ty, round);
         if [d, n].iter().any(|&value| value == 0.0 || !value.is_finite()) {
             from_f64(ty, n / d)
+        } else if ty == Ty::I16 {
+            from_f64(ty, q.copysign(sign))
         } else if precision.exponent_field(numerator) - precision.exponent_field(denominator) < -bias - fraction_bits {
             out_of_range(i32::MIN)
-        } else if !q.is_finite() && ty != Ty::I16 {
+        } else if !q.is_finite() {
             out_of_range(i32::MAX)
         } else {
             from_f64(ty, q.copysign(sign))
         }
-    })
+    });
+    is_special.select(special, signed)
 }

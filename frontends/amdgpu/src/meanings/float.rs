@@ -41,6 +41,19 @@ impl<'a> V<'a> {
         self.binary(Op::FClass, self.ir.i32(classes))
     }
 
+    /// Whether it is a signalling NaN, which no arithmetic gives.
+    fn signals(self) -> Self {
+        use Op::*;
+        let made_by = self.ir.builder().made_by(self.value);
+        match made_by {
+            Some((
+                FAdd | FSub | FMul | Fma | FMin | FMax | FloatToFloat(..) | SIntToFloat(..) | UIntToFloat(..),
+                _,
+            )) => self.ir.bool(false),
+            _ => self.is_in(SIGNALLING_NAN),
+        }
+    }
+
     pub fn is_nan(self) -> Self {
         self.fcmp(FloatCmp::UNORDERED, self)
     }
@@ -65,7 +78,7 @@ impl<'a> In<'a> {
         if !self.ieee || a.value == b.value {
             return result;
         }
-        (a.is_in(SIGNALLING_NAN) | b.is_in(SIGNALLING_NAN)).select(a.float(f64::NAN), result)
+        (a.signals() | b.signals()).select(a.float(f64::NAN), result)
     }
 }
 
@@ -147,6 +160,14 @@ pub fn fraction(x: In) -> V {
 
 pub fn ldexp(x: In) -> V {
     let exponent = x.b.to_signed(Ty::I32);
+    let most = match x.result {
+        Ty::I16 => 14,
+        Ty::I32 => 126,
+        _ => 1022,
+    };
+    if let Some(power) = exponent.as_constant().map(|bits| bits as i32).filter(|power| (-most..=most).contains(power)) {
+        return x.fmul(x.a, x.a.float(power_of_two(power)));
+    }
     if x.round == Round::NearestEven {
         return x.a.binary(Op::Ldexp, exponent);
     }
