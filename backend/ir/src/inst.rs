@@ -37,6 +37,7 @@ pub enum Kind {
     Store(Access),
     Atomic(Access, Update),
     Fence,
+    LaneBarrier,
     StoreInFlight(Access),
     StoresLanded,
     Print(Arc<dyn Printer>),

@@ -53,10 +53,8 @@ unsafe extern "C" fn any_instruction(context: *mut Context, site: &Site, mask: u
             machine.issue_store(operands.get(2, 0) as u32, site.origin, offsets, access.bytes);
         }
         Kind::StoresLanded => machine.land_stores(operands.get(0, 0) as u32),
-        Kind::Fence => {
-            atomic::fence(Ordering::SeqCst);
-            machine.order_lanes();
-        }
+        Kind::Fence => atomic::fence(Ordering::SeqCst),
+        Kind::LaneBarrier => machine.order_lanes(),
         Kind::Print(printer) => print(machine, &mut operands, &**printer, mask),
         Kind::Report(fault) => {
             let other = (site.operand_count() != 0).then(|| Origin(operands.get(0, 0)));

@@ -88,10 +88,14 @@ impl Builder<'_> {
         self.define(Kind::Atomic(Access { atomic: true, ..access }, update), &args, Some(mask), ty, Shape::Lanes)
     }
 
-    /// Orders this wave's memory accesses against those of work-groups on other threads. To the `races` check
-    /// it also orders the wave's own lanes, as a subgroup barrier does.
+    /// Orders this wave's memory accesses against those of work-groups on other threads.
     pub fn fence(&mut self) {
         self.push(Kind::Fence, &[], None, smallvec![]);
+    }
+
+    /// A subgroup's barrier. The lanes run in step anyway, so it only tells the `races` check that they are ordered.
+    pub fn lane_barrier(&mut self) {
+        self.push(Kind::LaneBarrier, &[], None, smallvec![]);
     }
 
     /// For the `waits` check: the wave has issued this store (shared, or generic) under a uniform `I32` `ticket`.

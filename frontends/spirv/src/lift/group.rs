@@ -34,7 +34,7 @@ impl<'p> Lifter<'p, '_> {
     /// The lanes of a wave run in step, so a subgroup's barrier only orders memory.
     pub(super) fn barrier_instruction(&mut self, inst: &Inst) -> Result<()> {
         match (self.scope(inst)?, inst.op) {
-            (Scope::Subgroup, _) => self.b.fence(),
+            (Scope::Subgroup, _) => self.b.lane_barrier(),
             (_, Spv::ControlBarrierArriveINTEL) => self.barrier(Rendezvous::Arrive),
             (_, Spv::ControlBarrierWaitINTEL) => self.barrier(Rendezvous::Wait),
             _ => self.barrier(Rendezvous::ArriveAndWait),
@@ -115,12 +115,12 @@ impl<'p> Lifter<'p, '_> {
             self.b.remark(RemarkKind::MayVary, inst.name());
         }
         let value = self.operand(inst.word(2)?)?;
-        self.combine(inst, op, inst.enumerant(1, GroupOperation::from_u32)?, &value)
+        self.combine(inst, self.scope(inst)?, op, inst.enumerant(1, GroupOperation::from_u32)?, &value)
     }
 
     fn vote(&mut self, inst: &Inst, op: Op) -> Result<Leaves> {
         let predicate = self.operand(inst.word(1)?)?;
-        self.combine(inst, op, GroupOperation::Reduce, &predicate)
+        self.combine(inst, self.scope(inst)?, op, GroupOperation::Reduce, &predicate)
     }
 
     /// The one work-item's value, and zero from all the others, are or-ed together.
@@ -137,11 +137,18 @@ impl<'p> Lifter<'p, '_> {
             let zero = self.b.constant(self.b.ty(*leaf), 0);
             *leaf = self.b.select(chosen, *leaf, zero);
         }
-        self.combine(inst, Op::Or, GroupOperation::Reduce, &value)
+        self.combine(inst, self.scope(inst)?, Op::Or, GroupOperation::Reduce, &value)
     }
 
-    fn combine(&mut self, inst: &Inst, op: Op, operation: GroupOperation, value: &Operand) -> Result<Leaves> {
-        let (scope, scalar) = (self.scope(inst)?, value.ty.scalar()?);
+    pub(super) fn combine(
+        &mut self,
+        inst: &Inst,
+        scope: Scope,
+        op: Op,
+        operation: GroupOperation,
+        value: &Operand,
+    ) -> Result<Leaves> {
+        let scalar = value.ty.scalar()?;
         let fold = self.fold(op, scalar)?;
         if scope == Scope::Subgroup {
             self.sees_wave_size(inst.name());

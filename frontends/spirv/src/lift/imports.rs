@@ -1,7 +1,7 @@
 //! The imported functions that wavecheck supplies: LLVM's intrinsics, and what LLVM leaves of OpenCL C's library.
 
 use smallvec::smallvec;
-use spirv::{BuiltIn, OpenclStd100Op as Cl};
+use spirv::{BuiltIn, GroupOperation, OpenclStd100Op as Cl, Scope};
 use wavecheck_ir::{Builtin, Fault, FaultKind, IntCmp, Op, Rendezvous, Space, Terminator, Ty, Value};
 
 use super::Lifter;
@@ -82,6 +82,7 @@ impl<'p> Lifter<'p, '_> {
             }
             "trap" | "ubsantrap" => self.b.report(Fault::new(FaultKind::Trap, format!("llvm.{name}")), self.mask),
             "assume" | "donothing" | "sideeffect" | "lifetime_start" | "lifetime_end" | "prefetch" => {}
+            "readcyclecounter" | "readsteadycounter" => return self.clock(self.module.ty(inst.ty)?).map(Some),
             "experimental_noalias_scope_decl" => {}
             _ => return name.strip_prefix("amdgcn_").map_or(Ok(None), |name| self.amdgcn(inst, name)),
         }
@@ -95,13 +96,11 @@ impl<'p> Lifter<'p, '_> {
                 self.split(|next| Terminator::Barrier { rendezvous: Rendezvous::ArriveAndWait, lanes: None, next });
                 return Ok(Some(smallvec![]));
             }
-            "wave_barrier"
-            | "sched_barrier"
-            | "sched_group_barrier"
-            | "s_nop"
-            | "s_setprio"
-            | "s_sleep"
-            | "s_waitcnt" => {
+            "wave_barrier" => {
+                self.b.lane_barrier();
+                return Ok(Some(smallvec![]));
+            }
+            "sched_barrier" | "sched_group_barrier" | "s_nop" | "s_setprio" | "s_sleep" | "s_waitcnt" => {
                 return Ok(Some(smallvec![]));
             }
             _ if let Some(axis) = name.strip_prefix("workitem_id_").and_then(axis) => {
@@ -146,6 +145,22 @@ impl<'p> Lifter<'p, '_> {
                 let source = if name == "readlane" { self.word_argument(inst, 1)? } else { first };
                 let (source, value) = (self.b.read_lane(source, first), self.operand(inst.word(1)?)?);
                 return self.shuffle(&value, source).map(Some);
+            }
+            "writelane" => {
+                let (chosen, lane) = (self.word_argument(inst, 1)?, self.b.builtin(Builtin::LaneId));
+                let chosen = self.b.op_imm(Op::URem, chosen, self.entry.wave_size.into());
+                let (is_chosen, [new, _, old]) =
+                    (self.b.cmp(IntCmp::Eq, lane, chosen), [0, 1, 2].map(|index| self.argument(inst, index)));
+                self.b.select(is_chosen, new?, old?)
+            }
+            "inverse_ballot" => {
+                let (bits, lane) = (self.argument(inst, 0)?, self.b.builtin(Builtin::LaneId));
+                let bits = self.b.resize(bits, Ty::I64);
+                self.bit(bits, lane)
+            }
+            _ if let Some(op) = name.strip_prefix("wave_reduce_").and_then(reduction) => {
+                let value = self.operand(inst.word(1)?)?;
+                return self.combine(inst, Scope::Subgroup, op, GroupOperation::Reduce, &value).map(Some);
             }
             "ds_bpermute" | "ds_permute" => {
                 let (address, value) = (self.word_argument(inst, 0)?, self.word_argument(inst, 1)?);
@@ -216,6 +231,14 @@ fn atomic(name: &str, unsigned: bool) -> Option<Op> {
         ("max", false) => Op::SMax,
         _ => return None,
     })
+}
+
+fn reduction(name: &str) -> Option<Op> {
+    match name {
+        "umin" | "umax" => atomic(&name[1..], true),
+        "add" | "and" | "or" | "xor" | "min" | "max" => atomic(name, false),
+        _ => None,
+    }
 }
 
 fn work_item_function(name: &str) -> Option<(BuiltIn, u64)> {

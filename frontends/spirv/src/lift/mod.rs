@@ -35,7 +35,7 @@ use crate::error::{Context, Error, Result, malformed, unsupported};
 use crate::frame::Frame;
 use crate::kernel::NO_KERNEL;
 use crate::link::Symbol;
-use crate::module::{Function, Module};
+use crate::module::{Definition, Function, Module};
 use crate::parse::{Id, Inst};
 use crate::program::SpirvProgram;
 use crate::pure::{self, Call, Leaves, Operand};
@@ -44,7 +44,7 @@ use crate::types::Type;
 /// After this many attempts, nothing more is assumed.
 const MAX_ATTEMPTS: usize = 8;
 /// The most scalars that the instructions of one function may handle, which bounds the size of its IR.
-const MAX_WORK: u64 = 1 << 24;
+const MAX_WORK: u64 = 1 << 22;
 
 pub fn lift(program: &SpirvProgram, symbol: Symbol, entry: Entry) -> Result<wavecheck_ir::Function> {
     let (module, mut learnt) = (program.linked.module(symbol), FxHashMap::default());
@@ -78,11 +78,15 @@ pub fn lift(program: &SpirvProgram, symbol: Symbol, entry: Entry) -> Result<wave
 /// The address of a function or a variable, for the kernels that `context` stands for.
 fn address_of(program: &SpirvProgram, module: usize, id: Id, context: u32) -> Result<u64> {
     let (symbol, aperture) = (program.linked.resolve(module, id), program.info.map.shared_aperture);
-    let is_shared = program.linked.variable(symbol).is_some_and(|v| v.storage == spirv::StorageClass::Workgroup);
+    let shared = program.linked.variable(symbol).filter(|v| v.storage == spirv::StorageClass::Workgroup);
+    let is_undefined = |id| matches!(program.linked.module(symbol).definition(id), Ok(Definition::Constant(inst)) if inst.op == Op::Undef);
+    if shared.and_then(|variable| variable.initialiser).is_some_and(|id| !is_undefined(id)) {
+        return Err(unsupported!("the initialiser of {}, a Workgroup variable", program.linked.label(symbol)));
+    }
     let layout = program.kernels.contexts.get(context as usize);
     match layout.and_then(|context| context.shared.get(&symbol)) {
         Some(&offset) => Ok(aperture + u64::from(offset)),
-        None if is_shared && context == NO_KERNEL => Ok(aperture),
+        None if shared.is_some() && context == NO_KERNEL => Ok(aperture),
         None => program.linked.address(symbol),
     }
 }

@@ -79,7 +79,7 @@ pub fn insert_dynamic(b: &mut Builder, call: &Call) -> Result<Leaves> {
 pub fn permute(b: &mut Builder, call: &Call) -> Result<Leaves> {
     let (indices, sources) = call.operands.split_last().ok_or_else(|| malformed!("it has no operands"))?;
     let choices: Vec<Value> = sources.iter().flat_map(|source| source.leaves.clone()).collect();
-    if !choices.len().is_power_of_two() || !matches!(indices.ty.scalar()?, Scalar::Int(_)) {
+    if !choices.len().is_power_of_two() || choices.len() > 32 || !matches!(indices.ty.scalar()?, Scalar::Int(_)) {
         return Err(malformed!("it needs integer indices into 2, 4, 8 or 16 components"));
     }
     let pick = |&index: &Value| {

@@ -4,6 +4,8 @@ use anyhow::{Result, anyhow};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use spirv_cases::{Case, Form, run};
+use wavecheck_ir::{Frontend, Input};
+use wavecheck_spirv::Spirv;
 
 #[derive(Clone, Debug)]
 enum Damage {
@@ -48,7 +50,13 @@ pub fn check(cases: &[Case]) -> Result<()> {
             }
         }
         let bytes: Vec<u8> = header.iter().chain(insts.iter().flatten()).flat_map(|word| word.to_le_bytes()).collect();
-        drop(run(&bytes, &setup, &buffers));
+        if let Ok(program) = Spirv.load(&[Input { name: "", bytes: &bytes }], &Default::default()) {
+            prop_assert!(program.disassemble().contains("OpMemoryModel"));
+        }
+        if let Err(error) = run(&bytes, &setup, &buffers) {
+            // The IR's verifier is the last resort, and cannot name the id at fault.
+            prop_assert!(!error.to_string().contains("ill-typed"), "{error}");
+        }
         Ok(())
     });
     outcome.map_err(|error| anyhow!("{error}"))

@@ -5,17 +5,18 @@ mod graphs;
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use libtest_mimic::{Arguments, Trial};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use spirv_cases::Case;
 use spirv_cases::coverage::Coverage;
+use spirv_cases::{Case, Form, run};
 
 type Check = fn(&[Case]) -> Result<()>;
 
 fn main() -> Result<()> {
     let cases = spirv_cases::cases(&Path::new(env!("CARGO_MANIFEST_DIR")).join("cases"))?;
-    let whole: [(&str, Check); 4] = [
+    let whole: [(&str, Check); 5] = [
+        ("every_version_runs_in_either_byte_order", headers),
         ("every_supported_instruction_has_a_case_and_the_page_is_fresh", coverage),
         ("damaged_modules_never_panic_or_hang", damage::check),
         ("each_lane_of_a_random_graph_agrees_with_a_walk", |_| graphs::check_walks()),
@@ -35,6 +36,24 @@ fn coverage(cases: &[Case]) -> Result<()> {
     ensure!(coverage.gaps().is_empty(), "no case runs {:?}", coverage.gaps());
     let page = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/spirv-coverage.md"))?;
     ensure!(page.lines().eq(coverage.page().lines()), "the page is stale: run `cargo run -p spirv-cases -- coverage`");
+    Ok(())
+}
+
+fn headers(cases: &[Case]) -> Result<()> {
+    let case = cases.iter().find(|case| case.name.starts_with("integers::= OpNot: i8")).context("no such case")?;
+    let (mut module, setup, mut buffers) = case.prepare(Form::PerLane)?;
+    buffers[0][0] = 0x0f;
+    for minor in 0..=7 {
+        module.bytes[5] = minor;
+        let swapped: Vec<u8> = module.bytes.chunks(4).flat_map(|word| word.iter().rev()).copied().collect();
+        for bytes in [&module.bytes, &swapped] {
+            let first = run(bytes, &setup, &buffers).map(|ran| ran.buffers[1][0]).map_err(|error| error.to_string());
+            ensure!(
+                first == if minor < 7 { Ok(0xf0) } else { Err("test.spv: SPIR-V version 1.7".into()) },
+                "{first:?}"
+            );
+        }
+    }
     Ok(())
 }
 
