@@ -5,6 +5,7 @@
 
 mod access;
 mod barrier;
+mod exposure;
 mod garbage;
 mod launch;
 mod library;

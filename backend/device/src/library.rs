@@ -1,12 +1,12 @@
 //! A program's functions, lifted and compiled when a wave first reaches them.
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use elsa::sync::FrozenMap;
-use wavecheck_ir::{Entry, Function, Kind, LiftError, Program, Reg, Remark, Space, Terminator};
-use wavecheck_jit::{Code, Compiler, Effort, Handler, InstructionSet, Layout, Runtime, Site};
+use wavecheck_ir::{Entry, Function, Kind, LiftError, Program, Remark, Space, Terminator};
+use wavecheck_jit::{Code, Compiler, Handler, InstructionSet, Layout, Runtime, Site};
 
+use crate::exposure::{Exposure, wave_index};
 use crate::{Options, access};
 
 pub(crate) struct Library {
@@ -23,10 +23,7 @@ pub(crate) struct Library {
 pub(crate) struct Compiled {
     pub name: String,
     pub code: Code,
-    /// The wave registers that it mentions, one bit for each.
-    pub mentioned: Vec<u64>,
-    /// Those of them whose earlier contents it might see.
-    pub exposed: Vec<u32>,
+    pub exposure: Exposure,
     pub preserved: Vec<u32>,
     pub has_global_atomics: bool,
     pub calls: bool,
@@ -70,29 +67,12 @@ impl Library {
             let (name, size) = (&function.name, function.wave_size);
             return Err(LiftError::Unsupported(format!("a call to {name}, which is for waves of {size} lanes")));
         }
-        let code = self.compiler.compile(&mut function, self, Effort::Quick);
+        let code = self.compiler.compile(&mut function, self);
         let code = code.map_err(|error| LiftError::Unsupported(error.to_string()))?;
         Ok(self.functions.insert(entry, Box::new(self.describe(function, code))))
     }
 
     fn describe(&self, function: Function, code: Code) -> Compiled {
-        let wave_index = |reg| if let Reg::Wave(index) = reg { Some(index) } else { None };
-        let preserved: Vec<u32> = function.preserved.iter().copied().filter_map(wave_index).collect();
-        let mut mentioned = vec![0; self.layout().slots.len().div_ceil(64)];
-        let mut is_first_mention = |index: u32| {
-            let (word, bit) = (&mut mentioned[index as usize / 64], 1 << (index % 64));
-            std::mem::replace(word, *word | bit) & bit == 0
-        };
-        let mut exposed: BTreeSet<u32> = preserved.iter().copied().filter(|&index| is_first_mention(index)).collect();
-        for (position, &block) in function.layout.iter().enumerate() {
-            for inst in &function.blocks[block].insts {
-                let is_whole = inst.mask.is_none_or(|mask| function.values[mask].constant == Some(1));
-                let is_set_at_once = position == 0 && is_whole && matches!(inst.kind, Kind::Write(_));
-                let first_mentions =
-                    inst.kind.registers().filter_map(wave_index).filter(|&index| is_first_mention(index));
-                exposed.extend(first_mentions.filter(|_| !is_set_at_once));
-            }
-        }
         let is_global_atomic = |kind: &Kind| match kind {
             Kind::Atomic(access, _) => matches!(access.space, Space::Global | Space::Generic),
             _ => false,
@@ -102,9 +82,8 @@ impl Library {
         Compiled {
             name: function.name.clone(),
             code,
-            mentioned,
-            exposed: exposed.into_iter().collect(),
-            preserved,
+            exposure: Exposure::of(&function, self.layout()),
+            preserved: function.preserved.iter().copied().filter_map(wave_index).collect(),
             has_global_atomics,
             calls: terminators.any(|end| matches!(end, Terminator::Call { .. } | Terminator::Leave { .. })),
             ir: self.observes.then_some(function),

@@ -21,7 +21,7 @@ pub(crate) struct Machine<'a> {
     /// The running wave's private memory, as far as it has been touched.
     pub private: Vec<u32>,
     /// Allocations that were used lately, by a hash of their addresses.
-    pub windows: [Window; 64],
+    pub windows: [Window; 256],
     pub watchers: Watchers<'a>,
     pub record: Record,
     noted: FxHashSet<NoteKey>,
@@ -74,7 +74,7 @@ impl<'a> Machine<'a> {
             wave: 0,
             shared: Vec::new(),
             private: Vec::new(),
-            windows: [Window::EMPTY; 64],
+            windows: [Window::EMPTY; _],
             watchers: Watchers::new(job),
             record: Record::default(),
             noted: FxHashSet::default(),

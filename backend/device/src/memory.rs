@@ -137,6 +137,7 @@ impl Allocation {
 
 impl<'a> View<'a> {
     /// The allocation that holds `address`, or else the nearest.
+    #[inline(never)]
     pub fn nearest(&self, address: u64) -> &Region<'a> {
         let after = self.0.partition_point(|region| region.window.start <= address);
         let candidates = &self.0[after.saturating_sub(1)..self.0.len().min(after + 1)];

@@ -1,8 +1,9 @@
 //! The state of one wave between its turns.
 
 use wavecheck_ir::{Origin, Ty};
-use wavecheck_jit::{LANES, Plane, Resume};
+use wavecheck_jit::{LANES, Plane, Resume, Slot};
 
+use crate::exposure::Exposure;
 use crate::library::Compiled;
 use crate::schedule::Job;
 use crate::watch::abi::Snapshots;
@@ -13,6 +14,8 @@ pub(crate) struct Wave<'a> {
     /// The registers that have been given garbage or a value, one bit for each.
     started: Vec<u64>,
     garbage_key: usize,
+    /// Whether every lane has a work-item.
+    is_full: bool,
     pub frames: Vec<Frame<'a>>,
     /// The local registers of all frames.
     pub locals: Vec<Plane>,
@@ -43,6 +46,7 @@ impl<'a> Wave<'a> {
             registers: vec![Plane::ZERO; layout.planes],
             started: vec![0; layout.slots.len().div_ceil(64)],
             garbage_key: 0,
+            is_full: false,
             frames: Vec::new(),
             locals: Vec::new(),
             private: Vec::new(),
@@ -52,7 +56,8 @@ impl<'a> Wave<'a> {
     }
 
     /// Makes this a new wave. `number` picks its garbage.
-    pub fn reset(&mut self, number: u64) {
+    pub fn reset(&mut self, number: u64, is_full: bool) {
+        self.is_full = is_full;
         self.started.fill(0);
         self.garbage_key = (number as usize).wrapping_mul(131);
         self.frames.clear();
@@ -80,14 +85,13 @@ impl<'a> Wave<'a> {
     /// Gives garbage to the registers that this wave is about to see for the first time. Doing it for all of them at
     /// the wave's start would cost more than a short kernel does.
     fn start_registers(&mut self, job: &Job, function: &Compiled) {
-        if self.started.iter().zip(&function.mentioned).all(|(started, mentioned)| mentioned & !started == 0) {
+        let Exposure { mentioned, exposed } = &function.exposure;
+        if self.started.iter().zip(mentioned).all(|(started, mentioned)| mentioned & !started == 0) {
             return;
         }
         let words: &mut [u32] = bytemuck::cast_slice_mut(&mut self.registers);
-        for &index in
-            function.exposed.iter().filter(|&&index| self.started[index as usize / 64] >> (index % 64) & 1 == 0)
-        {
-            let slot = job.library.layout().slots[index as usize];
+        let is_new = |(index, _): &&(u32, Slot)| self.started[*index as usize / 64] >> (index % 64) & 1 == 0;
+        for &(index, slot) in exposed[usize::from(self.is_full)].iter().filter(is_new) {
             let garbage =
                 |plane| job.garbage.plane(GarbageSource::Registers, self.garbage_key + index as usize + plane * 7);
             let words = &mut words[slot.words()];
@@ -95,10 +99,12 @@ impl<'a> Wave<'a> {
                 words[..2].copy_from_slice(&garbage(0)[..2]);
             }
             for (plane, lanes) in words.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-                let ones = slot.ty.min(Ty::I32).ones() as u32;
-                *lanes = garbage(plane).map(|word| word & ones);
+                *lanes = *garbage(plane);
+                if slot.ty < Ty::I32 {
+                    lanes.iter_mut().for_each(|word| *word &= slot.ty.ones() as u32);
+                }
             }
         }
-        self.started.iter_mut().zip(&function.mentioned).for_each(|(started, mentioned)| *started |= mentioned);
+        self.started.iter_mut().zip(mentioned).for_each(|(started, mentioned)| *started |= mentioned);
     }
 }

@@ -111,7 +111,8 @@ impl<'a> Worker<'a> {
         let job = self.job;
         let mut wave = self.waves[index].take().unwrap_or_else(|| {
             let mut wave = self.spare_waves.pop().unwrap_or_else(|| Box::new(Wave::new(job)));
-            wave.reset(self.machine.group * job.waves.len() as u64 + index as u64);
+            let is_full = job.waves[index].0.count_ones() == job.kernel.wave_size;
+            wave.reset(self.machine.group * job.waves.len() as u64 + index as u64, is_full);
             wave.enter(job, self.entry, None);
             wave
         });

@@ -168,6 +168,7 @@ impl Access {
     }
 
     /// How many `I32`s hold the data.
+    #[inline]
     pub fn words(&self) -> usize {
         self.bytes.div_ceil(4) as usize
     }

@@ -162,6 +162,25 @@ impl Op {
         usize::from(self == Op::Select)
     }
 
+    /// The op that gives the same result with its first two operands swapped.
+    pub fn mirrored(self) -> Option<Op> {
+        use IntCmp::*;
+        use Op::*;
+        const OPPOSITES: [(IntCmp, IntCmp); 4] = [(ULt, UGt), (ULe, UGe), (SLt, SGt), (SLe, SGe)];
+        match self {
+            MulAdd | UMulHi | SMulHi | UMulAddWide | SMulAddWide | AddWithCarry | CarryOut | Fma | Cmp(Eq | Ne) => {
+                Some(self)
+            }
+            Cmp(test) => OPPOSITES
+                .into_iter()
+                .flat_map(|(a, b)| [(a, b), (b, a)])
+                .find(|pair| pair.0 == test)
+                .map(|pair| Cmp(pair.1)),
+            FCmp(FloatCmp(holds)) => Some(FCmp(FloatCmp(holds & 10 | holds >> 2 & 1 | holds << 2 & 4))),
+            _ => self.is_commutative().then_some(self),
+        }
+    }
+
     pub fn is_commutative(self) -> bool {
         use Op::*;
         matches!(self, Add | Mul | And | Or | Xor | UMin | UMax | SMin | SMax | FAdd | FMul)

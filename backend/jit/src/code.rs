@@ -27,13 +27,6 @@ pub struct Compiler {
     set: InstructionSet,
 }
 
-/// How hard to try. Code of either effort can resume where the other left off.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effort {
-    Quick,
-    Thorough,
-}
-
 #[derive(Debug, thiserror::Error)]
 pub enum CompileError {
     #[error("invalid IR: {0}")]
@@ -93,17 +86,12 @@ impl Compiler {
     }
 
     /// Prunes `function` first, unless the runtime observes it.
-    pub fn compile(
-        &self,
-        function: &mut Function,
-        runtime: &dyn Runtime,
-        effort: Effort,
-    ) -> Result<Code, CompileError> {
+    pub fn compile(&self, function: &mut Function, runtime: &dyn Runtime) -> Result<Code, CompileError> {
         verify(function, &self.registers)?;
         if !runtime.observes() {
             function.prune(&self.registers);
         }
-        let isa = host_isa(effort)?;
+        let isa = host_isa()?;
         let (clif, parts) = emit::function(function, &self.layout, self.set, runtime, isa.default_call_conv())?;
         let mut context = cranelift_codegen::Context::for_function(clif);
         let compiled = context.compile(&*isa, &mut ControlPlane::default()).map_err(|error| host(error.inner))?;
@@ -146,10 +134,10 @@ impl Code {
     }
 }
 
-fn host_isa(effort: Effort) -> Result<OwnedTargetIsa, CompileError> {
+fn host_isa() -> Result<OwnedTargetIsa, CompileError> {
     let mut flags = settings::builder();
-    let allocator = if effort == Effort::Quick { "single_pass" } else { "backtracking" };
-    for (name, value) in [("regalloc_algorithm", allocator), ("enable_verifier", "false"), ("unwind_info", "false")] {
+    for (name, value) in [("regalloc_algorithm", "single_pass"), ("enable_verifier", "false"), ("unwind_info", "false")]
+    {
         flags.set(name, value).map_err(host)?;
     }
     // A long block can spill more than the stack's guard page covers.

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use wavecheck_ir::meaning::{Absent, Bits, Meaning, Visitor};
 use wavecheck_ir::{Op, Ty};
 
-use crate::Context;
+use crate::{Context, vectors};
 
 /// The vector instructions that whole-wave loops use. Every choice gives the same results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +71,10 @@ impl Visitor for Choose {
     type Output = Option<Chosen>;
 
     fn cheap<A: Bits, B: Bits, C: Bits, R: Bits>(self, f: impl Meaning<A, B, C, R>) -> Option<Chosen> {
+        // Ops on masks alone are host instructions.
+        if const { matches!(B::TY, Some(Ty::I1)) } {
+            return None;
+        }
         // The constant tests keep the forms that would seldom run from being compiled at all.
         if const { is_word::<B>() } && self.uniform & 2 != 0 {
             return Some(Chosen { kernel: instance::<A, B, C, R, 2, _>(self.set, f), scalars: 2 });
@@ -100,7 +104,7 @@ fn instance<A: Bits, B: Bits, C: Bits, R: Bits, const SCALARS: u8, F: Meaning<A,
 }
 
 macro_rules! entry_point {
-    ($(#[$attribute:meta])* $name:ident) => {
+    ($(#[$attribute:meta])* $name:ident, $avx2:literal) => {
         $(#[$attribute])*
         unsafe extern "C" fn $name<A: Bits, B: Bits, C: Bits, R: Bits, const SCALARS: u8, F: Meaning<A, B, C, R>>(
             mask: u64,
@@ -111,23 +115,24 @@ macro_rules! entry_point {
             context: *const Context,
         ) -> u64 {
             // SAFETY: compiled code passes what `Kernel` describes.
-            unsafe { apply::<A, B, C, R, SCALARS, F>(mask, result, [a, b, c], &*context) }
+            unsafe { apply::<A, B, C, R, SCALARS, $avx2, F>(mask, result, [a, b, c], &*context) }
         }
     };
 }
 
-entry_point!(baseline);
+entry_point!(baseline, false);
 entry_point!(
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
-    avx2
+    avx2,
+    true
 );
 
 /// Lanes are taken in runs of this many, so that a wave of 32 does half the work of one of 64.
 const RUN: usize = 32;
 
 #[inline(always)]
-unsafe fn apply<A: Bits, B: Bits, C: Bits, R: Bits, const SCALARS: u8, F: Meaning<A, B, C, R>>(
+unsafe fn apply<A: Bits, B: Bits, C: Bits, R: Bits, const SCALARS: u8, const AVX2: bool, F: Meaning<A, B, C, R>>(
     mask: u64,
     result: u64,
     operands: [u64; 3],
@@ -138,20 +143,25 @@ unsafe fn apply<A: Bits, B: Bits, C: Bits, R: Bits, const SCALARS: u8, F: Meanin
     let (mut flags, mut first, mut rest) = (0, 0, mask);
     loop {
         let wanted = rest as u32;
-        let (mut low, mut high, mut holds) = ([0; RUN], [0; RUN], 0);
+        let (mut low, mut high) = ([0; RUN], [0; RUN]);
+        // At most one operand is a mask, and it is the first or the last.
+        let conditions: [u32; RUN] = match (A::TY, C::TY) {
+            (Some(Ty::I1), _) => vectors::expand(operands[0] >> first),
+            (_, Some(Ty::I1)) => vectors::expand(operands[2] >> first),
+            _ => [0; RUN],
+        };
         for lane in 0..RUN {
             let at = |index: usize| (operands[index], context.operands[index][1], SCALARS >> index & 1 != 0);
+            let (holds, nth) = (conditions[lane] != 0, first + lane);
             // SAFETY: the caller passes operands as `Kernel` describes.
             let value =
-                unsafe { meaning(fetch(at(0), first, lane), fetch(at(1), first, lane), fetch(at(2), first, lane)) };
-            if R::TY == Some(Ty::I1) {
-                holds |= if value.raw() != 0 { 1 << lane } else { 0 };
-            } else {
-                (low[lane], high[lane]) = (value.raw() as u32, (value.raw() >> 32) as u32);
-            }
+                unsafe { meaning(fetch(at(0), nth, holds), fetch(at(1), nth, holds), fetch(at(2), nth, holds)) };
+            let bits = if R::TY == Some(Ty::I1) { value.raw().wrapping_neg() } else { value.raw() };
+            (low[lane], high[lane]) = (bits as u32, (bits >> 32) as u32);
         }
         if R::TY == Some(Ty::I1) {
-            flags |= u64::from(holds & wanted) << first;
+            // SAFETY: only the entry point that is chosen when the host has AVX2 says so.
+            flags |= u64::from(unsafe { vectors::collect::<AVX2>(&low) } & wanted) << first;
         } else {
             // SAFETY: as above. Every operand of this run has been read, so the result may overlap them.
             unsafe {
@@ -170,12 +180,12 @@ unsafe fn apply<A: Bits, B: Bits, C: Bits, R: Bits, const SCALARS: u8, F: Meanin
 }
 
 #[inline(always)]
-unsafe fn fetch<T: Bits>((word, high, is_scalar): (u64, u64, bool), first: usize, lane: usize) -> T {
-    // SAFETY: where this is called, `plane` is the address of one, and `first + lane` is below its length.
-    let read = |plane: u64| u64::from(unsafe { *(plane as *const u32).add(first + lane) });
+unsafe fn fetch<T: Bits>((word, high, is_scalar): (u64, u64, bool), lane: usize, holds: bool) -> T {
+    // SAFETY: where this is called, `plane` is the address of one, and `lane` is below its length.
+    let read = |plane: u64| u64::from(unsafe { *(plane as *const u32).add(lane) });
     T::from_raw(match T::TY {
         None => 0,
-        Some(Ty::I1) => u64::from((word >> first) as u32 & 1 << lane != 0),
+        Some(Ty::I1) => holds.into(),
         Some(_) if is_scalar => word,
         Some(Ty::I64) => read(word) | read(high) << 32,
         Some(_) => read(word),
@@ -189,9 +199,10 @@ unsafe fn put(plane: u64, first: usize, values: [u32; RUN], wanted: u32) {
     if wanted == u32::MAX {
         *run = values;
     } else {
+        let (mut merged, is_wanted) = (*run, vectors::expand::<RUN>(wanted.into()));
         for lane in 0..RUN {
-            let keep = if wanted & 1 << lane == 0 { u32::MAX } else { 0 };
-            run[lane] = run[lane] & keep | values[lane] & !keep;
+            merged[lane] = merged[lane] & !is_wanted[lane] | values[lane] & is_wanted[lane];
         }
+        *run = merged;
     }
 }

@@ -18,8 +18,9 @@ mod kernels;
 mod pure_handlers;
 mod site;
 mod state;
+pub mod vectors;
 
-pub use code::{Code, CompileError, Compiler, Effort, Exit, ExitKind, Resume, Runtime};
+pub use code::{Code, CompileError, Compiler, Exit, ExitKind, Resume, Runtime};
 pub use kernels::InstructionSet;
 pub use pure_handlers::{LaneFunction, lane_function};
 pub use site::{Addressing, Handler, Indexing, Observed, Site, lanes_of};

@@ -133,6 +133,11 @@ impl Context {
     }
 
     #[inline(always)]
+    pub fn result_words(&self, index: usize) -> [u64; 2] {
+        self.results[index]
+    }
+
+    #[inline(always)]
     pub fn result_word(&mut self, index: usize) -> &mut u64 {
         &mut self.results[index][0]
     }

@@ -62,6 +62,7 @@ impl Layout {
 
 impl Slot {
     /// The 32-bit words that hold the register, counted from the start of the run.
+    #[inline]
     pub fn words(&self) -> std::ops::Range<usize> {
         let start = self.offset as usize / 4;
         start..start + if self.planes == 0 { 2 } else { self.planes as usize * LANES }

@@ -32,6 +32,11 @@ impl Place {
     }
 }
 
+#[inline(always)]
+fn window_slot(address: u64) -> usize {
+    ((address >> 20).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize
+}
+
 impl Machine<'_> {
     /// `address` does not have the access's offset yet.
     #[inline(always)]
@@ -53,18 +58,35 @@ impl Machine<'_> {
         }
     }
 
+    /// The host address of bytes that may all be accessed, if they are in a global allocation that was used lately.
+    #[inline(always)]
+    pub(super) fn recent(&self, access: &Access, address: u64, bytes: u64, writes: bool) -> Option<*mut u8> {
+        let address = address.wrapping_add(access.offset as u64);
+        let window = &self.windows[window_slot(address)];
+        window.find(address, bytes).filter(|_| access.space == Space::Global && (window.writable || !writes))
+    }
+
+    /// The place and the length of all that lanes touch, whose addresses go from `lowest` to `reach` beyond it.
+    #[inline(always)]
+    pub(super) fn span(&self, access: &Access, lowest: u64, reach: u64, bytes: usize) -> Option<(Place, u64)> {
+        let place = self.place(access, lowest);
+        // In 32 bits, or in an aperture, the place of the highest address must follow from that of the lowest.
+        let is_whole =
+            access.space == Space::Global || self.place(access, lowest.wrapping_add(reach)) == place.after(reach);
+        is_whole.then_some((place, reach + bytes as u64))
+    }
+
     /// The host address of `bytes` bytes at a place that is not private, if they may all be accessed.
     #[inline(always)]
     pub(super) fn host(&mut self, place: Place, bytes: u64, writes: bool) -> Option<*mut u8> {
         let (offset, end) = (place.offset(), place.offset().checked_add(bytes)?);
         match place {
             Place::Global(address) => {
-                let slot = (address >> 32 ^ address >> 38 ^ address >> 44) as usize % self.windows.len();
-                let find = |window: &Window| window.find(address, bytes).filter(|_| window.writable || !writes);
-                find(&self.windows[slot]).or_else(|| {
-                    self.windows[slot] = self.job.memory.nearest(address).window;
-                    find(&self.windows[slot])
-                })
+                let window = &mut self.windows[window_slot(address)];
+                if window.find(address, bytes).is_none() {
+                    *window = self.job.memory.nearest(address).window;
+                }
+                window.find(address, bytes).filter(|_| window.writable || !writes)
             }
             _ if end > self.extent(place).end => None,
             Place::Shared(_) => Some(self.shared.as_mut_ptr().cast::<u8>().wrapping_add(offset as usize)),

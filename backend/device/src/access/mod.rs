@@ -6,8 +6,10 @@
 // Guest memory and the JIT's planes are reached through raw pointers.
 #![allow(unsafe_code)]
 
+mod data;
 mod lane;
 mod locate;
+mod spread;
 mod wave;
 
 use std::sync::atomic::{self, Ordering};

@@ -174,3 +174,24 @@ fn a_trace_follows_a_value_through_registers_and_memory() {
     let fifteen = &[(Some(5), 15)][..];
     assert_eq!(steps, [(10, "r0", fifteen, &[][..]), (11, "stored", fifteen, &[0]), (12, "r1", fifteen, &[1])]);
 }
+
+#[test]
+fn the_idle_lanes_of_a_partial_wave_keep_their_garbage() {
+    let mut rig = Rig::new(32);
+    rig.group_size = 20;
+    let (exec, data) = (rig.register(Ty::I64, Shape::Uniform), rig.register(Ty::I32, Shape::Lanes));
+    let mut out = [0u64; 32];
+    rig.run(&mut [&mut out], move |b, _| {
+        let live = b.builtin(Builtin::LiveLanes);
+        let (bits, next) = (b.mask_to_bits(live), b.new_block());
+        b.write(exec, bits);
+        b.jump(next);
+        b.switch_to(next);
+        let (bits, zero, all, lane) = (b.read(exec), b.i32(0), b.bool(true), b.builtin(Builtin::LaneId));
+        let mask = b.bits_to_mask(bits);
+        b.write_masked(data, zero, mask);
+        let (address, seen) = (rig::element(b, 0, lane), b.read(data));
+        b.store(Access::new(Space::Global, 4), address, &[seen], all);
+    });
+    assert_eq!(out.map(|word| word == 0), std::array::from_fn(|lane| lane < 20));
+}

@@ -40,6 +40,15 @@ fn patterns(size: i64) -> impl Strategy<Value = Pattern> {
             let indices = prop_oneof![
                 (0..4i64).prop_map(move |start| (0..64).map(|lane| least + start + lane * step).collect()),
                 (least - 1..=most + 1).prop_map(|index| vec![index; 64]),
+                // Tiles: each eight lanes take a run or one place, which often ends at the edge or just past it.
+                prop::collection::vec(
+                    (prop_oneof![20 => least..=most, 4 => Just(most), 1 => Just(most + 1)], 0..2i64),
+                    8
+                )
+                .prop_map(move |tiles| {
+                    let tile = |&(last, rises): &(i64, i64)| (0..8).map(move |nth| last - (7 - nth) * step * rises);
+                    tiles.iter().flat_map(tile).map(|index| index.max(least)).collect()
+                }),
                 prop::collection::vec(least..=most, 64),
                 prop::collection::vec((least..=most).prop_map(|index| index & !3), 64),
                 prop::collection::vec(prop_oneof![100 => least..=most, 1 => Just(most + 1), 1 => Just(least - 1)], 64),

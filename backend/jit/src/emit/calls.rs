@@ -21,9 +21,8 @@ impl Emitter<'_> {
     pub(super) fn kernel_op(&mut self, op: Op, inst: &Inst) -> Option<()> {
         let (mut args, result) = (inst.args.clone(), inst.results[0]);
         let is_uniform = |value: Value| self.function.values[value].shape == Shape::Uniform;
-        if op.is_commutative() && is_uniform(args[0]) {
-            args.swap(0, 1);
-        }
+        let mirrored = op.mirrored().filter(|_| is_uniform(args[0]) && !is_uniform(args[1]));
+        let op = mirrored.inspect(|_| args.swap(0, 1)).unwrap_or(op);
         let uniform = args.iter().enumerate().map(|(index, &arg)| u8::from(is_uniform(arg)) << index).sum();
         let chosen = kernels::for_op(self.set, op, self.ty(args[op.controlling_operand()]), uniform)?;
         let operands: SmallVec<[Words; 3]> = (args.iter().enumerate())

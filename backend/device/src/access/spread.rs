@@ -1,0 +1,104 @@
+//! How the addresses of a wave's lanes lie.
+
+use wavecheck_ir::Access;
+use wavecheck_jit::vectors::{expand, rises};
+use wavecheck_jit::{Context, Indexing, Site};
+
+/// The addresses of a wave's active lanes: lane `l` has `lowest + distance(l)`.
+pub(super) struct Spread<const N: usize> {
+    pub lowest: u64,
+    /// From the lowest address to the highest.
+    pub reach: u64,
+    /// An inactive lane has an active one's.
+    pub indices: [u32; N],
+    pub shift: u32,
+}
+
+/// The low and high planes of a site's per-lane index.
+///
+/// # Safety
+///
+/// The caller is that site's handler, and the site has such an index.
+#[inline(always)]
+unsafe fn planes<'a, const N: usize>(context: &Context, site: &Site) -> (&'a [u32; N], Option<&'a [u32; N]>) {
+    let [low, high] = context.operand_words(1).map(|word| word as *const [u32; N]);
+    // SAFETY: an index is passed in one plane, or in two if it is wide.
+    unsafe { (&*low, (site.addressing.indexing == Indexing::Wide).then(|| &*high)) }
+}
+
+/// The first lane's address, if each index is `step` more than the one before.
+///
+/// # Safety
+///
+/// The caller is the site's handler, and with `AVX2` the host has that.
+#[inline(always)]
+pub(super) unsafe fn start_of_run<const N: usize, const AVX2: bool>(
+    context: &Context,
+    site: &Site,
+    step: u32,
+) -> Option<u64> {
+    if site.addressing.indexing == Indexing::None {
+        return None;
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (low, high) = planes::<N>(context, site);
+        let may_wrap = low[0] | 1 << 31 > u32::MAX - 64 * Access::MAX_BYTES;
+        let is_run = !may_wrap && rises::<AVX2>(low, step) && high.is_none_or(|high| rises::<AVX2>(high, 0));
+        let index = match (site.addressing.indexing, high) {
+            (_, Some(high)) => u64::from(high[0]) << 32 | u64::from(low[0]),
+            (Indexing::Signed, _) => low[0] as i32 as u64,
+            _ => low[0].into(),
+        };
+        is_run.then(|| context.operand_words(0)[0].wrapping_add(index << site.addressing.shift))
+    }
+}
+
+impl<const N: usize> Spread<N> {
+    /// `None` if the lanes' 64-bit indices are too far apart.
+    ///
+    /// # Safety
+    ///
+    /// The caller is the site's handler, and the mask has a lane.
+    #[inline(always)]
+    pub unsafe fn of(context: &Context, site: &Site, mask: u64) -> Option<Spread<N>> {
+        let (base, shift) = (context.operand_words(0)[0], site.addressing.shift);
+        if site.addressing.indexing == Indexing::None {
+            return Some(Spread { lowest: base, reach: 0, indices: [0; N], shift });
+        }
+        // SAFETY: the caller's promise.
+        let (low, high) = unsafe { planes::<N>(context, site) };
+        let (first, is_active) = (mask.trailing_zeros() as usize % N, expand::<N>(mask));
+        // Every index is taken as an unsigned 32-bit distance from this one.
+        let pivot = match (site.addressing.indexing, high) {
+            (_, Some(high)) => (u64::from(high[first]) << 32 | u64::from(low[first])).wrapping_sub(1 << 31),
+            (Indexing::Signed, _) => i32::MIN as u64,
+            _ => 0,
+        };
+        if let Some(high) = high {
+            let mut strays = 0;
+            for lane in 0..N {
+                let upper = high[lane].wrapping_sub(u32::from(low[lane] < pivot as u32));
+                strays |= (upper ^ (pivot >> 32) as u32) & is_active[lane];
+            }
+            if strays != 0 {
+                return None;
+            }
+        }
+        let (mut indices, mut least, mut greatest, stand_in) = ([0; N], u32::MAX, 0, low[first]);
+        for lane in 0..N {
+            indices[lane] = (stand_in ^ (stand_in ^ low[lane]) & is_active[lane]).wrapping_sub(pivot as u32);
+            (least, greatest) = (least.min(indices[lane]), greatest.max(indices[lane]));
+        }
+        for index in &mut indices {
+            *index = index.wrapping_sub(least);
+        }
+        let lowest = base.wrapping_add(pivot.wrapping_add(least.into()) << shift);
+        Some(Spread { lowest, reach: u64::from(greatest - least) << shift, indices, shift })
+    }
+
+    #[inline(always)]
+    pub fn distance(&self, lane: usize) -> usize {
+        (self.indices[lane % N] as usize) << self.shift
+    }
+}
