@@ -95,6 +95,8 @@ fn campaign(args: &Args, seeds: Range<u64>, folder: &Path) -> Result<(Record, St
     let options = Options { time_limit: args.building.compile_timeout.unwrap_or(COMPILE_TIME_LIMIT), ..options };
     let mut builds = args.building.builds(&Target::defaults(), &options)?;
     builds.retain(|build| build.target != Target::Host);
+    // For SPIR-V the level changes nothing, since llc runs at -O0.
+    builds.dedup_by(|a, b| a.target.is_spirv() && (&a.target, a.llvm.bin()) == (&b.target, b.llvm.bin()));
     if builds.is_empty() {
         return Err(Error::BadInput("name a target to compare with the host".into()));
     }

@@ -16,7 +16,9 @@ fn pattern(text: &str) -> Regex {
 pub fn crash(crash: &Crash) -> String {
     // GlobalISel and SelectionDAG both print an instruction as `RESULTS = [FLAGS] OPCODE OPERANDS`.
     static INSTRUCTION: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"((?:[Cc]annot|unable to) [a-z ]+): (?:[^=]*= )?(?:[a-z]+ )*?([\w:]*[A-Z][\w:]+|[a-z_]+ [0t]).*")
+        pattern(
+            r"((?:[Cc]annot|unable to) [a-z ]+): (?:[^=]*= )?(?:(?:n[a-z]{2,3}|exact|disjoint|samesign) )*([\w:]+).*",
+        )
     });
     let reason = INSTRUCTION.replace(crash.reason.trim_start_matches("LLVM ERROR: "), "$1: $2");
     let reason = refusal(reason.trim_end_matches(" (core dumped)"));
@@ -97,4 +99,36 @@ fn feature(node: &Node) -> Option<(u8, String)> {
         _ => return None,
     };
     Some((rank, name.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use wavecheck_toolchain::Crash;
+
+    #[test]
+    fn a_crash_is_named_without_its_operands() {
+        for (reason, cause) in [
+            (
+                "LLVM ERROR: cannot select: %9:iid(s64), %10:_(s1) = G_SADDO %7:iid, %8:iid (in function: kernel3)",
+                "cannot select: G_SADDO",
+            ),
+            (
+                "LLVM ERROR: unable to legalize instruction: G_STORE %5:_(s48), %2:_(p1) :: (store (s48))",
+                "unable to legalize instruction: G_STORE",
+            ),
+            (
+                "LLVM ERROR: Cannot select: 0x55d0: v2i16 = nsw AMDGPUISD::PERM 0x55e0, Constant:i32<7>",
+                "Cannot select: AMDGPUISD::PERM",
+            ),
+            (
+                "LLVM ERROR: Cannot select: t31: i1 = fp_to_uint_sat t7, ValueType:ch:i1",
+                "Cannot select: fp_to_uint_sat",
+            ),
+            ("signal: 11 (SIGSEGV) (core dumped)", "signal: _ (SIGSEGV)"),
+        ] {
+            let (command, stderr) = Default::default();
+            let crash = Crash { tool: "llc".into(), reason: reason.into(), pass: None, command, stderr };
+            assert_eq!(super::crash(&crash), format!("llc crashed: {cause}"));
+        }
+    }
 }

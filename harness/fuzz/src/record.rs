@@ -250,3 +250,17 @@ fn refuse(path: &Path, why: String) -> Error {
 fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |error| refuse(path, format!("cannot {action} it: {error}"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Seeds;
+
+    #[test]
+    fn the_missing_seeds_come_in_aligned_batches() {
+        let mut done = Seeds::default();
+        [10..20, 40..41, 20..25].into_iter().for_each(|range| done.insert(range));
+        assert_eq!((done.to_string().as_str(), done.count()), ("10..25, 40..41", 16));
+        assert_eq!(Vec::from_iter(done.missing(5..70).batches(32)), [5..10, 25..32, 32..40, 41..64, 64..70]);
+        assert_eq!(done.missing(u64::MAX - 40..u64::MAX).batches(32).count(), 2);
+    }
+}

@@ -154,3 +154,16 @@ impl Generator {
         self.variables[self.variables.len() - 1]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use wavecheck_plan::split_mix;
+
+    /// This says nothing of whether the kernels are right, only that stored campaigns still mean the same ones.
+    #[test]
+    fn a_version_always_gives_the_same_kernels() {
+        let text: String = (0..300).map(crate::source).collect();
+        let digest = text.bytes().fold(0, |digest, byte| split_mix(digest, byte.into()));
+        assert_eq!((super::VERSION, digest), (1, 1612634740520965167), "a change to the kernels needs a new version");
+    }
+}
