@@ -1,15 +1,15 @@
-; LLVM 22 expands this atomic into a compare-and-swap loop whose new low word is a copy of the old one, where it
-; should be all ones.
+; The atomic becomes a compare-and-swap loop, with a `v_or_b32` for each half. The low half of %bits is -1, and LLVM
+; 22's si-fold-operands turns `v_or_b32 old, -1` into a move of the old value, not of -1.
 ;
 ; XFAIL: llvm-22
 ; RUN: wavecheck cross %s --target gfx906
 ;
-; BUFFER: data u64[1] = 0
-; LAUNCH: k<<<1, 1>>>(data, 0)
-; EXPECT: data == 0x7fffffffffffffff
+; BUFFER: cell u64[1] = 1
+; LAUNCH: kernel<<<1, 1>>>(cell, 0)
+; EXPECT: cell == 0x7fffffffffffffff
 
-define amdgpu_kernel void @k(ptr addrspace(1) %data, i64 %bits) {
-  %operand = or i64 %bits, 9223372036854775807
-  %old = atomicrmw or ptr addrspace(1) %data, i64 %operand syncscope("agent") monotonic
+define amdgpu_kernel void @kernel(ptr addrspace(1) %cell, i64 %n) {
+  %bits = or i64 %n, 9223372036854775807
+  %old = atomicrmw or ptr addrspace(1) %cell, i64 %bits syncscope("agent") monotonic
   ret void
 }

@@ -1,20 +1,20 @@
-; LLVM 22 converts a float to i1 by comparing it with 1.0, though 1.5 truncates to 1 as well.
+; fptoui rounds towards zero, so 1.5 gives 1, which fits in an i1. LLVM 22 selects `v_cmp_eq_f32 1.0, x`.
 ;
 ; XFAIL: llvm-22
 ; RUN: wavecheck cross %s --target gfx906
 ;
-; BUFFER: data f32[1] = 1.5
-; LAUNCH: k<<<1, 1>>>(data)
-; EXPECT: data == bits(1)
+; BUFFER: data f32[3] = [0.5, 1.0, 1.5]
+; BUFFER: out u8[3]
+; LAUNCH: kernel<<<1, 3>>>(data, out)
+; EXPECT: out == [0, 1, 1]
 
-declare i32 @llvm.amdgcn.workitem.id.x()
-
-define amdgpu_kernel void @k(ptr addrspace(1) %data) {
-  %id = call i32 @llvm.amdgcn.workitem.id.x()
-  %at = getelementptr i8, ptr addrspace(1) %data, i32 %id
-  %x = load float, ptr addrspace(1) %at
+define amdgpu_kernel void @kernel(ptr addrspace(1) %data, ptr addrspace(1) %out) {
+  %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %slot = getelementptr float, ptr addrspace(1) %data, i32 %lane
+  %x = load float, ptr addrspace(1) %slot
   %bit = fptoui float %x to i1
-  %result = zext i1 %bit to i32
-  store i32 %result, ptr addrspace(1) %at
+  %byte = zext i1 %bit to i8
+  %to = getelementptr i8, ptr addrspace(1) %out, i32 %lane
+  store i8 %byte, ptr addrspace(1) %to
   ret void
 }

@@ -1,21 +1,19 @@
-; The dividend is a byte, sign-extended to 16 bits and then zero-extended. LLVM 22 folds both steps into an SDWA
-; `sext`, which extends it to 32.
+; The division converts %dividend to a float, from 16 bits and with zeros above them. LLVM 22's si-peephole-sdwa folds
+; the shift into that conversion as `sext(x) src0_sel:BYTE_1`, which copies the sign into all 32 bits.
 ;
 ; XFAIL: llvm-22
 ; RUN: wavecheck cross %s --target gfx906
 ;
-; BUFFER: data u16[1] = 0xff00
-; LAUNCH: k<<<1, 1>>>(data)
-; EXPECT: data == 1
+; BUFFER: data u16[2] = [0x4000, 0x8000]
+; LAUNCH: kernel<<<1, 2>>>(data)
+; EXPECT: data == [0, 1]
 
-declare i32 @llvm.amdgcn.workitem.id.x()
-
-define amdgpu_kernel void @k(ptr addrspace(1) %data) {
-  %id = call i32 @llvm.amdgcn.workitem.id.x()
-  %at = getelementptr i8, ptr addrspace(1) %data, i32 %id
-  %x = load i16, ptr addrspace(1) %at
+define amdgpu_kernel void @kernel(ptr addrspace(1) %data) {
+  %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %slot = getelementptr i16, ptr addrspace(1) %data, i32 %lane
+  %x = load i16, ptr addrspace(1) %slot
   %dividend = ashr i16 %x, 8
-  %result = udiv i16 %dividend, %x
-  store i16 %result, ptr addrspace(1) %at
+  %quotient = udiv i16 %dividend, %x
+  store i16 %quotient, ptr addrspace(1) %slot
   ret void
 }
