@@ -47,7 +47,7 @@ impl PlanFlags {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Running")]
 pub struct RunFlags {
     /// The optional checks: waits, abi, races, undefined, all or none [default: waits,abi]
@@ -135,7 +135,7 @@ fn specialisation(text: &str) -> Result<(u32, String), &'static str> {
     pair.ok_or("it must be a SpecId and a value, as in 3=1.5")
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Building")]
 pub struct BuildFlags {
     /// A gfx name (gfx1100:wave64 for the other wave size), spirv64, spirv32, amdgcnspirv or host

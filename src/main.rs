@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use wavecheck_session::Error;
 
-use commands::{check, compile, cross, diff, fuzz, inspect, run, test};
+use commands::{check, compile, cross, diff, fuzz, inspect, run, test, triage};
 
 /// Runs AMDGPU and SPIR-V code on the CPU, to test the compilers that made it.
 #[derive(Parser)]
@@ -39,6 +39,8 @@ enum Command {
     Check(check::Args),
     /// Generate kernels, compare their builds with the host, and keep those that disagree
     Fuzz(fuzz::Args),
+    /// Go from a wrong result to the guilty pass, a small reproducer and a report
+    Triage(triage::Args),
 }
 
 fn main() -> ExitCode {
@@ -51,6 +53,7 @@ fn main() -> ExitCode {
         Ok(Command::Test(args)) => test::run(&args),
         Ok(Command::Fuzz(args)) => fuzz::run(&args),
         Ok(Command::Check(args)) => check::run(&args),
+        Ok(Command::Triage(args)) => triage::run(&args),
         Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
             let message = error.to_string().trim_start_matches("error: ").trim_end().into();
             output::Format { json: true }.conclude(Err(Error::BadInput(message)))

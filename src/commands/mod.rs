@@ -8,3 +8,4 @@ pub mod fuzz;
 pub mod inspect;
 pub mod run;
 pub mod test;
+pub mod triage;

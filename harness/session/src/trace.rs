@@ -42,7 +42,14 @@ pub fn step(program: &dyn Program, step: &TraceStep) -> Step {
         }
     };
     let mask = step.mask.map(|mask| format!("{mask:#x}"));
-    Step { site: program.describe(step.origin).into(), mask, values: step.values.iter().map(value).collect() }
+    // A frontend's own bookkeeping has names that start with a dot.
+    let values = step.values.iter().filter(|value| !value.name.starts_with('.')).map(value).collect();
+    let mut site = Site::from(program.describe(step.origin));
+    if step.number == 0 {
+        // What the launch sets up has no instruction of its own.
+        site.instruction = "(at entry)".into();
+    }
+    Step { site, mask, values }
 }
 
 /// The last store to `address`, after the latest of the steps that fed it.

@@ -47,6 +47,14 @@ pub const BLESS_VARIABLE: &str = "WAVECHECK_BLESS";
 /// Names a file to which it then adds the diff, since its output may go down a pipe.
 pub const BLESS_LOG_VARIABLE: &str = "WAVECHECK_BLESS_LOG";
 
+/// The words of each command in a test's RUN lines, with no substitution made.
+pub fn commands_as_written(text: &str) -> Vec<Vec<std::ffi::OsString>> {
+    let script = directives::Header::parse(text).unwrap_or_default().script;
+    let lines = script.iter().filter(|directive| directive.keyword == "RUN:");
+    let lists: Vec<shell::List> = lines.filter_map(|line| shell::parse(&line.text).ok()).collect();
+    lists.iter().flat_map(shell::commands).collect()
+}
+
 /// A mistake at a line of a test.
 #[derive(Debug, PartialEq)]
 struct Mistake {

@@ -81,6 +81,19 @@ impl<'a> Job<'a> {
 
     /// Runs every step.
     pub fn compile(&self, source: &Source) -> Result<Compiled, Error> {
+        self.compile_then(source, Job::link)
+    }
+
+    /// Runs every step but the linker, which takes as long as `llc` does on a small kernel.
+    pub fn compile_unlinked(&self, source: &Source) -> Result<Compiled, Error> {
+        self.compile_then(source, |_, object| Ok(Product { path: object.into(), stderr: String::new() }))
+    }
+
+    fn compile_then(
+        &self,
+        source: &Source,
+        link: fn(&Self, &Path) -> Result<Product, Error>,
+    ) -> Result<Compiled, Error> {
         let mut latitude = Latitude::default();
         let mut stderr = String::new();
         let mut path_of = |product: Product| {
@@ -109,7 +122,7 @@ impl<'a> Job<'a> {
                 path_of(self.codegen(&ir, &[]).map_err(named)?)
             }
         };
-        let binary = self.link(&object)?;
+        let binary = link(self, &object)?;
         Ok(Compiled { bytes: binary.bytes()?, latitude, stderr: stderr + &binary.stderr })
     }
 
@@ -146,11 +159,23 @@ impl<'a> Job<'a> {
 
     /// Runs `opt`, and gives IR text.
     pub fn middle_end(&self, ir: &Path, passes: &str, opt_args: &[&str]) -> Result<Product, Error> {
-        self.step(self.ir_tool("opt")?.args(["-S", &format!("-passes={passes}")]).args(opt_args).arg(ir), "ll")
+        self.step(self.opt_command(passes)?.args(opt_args).arg(ir), "ll")
+    }
+
+    /// That command, with no input or output yet.
+    pub fn opt_command(&self, passes: &str) -> Result<Command, Error> {
+        let mut opt = self.ir_tool("opt")?;
+        opt.args(["-S", &format!("-passes={passes}")]);
+        Ok(opt)
     }
 
     /// Runs `llc`, and gives an object unless `llc_args` ask for something else.
     pub fn codegen(&self, ir: &Path, llc_args: &[&str]) -> Result<Product, Error> {
+        self.step(self.llc_command(llc_args)?.arg(ir), "o")
+    }
+
+    /// That command, with no input or output yet.
+    pub fn llc_command(&self, llc_args: &[&str]) -> Result<Command, Error> {
         let Build { llvm, target, opt, options } = self.build;
         let given: Vec<&str> = options.llc_args.iter().map(String::as_str).chain(llc_args.iter().copied()).collect();
         let lacks =
@@ -167,7 +192,8 @@ impl<'a> Job<'a> {
         if lacks("filetype") {
             llc.arg("-filetype=obj");
         }
-        self.step(llc.args(&given).arg(ir), "o")
+        llc.args(&given);
+        Ok(llc)
     }
 
     /// Turns an AMDGPU object into a loadable one. SPIR-V needs no linking.

@@ -1,0 +1,278 @@
+//! Finding the pass at fault.
+
+use serde::Serialize;
+use wavecheck_session::Kind;
+use wavecheck_toolchain::{Build, Error, Job, Target};
+
+use crate::lab::{self, Oracle, Outcome};
+use crate::passes::{self, Optional};
+use crate::subject::{Subject, without_names};
+use crate::survey;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Culprit {
+    pub pass: String,
+    pub stage: Stage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    /// Whether `-opt-bisect-limit` can skip it.
+    pub skippable: bool,
+    /// Whether it was caught in the act. If not, it may only expose a bug that lies elsewhere.
+    pub proven: bool,
+    /// How it was found, and how far that can be trusted.
+    pub evidence: String,
+    /// The code before it and after it. A pass that crashes leaves nothing after it.
+    #[serde(skip)]
+    pub listings: Option<[String; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    FrontEnd,
+    MiddleEnd,
+    BackEnd,
+}
+
+impl std::fmt::Display for Stage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(["front end", "middle end", "back end"][*self as usize])
+    }
+}
+
+impl Culprit {
+    pub(crate) fn unskippable(pass: &str, stage: Stage, evidence: String) -> Culprit {
+        Culprit { pass: pass.into(), stage, function: None, skippable: false, proven: false, evidence, listings: None }
+    }
+
+    fn bisected(run: &Optional, number: usize, total: usize, stage: Stage) -> Culprit {
+        let tool = if stage == Stage::MiddleEnd { "opt" } else { "llc" };
+        let evidence = format!(
+            "The finding appears with `{tool} -opt-bisect-limit={number}` and not with {}, out of {total} optional \
+             passes.",
+            number - 1
+        );
+        Culprit { function: run.function.clone(), skippable: true, ..Culprit::unskippable(&run.pass, stage, evidence) }
+    }
+
+    fn adding(self, sentence: &str) -> Culprit {
+        Culprit { evidence: format!("{} {sentence}", self.evidence), ..self }
+    }
+}
+
+pub fn blame(subject: &Subject, oracle: &Oracle) -> Result<Culprit, Error> {
+    let search = Search { subject, oracle, host: lab::for_target(&subject.build, Target::Host) };
+    let culprit = match &subject.build.options.passes {
+        Some(passes) => search.middle_end(passes)?,
+        None => search.back_end()?,
+    };
+    let Some(pass) = oracle.symptom.crashing_pass() else { return Ok(culprit) };
+    let crashed = "The stack dump of the crash names this pass.";
+    // llc's stack dump describes a pass that its list of optional ones names.
+    let has_no_output = culprit.listings.as_ref().is_some_and(|[_, after]| after.is_empty());
+    Ok(match culprit.skippable {
+        true if culprit.pass == pass || has_no_output => Culprit { proven: true, evidence: crashed.into(), ..culprit },
+        true => {
+            let evidence = format!("{crashed} Its input may be at fault: bisection points to `{}`.", culprit.pass);
+            Culprit { pass: pass.into(), evidence, ..culprit }
+        }
+        false => {
+            let evidence = format!("{crashed} It crashes with every optional pass skipped too.");
+            Culprit { proven: true, ..Culprit::unskippable(pass, culprit.stage, evidence) }
+        }
+    })
+}
+
+struct Search<'a> {
+    subject: &'a Subject,
+    oracle: &'a Oracle,
+    host: Build,
+}
+
+const MAY_EXPOSE: &str = "It may only expose a bug in a later pass.";
+
+fn limit(count: usize) -> String {
+    format!("-opt-bisect-limit={count}")
+}
+
+/// What a tool printed, even if it went on to crash.
+fn stderr_of(outcome: Result<wavecheck_toolchain::Product, Error>) -> Result<String, Error> {
+    match outcome {
+        Ok(product) => Ok(product.stderr),
+        Err(Error::Crash(crash)) => Ok(crash.stderr),
+        Err(error) => Err(error),
+    }
+}
+
+/// A count of optional passes that gives the finding when one fewer does not. It is `None` if none at all give it.
+fn bisect(total: usize, is_wrong: impl Fn(usize) -> bool) -> Option<usize> {
+    let (mut good, mut bad) = (0, total);
+    if total == 0 || is_wrong(0) {
+        return None;
+    }
+    while bad - good > 1 {
+        let middle = good.midpoint(bad);
+        *if is_wrong(middle) { &mut bad } else { &mut good } = middle;
+    }
+    Some(bad)
+}
+
+impl Search<'_> {
+    fn middle_end(&self, passes: &str) -> Result<Culprit, Error> {
+        let (job, back_end) = (Job::new(&self.subject.build)?, lab::with_passes(&self.subject.build, None));
+        let input = job.source_to_ir(&lab::ir_source(&self.subject.ir), &[])?.path;
+        let runs = passes::optional_runs(&stderr_of(job.middle_end(&input, passes, &["-opt-bisect-limit=-1"]))?);
+        let after = |count| Ok(without_names(&job.middle_end(&input, passes, &[&limit(count)])?.text()?));
+        let is_wrong = |count| {
+            let compiled = after(count).and_then(|ir| lab::compile_ir(&ir, &back_end));
+            self.oracle.judge(&back_end, compiled).is_wrong()
+        };
+        let Some(number) = bisect(runs.len(), is_wrong) else {
+            let flags = [&limit(0), "-print-changed=quiet", "-print-module-scope"];
+            return Ok(self.required_pass(&stderr_of(job.middle_end(&input, passes, &flags))?, &back_end));
+        };
+        let mut culprit = Culprit::bisected(&runs[number - 1], number, runs.len(), Stage::MiddleEnd);
+        let listings = [after(number - 1)?, after(number).unwrap_or_default()];
+        let verdicts = listings.each_ref().map(|ir| self.on_host(ir));
+        culprit.listings = Some(listings);
+        Ok(match verdicts {
+            [Outcome::Right, Outcome::Wrong(_)] => Culprit { proven: true, ..culprit }
+                .adding("The host runs the IR from before it rightly, and the IR from after it wrongly."),
+            [_, Outcome::Right] => culprit.adding("The host still runs its output rightly.").adding(MAY_EXPOSE),
+            _ => culprit.adding(MAY_EXPOSE),
+        })
+    }
+
+    /// Of the passes that `opt` runs whatever the limit, the first after which the back end shows the finding.
+    fn required_pass(&self, stderr: &str, back_end: &Build) -> Culprit {
+        let evidence = "The finding stays when every optional pass is skipped, so the bug is in a pass that cannot be.";
+        let mut culprit =
+            Culprit::unskippable("a pass of opt that cannot be skipped", Stage::MiddleEnd, evidence.into());
+        let mut before = self.subject.ir.clone();
+        for (pass, after) in passes::changes(stderr) {
+            if self.oracle.judge_ir(&after, back_end).is_wrong() {
+                culprit =
+                    Culprit { pass, listings: Some([before, after]), ..culprit }.adding("It starts with this one.");
+                break;
+            }
+            before = after;
+        }
+        culprit.adding(MAY_EXPOSE)
+    }
+
+    fn back_end(&self) -> Result<Culprit, Error> {
+        let Subject { ir, build } = self.subject;
+        let job = Job::new(build)?;
+        let input = job.source_to_ir(&lab::ir_source(ir), &[])?.path;
+        let runs = passes::optional_runs(&stderr_of(job.codegen(&input, &["-opt-bisect-limit=-1"]))?);
+        let is_wrong = |count| self.oracle.judge_ir(ir, &lab::with_llc_args(build, &[&limit(count)])).is_wrong();
+        let number = bisect(runs.len(), is_wrong);
+        let last_right = match self.walk_ir_passes() {
+            Walk::Caught(culprit) => {
+                let skippable = runs.iter().any(|run| run.pass == culprit.pass);
+                let culprit = Culprit { skippable, ..culprit };
+                return Ok(if skippable { culprit } else { culprit.adding("`-opt-bisect-limit` cannot skip it.") });
+            }
+            Walk::RightUpTo(pass) => pass.map(|pass| format!("The host still runs the IR rightly after `{pass}`.")),
+        };
+        let culprit = match number {
+            Some(number) => {
+                let run = &runs[number - 1];
+                let listing = |count| self.listing(&job, &input, run, number, count);
+                let listings = listing(number - 1).map(|before| [before, listing(number).unwrap_or_default()]);
+                let culprit = Culprit { listings, ..Culprit::bisected(run, number, runs.len(), Stage::BackEnd) };
+                let is_selector = run.pass.contains("isel") || run.pass.contains("Instruction Selection");
+                let selects = "Skipped, it still selects instructions but does not optimise, and that is the `before`.";
+                if is_selector { culprit.adding(selects) } else { culprit }.adding(MAY_EXPOSE)
+            }
+            None => self.unskippable(),
+        };
+        Ok(last_right.iter().fold(culprit, |culprit, sentence| culprit.adding(sentence)))
+    }
+
+    /// The function after run `number` of `llc`'s optional passes, when `count` of them are let run.
+    fn listing(
+        &self,
+        job: &Job,
+        input: &std::path::Path,
+        run: &Optional,
+        number: usize,
+        count: usize,
+    ) -> Option<String> {
+        // Older versions list a pass by its description, which no flag takes.
+        let print =
+            if run.pass.contains(' ') { "-print-after-all".into() } else { format!("-print-after={}", run.pass) };
+        let filter = run.function.iter().map(|function| format!("-filter-print-funcs={function}"));
+        let flags: Vec<String> = [limit(count), print].into_iter().chain(filter).collect();
+        let stderr = stderr_of(job.codegen(input, &flags.iter().map(String::as_str).collect::<Vec<_>>())).ok()?;
+        passes::dump_after(&stderr, number)
+    }
+
+    fn unskippable(&self) -> Culprit {
+        let Subject { ir, build } = self.subject;
+        let evidence = "The finding stays when every optional pass is skipped, so the bug is in a pass that cannot be.";
+        let culprit = Culprit::unskippable("a pass of llc that cannot be skipped", Stage::BackEnd, evidence.into());
+        let [ours, other] = match survey::uses_global_isel(build) {
+            true => ["GlobalISel", "SelectionDAG"],
+            false => ["SelectionDAG", "GlobalISel"],
+        };
+        if !survey::other_selector(build).is_some_and(|build| self.oracle.judge_ir(ir, &build).is_right()) {
+            return culprit;
+        }
+        Culprit { pass: format!("instruction selection ({ours})"), ..culprit }
+            .adding(&format!("{other} gets it right, which points to the selector."))
+            .adding(MAY_EXPOSE)
+    }
+
+    /// The host knows only values, so it can judge only a mismatch.
+    fn on_host(&self, ir: &str) -> Outcome {
+        if !matches!(self.oracle.symptom.kind, Kind::Mismatch | Kind::Trap) {
+            return Outcome::Other(String::new());
+        }
+        self.oracle.judge_ir(ir, &self.host)
+    }
+
+    /// Looks for the first of `llc`'s IR passes after which the host gets the module wrong. That needs no pass to be
+    /// skipped, and shows that the pass itself has changed the meaning.
+    fn walk_ir_passes(&self) -> Walk {
+        let Subject { ir, build } = self.subject;
+        let mut stops = passes::ir_stops(build).unwrap_or_default();
+        if !self.on_host(ir).is_right() {
+            return Walk::RightUpTo(None);
+        }
+        // All stops before `low` are right, and the one at `high` is not.
+        let (mut low, mut high) = (0, stops.len());
+        let (mut before, mut first_other) = (ir.clone(), None);
+        while low < high {
+            let middle = low.midpoint(high);
+            let Some(after) = stops[middle].ir(ir, build) else {
+                stops.remove(middle);
+                high -= 1;
+                continue;
+            };
+            match if after == before { Outcome::Right } else { self.on_host(&after) } {
+                Outcome::Right => (low, before) = (middle + 1, after),
+                other => (high, first_other) = (middle, Some((after, other))),
+            }
+        }
+        let Some((after, Outcome::Wrong(on_host))) = first_other else {
+            return Walk::RightUpTo(low.checked_sub(1).map(|last| stops[last].pass.clone()));
+        };
+        let evidence = "The host runs the IR from before this pass rightly, and the IR from after it wrongly.";
+        let culprit = Culprit::unskippable(&stops[high].pass, Stage::BackEnd, evidence.into());
+        let values = |finding: &wavecheck_session::Finding| {
+            finding.difference.as_ref().map(|it| (it.indices.clone(), it.sides.last().map(|side| side.bits.clone())))
+        };
+        let proven = matches!(self.oracle.judge_ir(ir, build), Outcome::Wrong(it) if values(&it) == values(&on_host));
+        let differently = "The host's wrong values are not this build's. That happens when a pass brings in undefined \
+            behaviour, but also when it writes IR that only its own target understands.";
+        let culprit = Culprit { proven, listings: Some([before, after]), ..culprit };
+        Walk::Caught(culprit.adding(if proven { "It gets the very values that this build does." } else { differently }))
+    }
+}
+
+enum Walk {
+    Caught(Culprit),
+    /// The last pass after which the host could run the IR.
+    RightUpTo(Option<String>),
+}

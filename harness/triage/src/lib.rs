@@ -1,0 +1,71 @@
+//! From a wrong result to the guilty pass, a small reproducer and a report.
+//!
+//! `survey` finds a bad build and good ones. `subject` takes the bad one down to IR and the tools that mishandle it.
+//! `blame` names the pass. `shrink`, `bypass` and `reduce` make the launch and the IR small, under the eye of `predicate`.
+//! The folder is brought up to date after every step, so it is worth having whenever the work stops.
+
+mod blame;
+mod bypass;
+mod case;
+mod folder;
+mod lab;
+mod passes;
+mod predicate;
+mod reduce;
+mod report;
+mod reproducer;
+pub mod sanitize;
+mod shrink;
+mod subject;
+mod survey;
+mod syntax;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use blame::{Culprit, Stage};
+use wavecheck_plan::Plan;
+use wavecheck_session::{Error, Finding, Report, Settings};
+use wavecheck_toolchain::{Build, Language, Source};
+
+pub struct Request<'a> {
+    pub source: &'a Source,
+    /// With none, one is made up.
+    pub plan: Option<&'a Plan>,
+    /// The builds under suspicion.
+    pub builds: &'a [Build],
+    pub settings: &'a Settings,
+    pub out: &'a Path,
+    /// How long the reduction may go on.
+    pub reduce_limit: Duration,
+    /// Is told of each step.
+    pub progress: &'a (dyn Fn(&str) + Sync),
+    /// Gives a finding as text.
+    pub describe: fn(&Finding) -> String,
+}
+
+/// What came of a finding.
+#[derive(serde::Serialize)]
+pub struct Triaged {
+    pub bad: String,
+    pub good: Vec<String>,
+    /// It is `None` when no build is good, or the work was cut short.
+    pub culprit: Option<Culprit>,
+    /// How many instructions the IR had, and how many the reproducer has.
+    pub instructions: Option<[usize; 2]>,
+    /// Reasons for doubt, and steps that could not be taken.
+    pub caveats: Vec<String>,
+    pub files: Vec<PathBuf>,
+}
+
+/// Gives the verdict on the builds, and if that is a finding, what came of it.
+pub fn triage(request: &Request) -> Result<(Report, Option<Triaged>), Error> {
+    if matches!(request.source.language, Language::AmdgpuAssembly | Language::SpirvAssembly) {
+        let path = request.source.path.display();
+        return Err(Error::BadInput(format!("{path} is assembly, which no pass has touched; use `wavecheck cross`")));
+    }
+    let folder = folder::Folder::claim(request.out, &request.source.path)?;
+    let (report, suspect) = survey::find_suspect(request)?;
+    let Some(suspect) = suspect else { return Ok((report, None)) };
+    Ok((report, Some(case::Case::new(request, folder, suspect).work()?)))
+}

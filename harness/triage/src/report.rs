@@ -1,0 +1,131 @@
+//! `report.md`.
+
+use std::time::Duration;
+
+use similar::TextDiff;
+use wavecheck_session::Finding;
+
+use crate::case::Case;
+use crate::lab::{self, IR_NAME, Outcome};
+use crate::reproducer::{File, LLVM_INPUT};
+
+/// The most lines of one listing in the report. The files beside it have them all.
+const MOST_LINES: usize = 120;
+
+pub fn markdown(case: &Case, files: &[File]) -> String {
+    let sections = [summary(case), reproducer(case, files), first_wrong_value(case), culprit(case), builds(case)];
+    sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n") + "\n"
+}
+
+fn summary(case: &Case) -> Vec<String> {
+    let (bad, finding) = (&case.suspect.build, &case.suspect.finding);
+    let by = case.culprit.as_ref().map(|culprit| format!(" from {}", code(&culprit.pass))).unwrap_or_default();
+    let version = bad.llvm.banner().lines().find(|line| line.contains("LLVM version")).unwrap_or("LLVM").trim();
+    let name = case.request.source.path.file_name().unwrap_or_default().to_string_lossy();
+    let mut paragraphs = vec![
+        format!("# {}: {}{by}", bad.target, finding.kind.name()),
+        format!(
+            "{version} built {} as {}. wavecheck {} found this on the CPU; no GPU was used.",
+            code(&name),
+            code(&lab::name(bad)),
+            env!("CARGO_PKG_VERSION")
+        ),
+        fenced("", &(case.request.describe)(finding)),
+    ];
+    paragraphs.extend(case.caveats.iter().map(|caveat| format!("**Note.** {}", caveat.replace('\n', " "))));
+    paragraphs.extend((!case.is_finished).then(|| "**Note.** Triage had not finished when it wrote this.".into()));
+    paragraphs
+}
+
+fn reproducer(case: &Case, files: &[File]) -> Vec<String> {
+    let (Some(it), Some((_, text))) = (&case.reproducer, files.iter().find(|(name, _)| name == IR_NAME)) else {
+        return vec!["## Reproducer".into(), "`repro.sh` builds and runs the source where it lies.".into()];
+    };
+    let mut paragraphs = vec![
+        "## Reproducer".into(),
+        format!(
+            "`{IR_NAME}` has {} of the {} instructions. It is a test that fails until the bug is fixed, and `repro.sh` \
+             runs it.",
+            it.subject.instructions(),
+            it.instructions_at_first
+        ),
+        fenced("llvm", &String::from_utf8_lossy(text)),
+    ];
+    if let Some(bad) = &it.bad {
+        let gives = if bad.assembly.is_some() { "gives the wrong code, `bad.s`" } else { "crashes" };
+        paragraphs.push(format!("`{LLVM_INPUT}` is the same IR as the tools get it. With LLVM alone, this {gives}:"));
+        paragraphs.push(fenced("sh", &bad.command));
+    }
+    paragraphs.extend(it.good.iter().map(|(name, _)| format!("`good.s` is the right code, from {}.", code(name))));
+    paragraphs
+}
+
+fn first_wrong_value(case: &Case) -> Vec<String> {
+    let reduced = case.reproducer.as_ref().and_then(|it| it.finding.as_ref());
+    let history = |finding: &Finding| {
+        let steps: String = finding.history.iter().map(|step| format!("{step}\n")).collect();
+        let lane = finding.place.as_ref().map_or(0, |place| place.lane);
+        let lead = format!(
+            "The store, after the instructions that fed it. Each has the values that it wrote in lane {lane}, and the \
+             lanes that took part (EXEC)."
+        );
+        if steps.is_empty() { Vec::new() } else { vec![lead, fenced("", &steps)] }
+    };
+    let (title, body) = match reduced {
+        Some(finding) => {
+            let described = fenced("", &(case.request.describe)(finding));
+            ("## What the reproducer does", [vec![described], history(finding)].concat())
+        }
+        None => ("## The first wrong value", history(&case.suspect.finding)),
+    };
+    if body.is_empty() { body } else { [vec![title.into()], body].concat() }
+}
+
+fn culprit(case: &Case) -> Vec<String> {
+    let Some(culprit) = &case.culprit else { return Vec::new() };
+    let function = culprit.function.iter().map(|name| format!(", on {}", code(name))).collect::<String>();
+    let lead = format!("{} in the {}{function}. {}", code(&culprit.pass), culprit.stage, culprit.evidence);
+    let mut paragraphs = vec!["## The pass".into(), lead];
+    paragraphs.extend(culprit.listings.iter().filter_map(|listings| Some(fenced("diff", &compared(listings).1?))));
+    paragraphs
+}
+
+fn builds(case: &Case) -> Vec<String> {
+    let row = |name: String, outcome: String| format!("| {} | {outcome} |", code(&name).replace('|', r"\|"));
+    let rows = case.survey.iter().map(|(build, outcome)| {
+        let outcome = match outcome {
+            Outcome::Right => "good".into(),
+            Outcome::Wrong(_) => "bad".into(),
+            Outcome::Other(why) => format!("neither: {}", code(why).replace('|', r"\|")),
+        };
+        row(lab::name(build), outcome)
+    });
+    let head = ["| build | result |".into(), "|---|---|".into(), row(lab::name(&case.suspect.build), "**bad**".into())];
+    vec!["## Builds of the source".into(), head.into_iter().chain(rows).collect::<Vec<_>>().join("\n")]
+}
+
+/// The names for the listings from before a pass and after it, and their diff.
+pub fn compared([before, after]: &[String; 2]) -> ([String; 2], Option<String>) {
+    let extension = if before.contains("# Machine code for function") { "mir" } else { "ll" };
+    let names = ["before", "after"].map(|name| format!("{name}.{extension}"));
+    let diff = TextDiff::configure().timeout(Duration::from_secs(5)).diff_lines(before, after);
+    let text = diff.unified_diff().header(&names[0], &names[1]).to_string();
+    (names, Some(text).filter(|_| !after.is_empty()))
+}
+
+/// More backticks than any run of them in the text, so that it stays text.
+fn fence(text: &str, least: usize) -> String {
+    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(least, usize::max))
+}
+
+fn code(text: &str) -> String {
+    let (fence, space) = (fence(text, 1), if text.contains('`') { " " } else { "" });
+    format!("{fence}{space}{}{space}{fence}", text.replace(['\n', '\r'], " "))
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let (fence, lines) = (fence(text, 3), text.trim_end().lines());
+    let rest = lines.clone().count().checked_sub(MOST_LINES).filter(|rest| *rest > 0);
+    let shown = lines.take(MOST_LINES).map(String::from).chain(rest.map(|rest| format!("... and {rest} more lines")));
+    format!("{fence}{language}\n{}\n{fence}", shown.collect::<Vec<_>>().join("\n"))
+}

@@ -1,0 +1,131 @@
+//! `reduced.ll` and `repro.sh`, and what someone with LLVM alone needs.
+
+use std::path::Path;
+
+use wavecheck_plan::{Fill, Plan};
+use wavecheck_session::{Checks, Kind, Settings};
+use wavecheck_toolchain::process::{quote, shell_line};
+use wavecheck_toolchain::{Build, Job, Options, Source};
+
+use crate::lab::{self, IR_NAME};
+use crate::subject::{Subject, without_names};
+
+/// A buffer of up to so many elements is written out, so that the reader sees its values.
+const LISTED_ELEMENTS: usize = 16;
+pub const LLVM_INPUT: &str = "input.ll";
+
+/// A file's name and contents.
+pub type File = (String, Vec<u8>);
+
+/// The flags of `wavecheck cross` that repeat a build and a run, all but the toolchain.
+fn flags(build: &Build, settings: &Settings, kind: Kind) -> Vec<String> {
+    let mut flags = vec!["--target".into(), build.target.to_string(), "--opt".into(), build.opt.to_string()];
+    let Options { clang_args, llc_args, passes, time_limit, .. } = &build.options;
+    flags.extend(clang_args.iter().map(|arg| format!("--clang-arg={arg}")));
+    flags.extend(passes.iter().map(|passes| format!("--passes={passes}")));
+    flags.extend(llc_args.iter().map(|arg| format!("--llc-arg={arg}")));
+    let checks = Some(settings.checks.names().join(",")).filter(|names| !names.is_empty()).unwrap_or("none".into());
+    let is_timeout = kind == Kind::Timeout;
+    let optional = [
+        ("compile-timeout", (*time_limit != Options::DEFAULT_TIME_LIMIT).then(|| time_limit.as_secs_f64().to_string())),
+        ("check", (settings.checks != Checks::default()).then_some(checks)),
+        ("seed", (settings.seed != 0).then(|| settings.seed.to_string())),
+        ("subgroup-size", settings.subgroup_size.filter(|_| build.target.is_spirv()).map(|size| size.to_string())),
+        ("stack-size", settings.stack_size.map(|bytes| bytes.to_string())),
+        ("max-steps", settings.max_steps.filter(|_| is_timeout).map(|steps| steps.to_string())),
+        ("timeout", settings.timeout.filter(|_| is_timeout).map(|time| time.as_secs_f64().to_string())),
+    ];
+    flags.extend(optional.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?))));
+    flags.extend(settings.specialisations.iter().map(|(id, value)| format!("--spec-constant={id}={value}")));
+    flags
+}
+
+fn line(words: &[String]) -> String {
+    words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
+}
+
+/// The plan as text, and the files that it reads.
+fn portable(plan: &Plan) -> (String, Vec<File>) {
+    let (mut plan, mut files) = (plan.clone(), Vec::new());
+    for buffer in &mut plan.buffers {
+        if buffer.count <= LISTED_ELEMENTS && !matches!(buffer.fill, Fill::Unset | Fill::Value(_)) {
+            let bytes = buffer.initial_bytes();
+            buffer.fill = Fill::List((0..buffer.count).map(|index| buffer.ty.load(&bytes, index)).collect());
+        } else if let Fill::File { path, bytes } = &mut buffer.fill {
+            files.push((format!("{}.bin", buffer.name), bytes.to_vec()));
+            *path = format!("{}.bin", buffer.name).into();
+        }
+    }
+    (plan.to_string(), files)
+}
+
+/// `setup` goes to the folder that the paths in `arguments` are relative to.
+fn script(setup: &str, subcommand: &str, arguments: &str, build: &Build) -> File {
+    let text = format!(
+        "#!/bin/sh\n# Exits with 1 while the bug is there, and with 0 once it is fixed. LLVM names another toolchain.\n\
+         {setup} || exit 2\n[ -n \"$LLVM\" ] || LLVM={}\n\
+         exec \"${{WAVECHECK:-wavecheck}}\" {subcommand} {arguments} --llvm \"$LLVM\" \"$@\"\n",
+        quote(&build.llvm.to_string()),
+    );
+    ("repro.sh".into(), text.into())
+}
+
+/// A crash needs no plan, and so no run.
+fn subcommand(kind: Kind) -> &'static str {
+    if kind == Kind::CompilerCrash { "compile -o /dev/null" } else { "cross" }
+}
+
+/// A test for the corpus, a script that runs it, and the files that its plan reads.
+pub fn of_ir(subject: &Subject, plan: &Plan, settings: &Settings, kind: Kind) -> Vec<File> {
+    let ((plan, mut files), flags) = (portable(plan), line(&flags(&subject.build, settings, kind)));
+    let plan: String = plan.lines().map(|line| format!("; {line}\n")).collect();
+    let run = format!("; RUN: wavecheck {} %s {}\n", subcommand(kind), flags.replace('%', "%%"));
+    let gap = if plan.is_empty() { "" } else { ";\n" };
+    files.push((IR_NAME.into(), format!("{run}{gap}{plan}\n{}", subject.ir).into()));
+    files.push(script(r#"cd "$(dirname "$0")""#, subcommand(kind), &format!("{IR_NAME} {flags}"), &subject.build));
+    files
+}
+
+/// A script that runs the source where it lies, for when there is no IR to show.
+pub fn of_source(source: &Source, build: &Build, plan: &Plan, settings: &Settings, kind: Kind) -> Vec<File> {
+    let ((plan, mut files), flags) = (portable(plan), line(&flags(build, settings, kind)));
+    let mut arguments = format!("{} {flags}", quote(&source.path.to_string_lossy()));
+    if !plan.is_empty() {
+        files.push(("repro.plan".into(), plan.into()));
+        arguments += r#" --plan "$here/repro.plan""#;
+    }
+    let start = std::env::current_dir().unwrap_or_default();
+    let setup = format!(r#"here=$(cd "$(dirname "$0")" && pwd) && cd {}"#, quote(&start.to_string_lossy()));
+    files.push(script(&setup, subcommand(kind), &arguments, build));
+    files
+}
+
+/// The IR as the tools get it, and what they make of it.
+pub struct Native {
+    pub input: String,
+    pub command: String,
+    /// A crash leaves none.
+    pub assembly: Option<String>,
+}
+
+impl Native {
+    pub fn new(ir: &str, build: &Build) -> Option<Native> {
+        const ASSEMBLY: [&str; 1] = ["-filetype=asm"];
+        let job = Job::new(build).ok()?;
+        let input = job.source_to_ir(&lab::ir_source(ir), &[]).ok()?;
+        let shown = |command: &std::process::Command| {
+            let program = Path::new(command.get_program());
+            shell_line(command).replacen(&quote(program.to_str()?), program.file_name()?.to_str()?, 1).into()
+        };
+        let llc: Option<String> = shown(&job.llc_command(&ASSEMBLY).ok()?);
+        let (command, optimised) = match &build.options.passes {
+            Some(passes) => {
+                let opt = shown(&job.opt_command(passes).ok()?)?;
+                (format!("{opt} {LLVM_INPUT} | {}", llc?), job.middle_end(&input.path, passes, &[]))
+            }
+            None => (format!("{} < {LLVM_INPUT}", llc?), Ok(input.clone())),
+        };
+        let assembly = optimised.and_then(|ir| job.codegen(&ir.path, &ASSEMBLY)?.text()).ok();
+        Some(Native { input: without_names(&input.text().ok()?), command, assembly })
+    }
+}

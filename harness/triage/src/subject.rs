@@ -1,0 +1,123 @@
+//! Telling the middle end from the back end, and taking a bad build down to IR and the tools that mishandle it.
+
+use wavecheck_toolchain::{self as toolchain, Build, Job, Language, Opt, Options, Source, Target};
+
+use crate::lab::{self, Outcome};
+use crate::survey::Suspect;
+use crate::syntax::count_instructions;
+
+pub const FRONT_END_CRASH: &str = "Clang crashes before it has made any IR.";
+
+/// IR, and a build that gets it wrong. If the build has passes, the middle end is at fault.
+#[derive(Clone)]
+pub struct Subject {
+    /// As LLVM prints it.
+    pub ir: String,
+    pub build: Build,
+}
+
+pub struct Opinions {
+    pub host: Outcome,
+    /// The nearest build for a GPU that is right.
+    pub good: Option<Build>,
+    /// Whether a nearer one is wrong.
+    has_bad: bool,
+}
+
+impl Subject {
+    /// An error says why the finding cannot be had from `opt` and `llc` alone.
+    pub fn isolate(source: &Source, suspect: &Suspect) -> Result<Subject, String> {
+        // Line tables would clutter every listing, so they stay only if the bug needs them.
+        let with_line_tables = |line_tables| {
+            let options = Options { line_tables, ..suspect.build.options.clone() };
+            Subject::isolate_in(source, suspect, &Build { options, ..suspect.build.clone() })
+        };
+        with_line_tables(false).or_else(|why| with_line_tables(true).map_err(|_| why))
+    }
+
+    fn isolate_in(source: &Source, suspect: &Suspect, bad: &Build) -> Result<Subject, String> {
+        let job = Job::new(bad).map_err(|error| error.to_string())?;
+        let subject = |ir: &str, passes: Option<String>| {
+            let options = Options { clang_args: Vec::new(), passes, ..bad.options.clone() };
+            let subject = Subject { ir: printed(&job, ir).ok()?, build: Build { options, ..bad.clone() } };
+            suspect.oracle.judge_ir(&subject.ir, &subject.build).is_wrong().then_some(subject)
+        };
+        let has_clang = matches!(source.language, Language::Hip | Language::OpenCl);
+        let own_passes = bad.options.passes.clone();
+        // A source in IR is tried as it was written first, since that serves every target.
+        let as_written = (source.language == Language::LlvmText).then(|| source.text.clone());
+        let lowered = job.source_to_ir(source, &[]);
+        let optimised = lowered.clone().and_then(|ir| match &own_passes {
+            Some(passes) => job.middle_end(&ir.path, passes, &[]),
+            None => Ok(ir),
+        });
+        let optimised = optimised.and_then(|ir| ir.text()).ok();
+        let inputs = as_written.iter().filter(|_| own_passes.is_none()).chain(&optimised);
+        let back_end = inputs.into_iter().find_map(|ir| subject(ir, None));
+        if let Some(subject) = back_end.as_ref().filter(|subject| subject.is_right_elsewhere(suspect)) {
+            return Ok(subject.clone());
+        }
+
+        let (input, pipelines) = match has_clang {
+            true => (job.source_to_unoptimised_ir(source, &[]), [job.default_pipeline(), own_passes]),
+            false => (lowered, [None, own_passes]),
+        };
+        let input = input.and_then(|ir| ir.text()).map_err(|error| match error {
+            toolchain::Error::Crash(_) => FRONT_END_CRASH.into(),
+            other => other.to_string(),
+        })?;
+        let pipeline = Some(pipelines.into_iter().flatten().collect::<Vec<_>>().join(",")).filter(|it| !it.is_empty());
+        let inputs = || as_written.iter().chain([&input]);
+        let middle_end = pipeline.and_then(|passes| inputs().find_map(|ir| subject(ir, Some(passes.clone()))));
+        // The middle end is to blame only if the IR is right without it. llc may repeat its mistake, unless at O0.
+        let at_levels = middle_end.iter().flat_map(|it| {
+            [it.build.opt, Opt::O0].map(|opt| Subject { ir: it.ir.clone(), build: Build { opt, ..it.build.clone() } })
+        });
+        let needs_passes = |Subject { ir, build }: &Subject| {
+            let is_wrong = |build: &Build| suspect.oracle.judge_ir(ir, build).is_wrong();
+            is_wrong(build) && !is_wrong(&lab::with_passes(build, None))
+        };
+        let unoptimised = || inputs().find_map(|ir| subject(ir, None));
+        let why = "The finding does not show when the IR is printed and given to opt and llc.";
+        at_levels.into_iter().find(needs_passes).or_else(unoptimised).or(back_end).ok_or_else(|| why.into())
+    }
+
+    /// Whether the IR itself is sound: the host does not get it wrong, and some other way to build it gets it right.
+    fn is_right_elsewhere(&self, suspect: &Suspect) -> bool {
+        if suspect.oracle.symptom.is_crash() {
+            return true;
+        }
+        let Opinions { host, good, has_bad } = self.opinions(suspect);
+        !host.is_wrong() && (good.is_some() || host.is_right() && !has_bad)
+    }
+
+    /// How the IR fares in other builds.
+    pub fn opinions(&self, suspect: &Suspect) -> Opinions {
+        let builds = suspect.comparable(&self.build, Language::LlvmText);
+        let (hosts, others): (Vec<Build>, _) = builds.into_iter().partition(|build| build.target == Target::Host);
+        let judge = |build: &Build| suspect.oracle.judge_ir(&self.ir, build);
+        let host = hosts.first().map_or(Outcome::Other(String::new()), judge);
+        let mut has_bad = false;
+        let good = others.into_iter().find(|build| {
+            let outcome = judge(build);
+            has_bad |= outcome.is_wrong();
+            outcome.is_right()
+        });
+        Opinions { host, good, has_bad }
+    }
+
+    pub fn instructions(&self) -> usize {
+        count_instructions(&self.ir)
+    }
+}
+
+fn printed(job: &Job, ir: &str) -> Result<String, toolchain::Error> {
+    let path = job.write("ll", ir)?;
+    Ok(without_names(&job.step(job.tool("opt")?.args(["-S", "-disable-verify"]).arg(path), "ll")?.text()?))
+}
+
+/// Drops the lines that name the file that a module came from.
+pub fn without_names(ir: &str) -> String {
+    let is_name = |line: &&str| line.starts_with("; ModuleID") || line.starts_with("source_filename");
+    ir.split_inclusive('\n').filter(|line| !is_name(line)).collect::<String>().trim_start().into()
+}

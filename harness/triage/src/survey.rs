@@ -1,0 +1,222 @@
+//! The first step: which build is bad, and which others are good.
+
+use std::path::Path;
+
+use wavecheck_plan::{Plan, Step, Syntax};
+use wavecheck_session::{Built, Error, Finding, Kind, Report, Script, Settings, verify};
+use wavecheck_toolchain::process::in_parallel;
+use wavecheck_toolchain::{self as toolchain, Build, Language, Latitude, Llvm, Opt, Options, Target};
+
+use crate::Request;
+use crate::lab::{self, Oracle, Outcome, Symptom};
+
+/// The most elements that are compared once the first wrong one is known.
+const WINDOW: usize = 1 << 16;
+const GLOBAL_ISEL: &str = "-global-isel";
+pub const NO_OPTIONAL_PASSES: &str = "-opt-bisect-limit=0";
+
+/// A build with a finding.
+pub struct Suspect {
+    pub build: Build,
+    pub finding: Finding,
+    pub oracle: Oracle,
+    /// Whether only builds with its wave size can be compared with it.
+    pub sees_wave_size: bool,
+    pub caveats: Vec<String>,
+}
+
+/// Compares the builds, with more beside them if they cannot settle the matter among themselves.
+pub fn find_suspect(request: &Request) -> Result<(Report, Option<Suspect>), Error> {
+    let mut builds: Vec<Build> = request.builds.iter().filter(|it| it.target != Target::Host).cloned().collect();
+    let first = builds.first().cloned().ok_or(Error::BadInput("the host is the judge; name a target too".into()))?;
+    (request.progress)(&format!("checking {}", builds.iter().map(lab::name).collect::<Vec<_>>().join(", ")));
+    let mut panel = Panel { request, members: Vec::new(), suspects: builds.len() };
+    for (build, compiled) in std::iter::zip(&builds, in_parallel(&builds, |it| Built::compile(request.source, it))) {
+        match compiled {
+            Ok(built) => panel.members.push((build.clone(), built)),
+            Err(toolchain::Error::Crash(crash)) => {
+                let finding = Finding::crash(lab::name(build), &crash);
+                let (symptom, settings) = (Symptom::of_crash(&crash), request.settings.clone());
+                let oracle = Oracle { symptom, plan: Plan::default(), settings };
+                let (build, report) = (build.clone(), finding.clone().into());
+                return Ok((report, Some(Suspect { build, finding, oracle, sees_wave_size: false, caveats: vec![] })));
+            }
+            Err(error) => return Err(Error::from(error).within(&build.to_string())),
+        }
+    }
+    let mut report = panel.compare(request.plan)?;
+    let made_up = report.made_up_plan.clone();
+    let parsed = made_up.as_ref().map(|text| Plan::parse(text, Path::new("<made-up plan>"), Syntax::Bare));
+    let parsed = parsed.transpose()?.flatten();
+    let Some(plan) = request.plan.or(parsed.as_ref()) else { return Ok((report, None)) };
+    let is_settled = |report: &Report| {
+        report.findings.iter().any(|it| !it.variants.is_empty()) || report.findings.is_empty() && report.error.is_some()
+    };
+    if !is_settled(&report) {
+        let has_host = panel.enlist(&[lab::for_target(&first, Target::Host)], plan);
+        let is_unchecked = builds.len() == 1 && plan.expects().next().is_none();
+        if !has_host && (is_unchecked || !report.findings.is_empty()) {
+            builds = alternatives(&first, request.source.language);
+            builds.retain(|build| build.target != Target::Host);
+            panel.enlist(&builds, plan);
+        }
+        if panel.members.len() > panel.suspects {
+            report = Report { made_up_plan: made_up, ..panel.compare(Some(plan))? };
+        }
+    }
+    let suspect = report.findings.iter().find_map(|finding| panel.suspect(finding, plan));
+    Ok((report, suspect))
+}
+
+/// Builds that are compared with one another. Those under suspicion come first.
+struct Panel<'a> {
+    request: &'a Request<'a>,
+    members: Vec<(Build, Built)>,
+    suspects: usize,
+}
+
+impl Panel<'_> {
+    /// Adds those of the builds that run the plan with no fault, and says whether there were any.
+    fn enlist(&mut self, builds: &[Build], plan: &Plan) -> bool {
+        let Request { source, settings, .. } = *self.request;
+        let before = self.members.len();
+        let runs = |built: &Built| lab::run(built.clone(), plan, settings).is_ok_and(|run| run.findings.is_empty());
+        let compiled =
+            in_parallel(builds, |build| Some((build.clone(), Built::compile(source, build).ok().filter(runs)?)));
+        for (build, built) in compiled.into_iter().flatten() {
+            if self.members.iter().all(|(other, _)| lab::name(other) != lab::name(&build)) {
+                self.members.push((build, built));
+            }
+        }
+        self.members.len() > before
+    }
+
+    fn latitude(&self) -> Latitude {
+        self.members.iter().fold(Latitude::default(), |all, (_, built)| all.union(built.latitude()))
+    }
+
+    fn compare(&self, plan: Option<&Plan>) -> Result<Report, Error> {
+        let Request { source, settings, .. } = *self.request;
+        let variants = self.members.iter().map(|(build, built)| built.clone().load(lab::name(build), settings));
+        let script = plan.map_or(Script::MadeUp { source: &source.text }, Script::Plan);
+        Ok(verify(variants.collect::<Result<_, _>>()?, script, &self.latitude(), settings))
+    }
+
+    /// The member that a variant was made from, and the wave size that it was given if it has none of its own.
+    fn member(&self, variant: &str) -> Option<(usize, Option<u32>)> {
+        self.members.iter().enumerate().find_map(|(index, (build, _))| {
+            match variant.strip_prefix(&lab::name(build))? {
+                "" => Some((index, None)),
+                rest => Some((index, Some(rest.strip_prefix(" wave")?.parse().ok()?))),
+            }
+        })
+    }
+
+    fn suspect(&self, finding: &Finding, plan: &Plan) -> Option<Suspect> {
+        let sides = finding.difference.as_ref().map_or(&[][..], |difference| &difference.sides);
+        let is_from_expect = sides.first().is_some_and(|side| side.names == ["expected"]);
+        let mut caveats = Vec::new();
+        // The side to believe is the host's, or else the largest.
+        let believed = sides.iter().filter(|_| finding.kind == Kind::Mismatch && !is_from_expect);
+        let believed = believed.max_by_key(|side| (side.names.iter().any(|name| name == "host"), side.names.len()));
+        let mut blamed = finding.variants.clone();
+        if let Some(majority) = believed.filter(|_| blamed.is_empty()) {
+            blamed = sides.iter().filter(|side| *side != majority).flat_map(|side| side.names.clone()).collect();
+            caveats.push(format!(
+                "No EXPECT covers the wrong values, and the host cannot run the kernel. The {} builds that agree with \
+                 one another were believed, and they may share a bug.",
+                majority.names.len()
+            ));
+        }
+        let members = blamed.iter().filter_map(|name| self.member(name));
+        let (index, wave_size) = members.filter(|(index, _)| *index < self.suspects).min()?;
+        let (build, sees_wave_size) = (self.members[index].0.clone(), self.latitude().sees_wave_size);
+        let wave_size = if let Target::Amdgpu(gpu) = &build.target { Some(gpu.wave_size()) } else { wave_size };
+        let given = self.request.settings;
+        let subgroup_size = given.subgroup_size.or(wave_size.filter(|_| sees_wave_size));
+        let settings = Settings { subgroup_size, trace: None, ..given.clone() };
+
+        let mut plan = up_to(plan, finding);
+        if let Some(side) = believed {
+            let (_, reference) = &self.members[self.member(&side.names[0])?.0];
+            let buffer = plan.buffers.iter().position(|buffer| Some(&buffer.name) == finding.buffer.as_ref())?;
+            let start = usize::try_from(finding.index?).ok()? / WINDOW * WINDOW;
+            let window = start..plan.buffers[buffer].count.min(start + WINDOW);
+            let right = lab::run(reference.clone(), &plan, &settings).ok()?;
+            plan = lab::expecting(&plan, buffer, window, &right.buffers[buffer]);
+        }
+        let oracle = Oracle { symptom: Symptom::of(finding), plan, settings };
+        Some(Suspect { build, finding: finding.clone(), oracle, sees_wave_size, caveats })
+    }
+}
+
+/// The launches up to the statement of a finding, and that statement.
+fn up_to(plan: &Plan, finding: &Finding) -> Plan {
+    let mut steps = Vec::new();
+    for step in &plan.steps {
+        let (place, is_launch) = match step {
+            Step::Launch(launch) => (&launch.place, true),
+            Step::Expect(expect) => (&expect.place, false),
+            Step::Print(_) => continue,
+        };
+        let is_last = finding.statement.as_ref() == Some(&place.to_string());
+        steps.extend((is_launch || is_last).then(|| step.clone()));
+        if is_last {
+            break;
+        }
+    }
+    Plan { buffers: plan.buffers.clone(), steps }
+}
+
+/// Other ways to build a source, nearest first.
+pub fn alternatives(bad: &Build, language: Language) -> Vec<Build> {
+    let mut builds = vec![lab::with_llc_args(bad, &[NO_OPTIONAL_PASSES])];
+    builds.extend(bad.options.passes.is_some().then(|| lab::with_passes(bad, None)));
+    builds.extend(other_selector(bad));
+    // For SPIR-V the level is clang's alone.
+    if !bad.target.is_spirv() || matches!(language, Language::Hip | Language::OpenCl) {
+        let levels = [Opt::O0, Opt::O1, Opt::O2, Opt::O3].into_iter().filter(|opt| *opt != bad.opt);
+        builds.extend(levels.map(|opt| Build { opt, ..bad.clone() }));
+    }
+    let targets = Target::defaults().into_iter().rev().chain("gfx900".parse().ok());
+    let targets = targets.filter(|target| *target != bad.target && bad.llvm.supports(target));
+    builds.extend(targets.map(|target| lab::for_target(bad, target)));
+    let others =
+        Llvm::installed().into_iter().filter(|llvm| llvm.bin() != bad.llvm.bin() && llvm.supports(&bad.target));
+    builds.extend(others.map(|llvm| Build { llvm, ..bad.clone() }));
+    builds.push(lab::for_target(bad, Target::Host));
+    builds
+}
+
+pub fn uses_global_isel(build: &Build) -> bool {
+    build.target.is_spirv() || build.options.llc_args.iter().any(|arg| asks_for_global_isel(arg))
+}
+
+fn asks_for_global_isel(arg: &str) -> bool {
+    matches!(arg.trim_start_matches('-'), "global-isel" | "global-isel=1" | "global-isel=true")
+}
+
+/// The same build with GlobalISel for SelectionDAG, or the other way round. SPIR-V has only GlobalISel.
+pub fn other_selector(build: &Build) -> Option<Build> {
+    let rest = build.options.llc_args.iter().filter(|arg| !arg.contains(GLOBAL_ISEL)).cloned();
+    let llc_args = rest.chain((!uses_global_isel(build)).then(|| GLOBAL_ISEL.into())).collect();
+    let options = Options { llc_args, ..build.options.clone() };
+    matches!(build.target, Target::Amdgpu(_)).then(|| Build { options, ..build.clone() })
+}
+
+impl Suspect {
+    /// The alternatives to a build that ought to compute what the suspect does.
+    pub fn comparable(&self, bad: &Build, language: Language) -> Vec<Build> {
+        let has_same_waves = |build: &Build| match &build.target {
+            Target::Amdgpu(gpu) if self.sees_wave_size => self.oracle.settings.subgroup_size == Some(gpu.wave_size()),
+            Target::Host => !self.sees_wave_size && !self.oracle.symptom.is_crash(),
+            _ => true,
+        };
+        alternatives(bad, language).into_iter().filter(has_same_waves).collect()
+    }
+
+    pub fn survey(&self, source: &toolchain::Source) -> Vec<(Build, Outcome)> {
+        let builds = self.comparable(&self.build, source.language);
+        in_parallel(&builds, |build| (build.clone(), self.oracle.judge(build, Built::compile(source, build))))
+    }
+}

@@ -1,0 +1,101 @@
+//! `wavecheck triage`.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::Parser;
+use wavecheck_session::{Error, Report};
+use wavecheck_toolchain::{Options, Source};
+use wavecheck_triage::{Request, Triaged, triage};
+
+use crate::flags::{BuildFlags, PlanFlags, RunFlags, default_targets, seconds};
+use crate::output::{Format, to_stderr, to_stdout};
+use crate::render;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With no flags for building, those of the source's first `RUN: wavecheck cross %s` line are used."
+)]
+pub struct Args {
+    /// A .hip, .cl, .ll or .bc file, or a folder that `wavecheck fuzz` made
+    source: PathBuf,
+    /// The folder for report.md, reduced.ll and repro.sh
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Stop reducing after this long, and keep the smallest reproducer so far
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "1800")]
+    reduce_timeout: Duration,
+    #[command(flatten)]
+    pub format: Format,
+    #[command(flatten)]
+    plan: PlanFlags,
+    #[command(flatten)]
+    how: How,
+}
+
+#[derive(Parser)]
+#[command(no_binary_name = true)]
+struct How {
+    #[command(flatten)]
+    building: BuildFlags,
+    #[command(flatten)]
+    running: RunFlags,
+}
+
+pub fn run(args: &Args) -> std::process::ExitCode {
+    let (mut report, triaged) = investigate(args).unwrap_or_else(|error| (error.into(), None));
+    if let Some(serde_json::Value::Object(members)) = triaged.as_ref().map(|triaged| serde_json::json!(triaged)) {
+        report.extra = members;
+    }
+    let status = args.format.conclude(Ok(report));
+    triaged.iter().filter(|_| !args.format.json).for_each(|triaged| to_stdout(summary(triaged).as_bytes()));
+    status
+}
+
+fn investigate(args: &Args) -> Result<(Report, Option<Triaged>), Error> {
+    let source = Source::open(&if args.source.is_dir() { args.source.join("kernel.ll") } else { args.source.clone() })?;
+    let plan = args.plan.given_or_in(&source)?;
+    let started = Instant::now();
+    let progress = |text: &str| to_stderr(&format!("[{:5.1} s] {text}", started.elapsed().as_secs_f64()));
+    let written = how_it_is_tested(&source).filter(|_| args.how.building == BuildFlags::default());
+    let building = written.as_ref().map_or(&args.how.building, |how| &how.building);
+    let running = written.as_ref().filter(|_| args.how.running == RunFlags::default()).unwrap_or(&args.how);
+    let options = Options { line_tables: true, ..building.options() };
+    triage(&Request {
+        source: &source,
+        plan: plan.as_ref(),
+        builds: &building.builds(&default_targets(&source), &options)?,
+        settings: &running.running.settings()?,
+        out: &args.out,
+        reduce_limit: args.reduce_timeout,
+        progress: &progress,
+        describe: render::finding,
+    })
+}
+
+/// The flags of the first `RUN: wavecheck cross %s ...` line that needs no other substitution.
+fn how_it_is_tested(source: &Source) -> Option<How> {
+    wavecheck_suite::commands_as_written(&source.text).iter().find_map(|words| match &words[..] {
+        [program, cross, file, flags @ ..] if program == "wavecheck" && cross == "cross" && file == "%s" => {
+            How::try_parse_from(flags).ok().filter(|_| flags.iter().all(|flag| !flag.to_string_lossy().contains('%')))
+        }
+        _ => None,
+    })
+}
+
+fn summary(Triaged { bad, good, culprit, instructions, caveats, files }: &Triaged) -> String {
+    let mut lines = vec![String::new(), format!("bad:     {bad}")];
+    lines.extend(good.first().map(|first| match good.len() - 1 {
+        0 => format!("good:    {first}"),
+        more => format!("good:    {first}, and {more} more"),
+    }));
+    lines.extend(culprit.iter().map(|culprit| {
+        let doubt = if culprit.proven { "" } else { " (not proven; the report says why)" };
+        format!("culprit: {}, in the {}{doubt}", culprit.pass, culprit.stage)
+    }));
+    lines.extend(instructions.map(|[before, after]| format!("reduced: from {before} instructions to {after}")));
+    lines.extend(caveats.iter().map(|caveat| format!("note:    {caveat}")));
+    lines
+        .extend(files.iter().filter(|file| file.ends_with("report.md")).map(|it| format!("report:  {}", it.display())));
+    lines.join("\n") + "\n"
+}
