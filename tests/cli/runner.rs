@@ -23,6 +23,7 @@ fn each_header_gets_its_verdict() {
         ("DEFINE: %{a} = 1\nDEFINE: %{a} = 2\nRUN: true", FAILED, "a.test:2: `%{a}` is already defined"),
         ("REDEFINE: %{a} = 1\nRUN: true", FAILED, "is not defined yet"),
         ("XFAIL: *\nRUN: false", PASSED, ""),
+        ("XFAIL: *\nRUN: wavecheck run absent", PASSED, "because wavecheck met bad input"),
         ("XFAIL: absent\nRUN: false", FAILED, ""),
         ("XFAIL: absent, given\nRUN: true", FAILED, "it passed, in spite of `XFAIL: given`"),
         ("XFAIL: *\nRUN: echo 'unclosed", FAILED, "a ' is never closed"),

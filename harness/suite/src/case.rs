@@ -83,8 +83,19 @@ impl Case {
             state.environment.extend([(BLESS_VARIABLE.into(), "1".into()), (BLESS_LOG_VARIABLE.into(), log.into())]);
         }
         let (deadline, wavecheck) = (&Deadline::after(self.time_limit()), &*self.options.wavecheck);
-        let mut shell = Shell { state, wavecheck, deadline, transcript: String::new(), warnings: Vec::new() };
+        let mut shell = Shell {
+            state,
+            wavecheck,
+            deadline,
+            transcript: String::new(),
+            warnings: Vec::new(),
+            lacks_a_verdict: false,
+        };
         let (status, message) = self.judge(&script, &mut shell);
+        if status == Status::ExpectedFailure && shell.lacks_a_verdict {
+            let why = "it fails as expected, but because wavecheck met bad input or something unsupported";
+            shell.warnings.push(format!("{}: warning: {why}\n", self.test.path.display()));
+        }
         if matches!(status, Status::Failed | Status::ExpectedFailure) && number <= script.retries {
             return Ok(Attempt::Retry);
         }

@@ -1,10 +1,10 @@
 //! HIP and OpenCL C, through clang.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::device_libs::{self, Libraries};
-use crate::{Build, Error, Job, Language, Product, Source, Target, file_error, portable};
+use crate::{Build, Error, Job, Language, Product, Source, Target, file_error, generic_pointers, portable};
 
 macro_rules! headers {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../include/hip/", $name)))),*] };
@@ -43,7 +43,10 @@ impl Job<'_> {
             let missing = |name: &str, why: &str| Error::BadInput(format!("{path} calls the built-in {name}, {why}"));
             let libraries =
                 Libraries::find(&self.build.llvm, source.language).map_err(|advice| missing(&wanted, &advice))?;
-            let files = libraries.files(self.build, gpu, source.language);
+            let mut files = libraries.files(self.build, gpu, source.language);
+            if let (Language::OpenCl, Some(built_ins)) = (source.language, files.first()) {
+                files.splice(..0, self.generic_pointer_forwarders(&text, built_ins)?);
+            }
             ir = self.step(&mut self.clang_command(source, extra, &files)?, "ll")?;
             text = ir.text()?;
             if let Some(wanted) = device_libs::first_missing(&text, source.language) {
@@ -51,6 +54,20 @@ impl Job<'_> {
             }
         }
         Ok(ir)
+    }
+
+    /// A module that leads from clang's names for some built-ins to the library's, if they differ.
+    fn generic_pointer_forwarders(&self, ir: &str, library: &Path) -> Result<Option<PathBuf>, Error> {
+        let declarations = generic_pointers::declarations(ir);
+        if declarations.is_empty() {
+            return Ok(None);
+        }
+        let mut nm = self.tool("llvm-nm")?;
+        let listed = nm.args(["--defined-only", "--just-symbol-name"]).arg(library).output();
+        let symbols = listed.map_err(file_error("list the names in", library))?.stdout;
+        let forwarders = generic_pointers::forwarders(&declarations, &String::from_utf8_lossy(&symbols));
+        let module = self.write("ll", &format!("target triple = \"{}\"\n{forwarders}", self.build.target.triple()))?;
+        Ok(Some(self.step(self.tool("llvm-as")?.arg(module), "bc")?.path))
     }
 
     fn clang_command(&self, source: &Source, extra: &[&str], libraries: &[PathBuf]) -> Result<Command, Error> {

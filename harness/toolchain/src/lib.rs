@@ -5,6 +5,7 @@
 
 mod clang;
 mod device_libs;
+mod generic_pointers;
 pub mod ir_writer;
 mod job;
 mod latitude;

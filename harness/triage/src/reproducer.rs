@@ -64,8 +64,10 @@ fn script(setup: &str, subcommand: &str, arguments: &str, build: &Build) -> File
     let text = format!(
         "#!/bin/sh\n# Exits with 1 while the bug is there, and with 0 once it is fixed. LLVM names another toolchain.\n\
          {setup} || exit 2\n[ -n \"$LLVM\" ] || LLVM={}\n\
-         exec \"${{WAVECHECK:-wavecheck}}\" {subcommand} {arguments} --llvm \"$LLVM\" \"$@\"\n",
+         [ -n \"$WAVECHECK\" ] || WAVECHECK=$(command -v wavecheck) || WAVECHECK={}\n\
+         exec \"$WAVECHECK\" {subcommand} {arguments} --llvm \"$LLVM\" \"$@\"\n",
         quote(&build.llvm.to_string()),
+        quote(&std::env::current_exe().unwrap_or_default().to_string_lossy()),
     );
     ("repro.sh".into(), text.into())
 }

@@ -24,6 +24,8 @@ pub struct Shell<'a> {
     pub transcript: String,
     /// What FileCheck said of lines that are nearly directives.
     pub warnings: Vec<String>,
+    /// Whether the last pipeline failed since a `wavecheck` in it could not judge its input.
+    pub lacks_a_verdict: bool,
 }
 
 /// How a command ended.

@@ -104,9 +104,11 @@ impl Shell<'_> {
             return self.state.change(&name, &invocation.args[1..]).map(|()| invocation.invert(Exit::SUCCESS));
         }
         let mut outcome = Exit::SUCCESS;
+        self.lacks_a_verdict = false;
         for (Stage { invocation, .. }, exit) in std::iter::zip(&stages, self.run_stages(&stages)?) {
             if invocation.invert(exit) != Exit::SUCCESS {
                 outcome = invocation.invert(exit);
+                self.lacks_a_verdict |= invocation.args[0] == "wavecheck" && matches!(exit, Exit::Status(2 | 3));
                 let unwanted = if invocation.inversions.is_empty() { "" } else { ", which `not` does not accept" };
                 self.transcript += &format!("[{} ended with {exit}{unwanted}]\n", invocation.args[0].display());
             }
