@@ -9,7 +9,7 @@ use wavecheck_amdgpu_isa::{Encoding, Generation, InstructionSet};
 const INTRODUCTION: &str = "\
 # AMDGPU opcode coverage
 
-`cargo run -p amdgpu-tables` writes this page from the decoder's tables, and a test fails when it is stale.
+`cargo run --example amdgpu-tables` writes this page from the decoder's tables, and a test fails when it is stale.
 
 An opcode is one number in one encoding, so the short and the long form of `v_add_f32` count as two. Every opcode below
 is decoded. One that does not run is reported as `unsupported`, by name and address, when a wave reaches it.

@@ -1,4 +1,4 @@
-//! Rewrites `frontends/amdgpu-isa/tables/` and `docs/amdgpu-coverage.md`. Run it with `cargo run -p amdgpu-tables`,
+//! Rewrites `frontends/amdgpu-isa/tables/` and `docs/amdgpu-coverage.md`. Run it with `cargo run --example amdgpu-tables`,
 //! and once more if a table has changed, since the page is made from the tables that were compiled in.
 
 use std::path::Path;

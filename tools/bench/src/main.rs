@@ -49,8 +49,8 @@ fn main() -> Result<()> {
     let wavecheck = match args.wavecheck {
         Some(path) => path,
         None => {
-            process::output(Command::new(env!("CARGO")).args(["build", "--release", "-p", "wavecheck"]))?;
-            std::env::current_exe()?.with_file_name("wavecheck")
+            process::output(Command::new(env!("CARGO")).args(["build", "--release", "--bin", "wavecheck"]))?;
+            std::env::current_exe()?.with_file_name("../wavecheck")
         }
     };
     let bench = Bench::new(wavecheck, args.rounds.into(), &args.kernel)?;

@@ -69,7 +69,7 @@ impl Coverage {
             (named(&self.opcodes, true), named(&self.opencl, true), named(&self.opcodes, false));
         let mut page = format!(
             "# SPIR-V coverage\n\n\
-            `cargo run -p spirv-cases -- coverage` writes this page, and a test fails if it is stale or if a supported\n\
+            `cargo run --example spirv-cases -- coverage` writes this page, and a test fails if it is stale or if a supported\n\
             instruction has no case. There are {} cases with {} rows of values, in\n\
             [tools/spirv-cases/cases](../tools/spirv-cases/cases/README.md). The number after a name counts its cases.\n\n\
             | set | in the grammar | supported | with a case |\n|---|---|---|---|\n",

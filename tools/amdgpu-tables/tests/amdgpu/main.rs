@@ -33,7 +33,7 @@ fn main() {
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
-const STALE: &str = "it is stale: run `cargo run -p amdgpu-tables`";
+const STALE: &str = "it is stale: run `cargo run --example amdgpu-tables`";
 
 fn coverage_page_is_fresh() -> Result<()> {
     let page = std::fs::read_to_string(root().join("docs/amdgpu-coverage.md"))?;

@@ -35,7 +35,10 @@ fn coverage(cases: &[Case]) -> Result<()> {
     let coverage = Coverage::new(cases)?;
     ensure!(coverage.gaps().is_empty(), "no case runs {:?}", coverage.gaps());
     let page = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/spirv-coverage.md"))?;
-    ensure!(page.lines().eq(coverage.page().lines()), "the page is stale: run `cargo run -p spirv-cases -- coverage`");
+    ensure!(
+        page.lines().eq(coverage.page().lines()),
+        "the page is stale: run `cargo run --example spirv-cases -- coverage`"
+    );
     Ok(())
 }
 
