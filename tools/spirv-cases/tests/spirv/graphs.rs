@@ -29,6 +29,8 @@ struct Program {
 struct Function {
     spelling: [Spelling; CELLS + 1],
     blocks: Vec<(Vec<Step>, Exit)>,
+    /// Whether its edges are short. Its loops are then mostly simple ones, which the lifter makes the most of.
+    is_tidy: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,9 +73,9 @@ fn programs(barriers: u32) -> impl Strategy<Value = Program> {
     ];
     let exit = (cell(), prop::collection::vec(0..60usize, 1..4)).prop_map(|(cell, targets)| Exit { cell, targets });
     let spelling = prop_oneof![4 => Just(Spelling::Values), 3 => Just(Spelling::Variable), 1 => Just(Spelling::Memory)];
-    let blocks = prop::collection::vec((prop::collection::vec(step, 0..4), exit), 1..11);
-    let function =
-        (prop::array::uniform(spelling), blocks).prop_map(|(spelling, blocks)| Function { spelling, blocks });
+    let blocks = prop::collection::vec((prop::collection::vec(step, 0..6), exit), 1..11);
+    let function = (prop::array::uniform(spelling), blocks, any::<bool>())
+        .prop_map(|(spelling, blocks, is_tidy)| Function { spelling, blocks, is_tidy });
     (prop::collection::vec(function, 1..4), 0..=3usize, prop::sample::select(vec![8, 32]))
         .prop_map(|(functions, varying, subgroup_size)| Program { functions, varying, subgroup_size })
 }
@@ -92,7 +94,12 @@ impl Function {
     fn targets(&self, block: usize) -> Vec<Option<usize>> {
         let (count, picks) = (self.blocks.len(), &self.blocks[block].1.targets);
         let onward = Some(block + 1 + picks[0] % 4 / 3).filter(|&next| next < count);
-        [onward].into_iter().chain(picks[1..].iter().map(|pick| Some(pick % count).filter(|&to| to != 0))).collect()
+        let target = |pick: &usize| match self.is_tidy {
+            true => [block, block, block.saturating_sub(1), block.saturating_sub(2), block + 2, block + 3][pick % 6],
+            false => pick % count,
+        };
+        let others = picks[1..].iter().map(|pick| Some(target(pick)).filter(|to| (1..count).contains(to)));
+        [onward].into_iter().chain(others).collect()
     }
 
     fn may_go_back(&self, block: usize) -> bool {
@@ -368,7 +375,9 @@ impl<'a> Speller<'a> {
 
     fn set(&mut self, cell: usize, value: String) {
         match self.function.spelling[cell] {
-            Spelling::Values => self.cells[cell] = (value.clone(), Some(self.address(&value))),
+            Spelling::Values => {
+                self.cells[cell] = (value.clone(), cell.is_multiple_of(2).then(|| self.address(&value)))
+            }
             _ => self.line(format!("OpStore %F{}V{cell} {value}", self.index)),
         }
     }
