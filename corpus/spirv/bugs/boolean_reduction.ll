@@ -1,7 +1,10 @@
 ; LLVM 22 reduces the vector with OpBitwiseXor on 8-bit integers, and branches on that integer. OpBranchConditional
 ; takes only a Boolean.
 ;
+; REQUIRES: spirv-tools
 ; XFAIL: llvm-22
+; RUN: wavecheck compile %s --target spirv64 -o %t.spv
+; RUN: spirv-val %t.spv
 ; RUN: wavecheck cross %s --target spirv64
 ;
 ; BUFFER: data u8[3] = [1, 1, 1]

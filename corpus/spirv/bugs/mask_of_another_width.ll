@@ -1,6 +1,9 @@
 ; LLVM 22 folds the two casts to an OpBitwiseAnd of a 64-bit operand with a 32-bit mask, which has no meaning.
 ;
+; REQUIRES: spirv-tools
 ; XFAIL: llvm-22
+; RUN: wavecheck compile %s --target spirv64 -o %t.spv
+; RUN: spirv-val %t.spv
 ; RUN: wavecheck cross %s --target spirv64
 ;
 ; BUFFER: in u64[1] = 0x1234
