@@ -47,7 +47,7 @@ impl PlanFlags {
     }
 }
 
-#[derive(clap::Args, Default, PartialEq)]
+#[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Running")]
 pub struct RunFlags {
     /// The optional checks: waits, abi, races, undefined, all or none [default: waits,abi]
@@ -62,9 +62,9 @@ pub struct RunFlags {
     /// The stack of each work-item, for kernels whose stack has no static bound
     #[arg(long, value_name = "BYTES")]
     stack_size: Option<u32>,
-    /// Seeds the garbage in undefined state, and the inputs of a made-up plan
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    /// Seeds the garbage in undefined state, and the inputs of a made-up plan [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
     /// End a launch with the finding `timeout` after this many steps
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
@@ -89,6 +89,21 @@ pub struct RunFlags {
 }
 
 impl RunFlags {
+    /// These flags, with `defaults` for those that change a verdict and were not given.
+    pub fn or(self, defaults: RunFlags) -> RunFlags {
+        RunFlags {
+            checks: given_or(self.checks, defaults.checks),
+            threads: self.threads.or(defaults.threads),
+            subgroup_size: self.subgroup_size.or(defaults.subgroup_size),
+            stack_size: self.stack_size.or(defaults.stack_size),
+            seed: self.seed.or(defaults.seed),
+            max_steps: self.max_steps.or(defaults.max_steps),
+            timeout: self.timeout.or(defaults.timeout),
+            specialisations: given_or(self.specialisations, defaults.specialisations),
+            ..self
+        }
+    }
+
     pub fn settings(&self) -> Result<Settings, Error> {
         let checks = if self.checks.is_empty() { Ok(Checks::default()) } else { self.checks.join(",").parse() };
         Ok(Settings {
@@ -96,7 +111,7 @@ impl RunFlags {
             threads: self.threads.map(usize::from),
             subgroup_size: self.subgroup_size,
             stack_size: self.stack_size,
-            seed: self.seed,
+            seed: self.seed.unwrap_or(0),
             max_steps: self.max_steps,
             timeout: self.timeout,
             trace: (self.trace || self.trace_group.is_some() || self.trace_wave.or(self.trace_lane).is_some()).then(
@@ -110,6 +125,10 @@ impl RunFlags {
             specialisations: self.specialisations.iter().cloned().collect(),
         })
     }
+}
+
+fn given_or<T>(given: Vec<T>, default: Vec<T>) -> Vec<T> {
+    if given.is_empty() { default } else { given }
 }
 
 fn subgroup_size(text: &str) -> Result<u32, &'static str> {
@@ -135,7 +154,7 @@ fn specialisation(text: &str) -> Result<(u32, String), &'static str> {
     pair.ok_or("it must be a SpecId and a value, as in 3=1.5")
 }
 
-#[derive(clap::Args, Default, PartialEq)]
+#[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Building")]
 pub struct BuildFlags {
     /// A gfx name (gfx1100:wave64 for the other wave size), spirv64, spirv32, amdgcnspirv or host
@@ -171,6 +190,22 @@ pub struct BuildFlags {
 }
 
 impl BuildFlags {
+    /// Whether they say what code to make, and not only which toolchain makes it.
+    pub fn describes_code(&self) -> bool {
+        let has_arguments = [&self.clang_args, &self.llc_args, &self.includes, &self.defines].map(|it| !it.is_empty());
+        !self.targets.is_empty() || !self.opts.is_empty() || self.passes.is_some() || has_arguments.contains(&true)
+    }
+
+    /// The code that `other` describes, made by this toolchain if one is named.
+    pub fn with_code_of(self, other: BuildFlags) -> BuildFlags {
+        BuildFlags {
+            llvms: given_or(self.llvms, other.llvms),
+            compile_timeout: self.compile_timeout.or(other.compile_timeout),
+            verbose: self.verbose,
+            ..other
+        }
+    }
+
     pub fn options(&self) -> Options {
         let includes = self.includes.iter().map(|directory| format!("-I{directory}"));
         let defines = self.defines.iter().map(|definition| format!("-D{definition}"));

@@ -7,13 +7,14 @@
 ;
 ; RUN: FileCheck %s --check-prefix=REDUCED --implicit-check-not=noise < out/reduced.ll
 ; REDUCED:      {{RUN}}: wavecheck cross %s --target spirv64
-; REDUCED:      signs<<<1, 1>>>(in, out)
+; REDUCED:      signs<<<1, 1>>>({{(in, )?}}out)
 ; REDUCED-NEXT: out == [-1.0]
 ; REDUCED:      sitofp i1
 ;
 ; RUN: FileCheck %s --check-prefix=REPORT < out/report.md
-; REPORT: # spirv64: mismatch
-; REPORT: llc -mtriple=spirv64-unknown-unknown -O0
+; REPORT: # spirv64: mismatch, perhaps from instruction selection
+; REPORT: llc -mtriple=spirv64-unknown-unknown -O0 -filetype=asm < input.ll
+; REPORT: in kernel signs (reduced.ll:{{[56]}})
 ; REPORT: OpConvertSToF {{.*}} = 0x3f800000
 ; REPORT: OpStore {{.*}} stored = 0x3f800000, lanes 0x1
 ; REPORT: the bug is in a pass that cannot be

@@ -13,9 +13,8 @@ use crate::output::{Format, to_stderr, to_stdout};
 use crate::render;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "With no flags for building, those of the source's first `RUN: wavecheck cross %s` line are used."
-)]
+#[command(after_help = "Unless a target, a level or a flag for the tools is given, the flags of the source's first \
+                  `RUN: wavecheck cross %s` or `compile` line are the defaults.")]
 pub struct Args {
     /// A .hip, .cl, .ll or .bc file, or a folder that `wavecheck fuzz` made
     source: PathBuf,
@@ -33,7 +32,7 @@ pub struct Args {
     how: How,
 }
 
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 #[command(no_binary_name = true)]
 struct How {
     #[command(flatten)]
@@ -57,15 +56,17 @@ fn investigate(args: &Args) -> Result<(Report, Option<Triaged>), Error> {
     let plan = args.plan.given_or_in(&source)?;
     let started = Instant::now();
     let progress = |text: &str| to_stderr(&format!("[{:5.1} s] {text}", started.elapsed().as_secs_f64()));
-    let written = how_it_is_tested(&source).filter(|_| args.how.building == BuildFlags::default());
-    let building = written.as_ref().map_or(&args.how.building, |how| &how.building);
-    let running = written.as_ref().filter(|_| args.how.running == RunFlags::default()).unwrap_or(&args.how);
+    let How { building, running } = args.how.clone();
+    let (building, running) = match how_it_is_tested(&source).filter(|_| !building.describes_code()) {
+        Some(written) => (building.with_code_of(written.building), running.or(written.running)),
+        None => (building, running),
+    };
     let options = Options { line_tables: true, ..building.options() };
     triage(&Request {
         source: &source,
         plan: plan.as_ref(),
         builds: &building.builds(&default_targets(&source), &options)?,
-        settings: &running.running.settings()?,
+        settings: &running.settings()?,
         out: &args.out,
         reduce_limit: args.reduce_timeout,
         progress: &progress,
@@ -73,13 +74,17 @@ fn investigate(args: &Args) -> Result<(Report, Option<Triaged>), Error> {
     })
 }
 
-/// The flags of the first `RUN: wavecheck cross %s ...` line that needs no other substitution.
+/// The flags of the first RUN line that gives `%s` to `wavecheck cross` or `compile`, and needs no other substitution.
 fn how_it_is_tested(source: &Source) -> Option<How> {
-    wavecheck_suite::commands_as_written(&source.text).iter().find_map(|words| match &words[..] {
-        [program, cross, file, flags @ ..] if program == "wavecheck" && cross == "cross" && file == "%s" => {
-            How::try_parse_from(flags).ok().filter(|_| flags.iter().all(|flag| !flag.to_string_lossy().contains('%')))
+    wavecheck_suite::commands_as_written(&source.text).into_iter().find_map(|mut words| {
+        words.remove(words.iter().position(|word| word == "%s")?);
+        if let Some(at) = words.iter().position(|word| word == "-o") {
+            words.drain(at..words.len().min(at + 2));
         }
-        _ => None,
+        let [program, command, flags @ ..] = &words[..] else { return None };
+        let is_ours = program == "wavecheck" && (command == "cross" || command == "compile");
+        let is_plain = flags.iter().all(|flag| !flag.to_string_lossy().contains('%'));
+        How::try_parse_from(flags).ok().filter(|_| is_ours && is_plain)
     })
 }
 

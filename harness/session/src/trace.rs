@@ -46,8 +46,8 @@ pub fn step(program: &dyn Program, step: &TraceStep) -> Step {
     let values = step.values.iter().filter(|value| !value.name.starts_with('.')).map(value).collect();
     let mut site = Site::from(program.describe(step.origin));
     if step.number == 0 {
-        // What the launch sets up has no instruction of its own.
-        site.instruction = "(at entry)".into();
+        // What the launch sets up has no instruction of its own, so it shares the first one's step.
+        site.instruction += " (and the launch's set-up)";
     }
     Step { site, mask, values }
 }
@@ -61,8 +61,23 @@ pub fn feeding(program: &dyn Program, trace: &[TraceStep], address: u64) -> Vec<
         wanted.extend(step.inputs.iter().filter(|_| is_wanted));
         is_wanted
     };
-    let mut chain: Vec<Step> =
-        trace.iter().rev().filter(feeds).take(MOST_FEEDERS).map(|feeder| step(program, feeder)).collect();
+    let mut chain: Vec<Step> = Vec::new();
+    for feeder in trace.iter().rev().filter(feeds).take(MOST_FEEDERS) {
+        let mut step = step(program, feeder);
+        if feeder.number == 0 && feeder.stored.is_empty() {
+            keep_named_values(&mut step, &chain);
+        }
+        chain.extend(Some(step).filter(|step| feeder.number != 0 || !step.values.is_empty()));
+    }
     chain.reverse();
     chain
+}
+
+/// A launch sets dozens of registers. This keeps the last value of each one that a later instruction names.
+fn keep_named_values(first: &mut Step, later: &[Step]) {
+    let mut named: BTreeSet<&str> =
+        later.iter().flat_map(|step| step.site.instruction.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
+    first.values.reverse();
+    first.values.retain(|value| value.split_once(" = ").is_some_and(|(name, _)| named.remove(name)));
+    first.values.reverse();
 }

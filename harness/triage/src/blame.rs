@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 use wavecheck_session::Kind;
-use wavecheck_toolchain::{Build, Error, Job, Target};
+use wavecheck_toolchain::{Build, Error, Job, Opt, Target};
 
 use crate::lab::{self, Oracle, Outcome};
 use crate::passes::{self, Optional};
+use crate::sanitize::{Treatment, sanitize};
 use crate::subject::{Subject, without_names};
 use crate::survey;
 
@@ -40,7 +41,19 @@ impl std::fmt::Display for Stage {
     }
 }
 
+/// How `pass` starts when no pass could be named.
+const UNNAMED: &str = "a pass of";
+
 impl Culprit {
+    pub(crate) fn is_named(&self) -> bool {
+        !self.pass.starts_with(UNNAMED)
+    }
+
+    fn unnamed(tool: &str, stage: Stage) -> Culprit {
+        let evidence = "The finding stays when every optional pass is skipped, so the bug is in a pass that cannot be.";
+        Culprit::unskippable(&format!("{UNNAMED} {tool} that cannot be skipped"), stage, evidence.into())
+    }
+
     pub(crate) fn unskippable(pass: &str, stage: Stage, evidence: String) -> Culprit {
         Culprit { pass: pass.into(), stage, function: None, skippable: false, proven: false, evidence, listings: None }
     }
@@ -145,9 +158,7 @@ impl Search<'_> {
 
     /// Of the passes that `opt` runs whatever the limit, the first after which the back end shows the finding.
     fn required_pass(&self, stderr: &str, back_end: &Build) -> Culprit {
-        let evidence = "The finding stays when every optional pass is skipped, so the bug is in a pass that cannot be.";
-        let mut culprit =
-            Culprit::unskippable("a pass of opt that cannot be skipped", Stage::MiddleEnd, evidence.into());
+        let mut culprit = Culprit::unnamed("opt", Stage::MiddleEnd);
         let mut before = self.subject.ir.clone();
         for (pass, after) in passes::changes(stderr) {
             if self.oracle.judge_ir(&after, back_end).is_wrong() {
@@ -167,13 +178,16 @@ impl Search<'_> {
         let runs = passes::optional_runs(&stderr_of(job.codegen(&input, &["-opt-bisect-limit=-1"]))?);
         let is_wrong = |count| self.oracle.judge_ir(ir, &lab::with_llc_args(build, &[&limit(count)])).is_wrong();
         let number = bisect(runs.len(), is_wrong);
-        let last_right = match self.walk_ir_passes() {
+        let walk = self.walk_ir_passes();
+        let is_past_ir = matches!(walk, Walk::AllRight);
+        let last_right = match walk {
             Walk::Caught(culprit) => {
                 let skippable = runs.iter().any(|run| run.pass == culprit.pass);
                 let culprit = Culprit { skippable, ..culprit };
                 return Ok(if skippable { culprit } else { culprit.adding("`-opt-bisect-limit` cannot skip it.") });
             }
-            Walk::RightUpTo(pass) => pass.map(|pass| format!("The host still runs the IR rightly after `{pass}`.")),
+            Walk::RightUpTo(pass) => pass.map(|pass| format!("The IR still runs rightly after `{pass}`.")),
+            Walk::AllRight => Some("The IR still runs rightly after the last of llc's passes on IR.".into()),
         };
         let culprit = match number {
             Some(number) => {
@@ -185,7 +199,7 @@ impl Search<'_> {
                 let selects = "Skipped, it still selects instructions but does not optimise, and that is the `before`.";
                 if is_selector { culprit.adding(selects) } else { culprit }.adding(MAY_EXPOSE)
             }
-            None => self.unskippable(),
+            None => self.unskippable(is_past_ir),
         };
         Ok(last_right.iter().fold(culprit, |culprit, sentence| culprit.adding(sentence)))
     }
@@ -208,10 +222,20 @@ impl Search<'_> {
         passes::dump_after(&stderr, number)
     }
 
-    fn unskippable(&self) -> Culprit {
+    /// Narrows the passes that always run down as far as the symptom and the other builds allow.
+    fn unskippable(&self, is_past_ir: bool) -> Culprit {
         let Subject { ir, build } = self.subject;
-        let evidence = "The finding stays when every optional pass is skipped, so the bug is in a pass that cannot be.";
-        let culprit = Culprit::unskippable("a pass of llc that cannot be skipped", Stage::BackEnd, evidence.into());
+        let culprit = Culprit::unnamed("llc", Stage::BackEnd);
+        if self.oracle.symptom.kind == Kind::MissingWait {
+            return Culprit { pass: "wait insertion".into(), ..culprit }.adding(
+                "`si-memory-legalizer` turns fences into waits, and `si-insert-waitcnts` adds waits and drops those \
+                 that it takes for needless. The kind of finding points to them; neither was caught in the act.",
+            );
+        }
+        if build.target.is_spirv() && is_past_ir {
+            return Culprit { pass: "instruction selection (GlobalISel)".into(), ..culprit }
+                .adding("SPIR-V has no scheduler or register allocator, which leaves selection and emission.");
+        }
         let [ours, other] = match survey::uses_global_isel(build) {
             true => ["GlobalISel", "SelectionDAG"],
             false => ["SelectionDAG", "GlobalISel"],
@@ -232,12 +256,31 @@ impl Search<'_> {
         self.oracle.judge_ir(ir, &self.host)
     }
 
-    /// Looks for the first of `llc`'s IR passes after which the host gets the module wrong. That needs no pass to be
+    /// Whether IR keeps the meaning that the subject had. The host cannot see an undefined value, so for that finding
+    /// the IR is sanitized and run on a GPU target, where poison that reaches memory faults.
+    fn meaning(&self, ir: &str) -> Outcome {
+        if self.oracle.symptom.kind != Kind::UndefinedValue {
+            return self.on_host(ir);
+        }
+        let Some(target) = Target::defaults().into_iter().find(|target| !target.is_spirv()) else {
+            return Outcome::Other(String::new());
+        };
+        let build = Build { opt: Opt::O0, ..lab::for_target(&self.subject.build, target) };
+        let run = |ir: &str| lab::run(lab::compile_ir(ir, &build).ok()?, &self.oracle.plan, &self.oracle.settings).ok();
+        let tracked = sanitize(ir, &|hazard| if hazard.is_poison() { Treatment::Track } else { Treatment::Fault });
+        match run(&tracked).map(|run| run.findings.into_iter().next()) {
+            Some(None) => Outcome::Right,
+            Some(Some(finding)) if run(ir).is_some_and(|run| run.findings.is_empty()) => Outcome::Wrong(finding.into()),
+            _ => Outcome::Other(String::new()),
+        }
+    }
+
+    /// Looks for the first of `llc`'s IR passes after which the module is wrong. That needs no pass to be
     /// skipped, and shows that the pass itself has changed the meaning.
     fn walk_ir_passes(&self) -> Walk {
         let Subject { ir, build } = self.subject;
         let mut stops = passes::ir_stops(build).unwrap_or_default();
-        if !self.on_host(ir).is_right() {
+        if !self.meaning(ir).is_right() {
             return Walk::RightUpTo(None);
         }
         // All stops before `low` are right, and the one at `high` is not.
@@ -250,14 +293,23 @@ impl Search<'_> {
                 high -= 1;
                 continue;
             };
-            match if after == before { Outcome::Right } else { self.on_host(&after) } {
+            match if after == before { Outcome::Right } else { self.meaning(&after) } {
                 Outcome::Right => (low, before) = (middle + 1, after),
                 other => (high, first_other) = (middle, Some((after, other))),
             }
         }
+        if first_other.is_none() && low > 0 {
+            return Walk::AllRight;
+        }
         let Some((after, Outcome::Wrong(on_host))) = first_other else {
             return Walk::RightUpTo(low.checked_sub(1).map(|last| stops[last].pass.clone()));
         };
+        if self.oracle.symptom.kind == Kind::UndefinedValue {
+            let evidence = "The IR from before this pass runs cleanly. In the IR from after it, poison is used or the \
+                behaviour is undefined.";
+            let culprit = Culprit::unskippable(&stops[high].pass, Stage::BackEnd, evidence.into());
+            return Walk::Caught(Culprit { proven: true, listings: Some([before, after]), ..culprit });
+        }
         let evidence = "The host runs the IR from before this pass rightly, and the IR from after it wrongly.";
         let culprit = Culprit::unskippable(&stops[high].pass, Stage::BackEnd, evidence.into());
         let values = |finding: &wavecheck_session::Finding| {
@@ -273,6 +325,8 @@ impl Search<'_> {
 
 enum Walk {
     Caught(Culprit),
-    /// The last pass after which the host could run the IR.
+    /// The last pass after which the IR could be run.
     RightUpTo(Option<String>),
+    /// No pass on IR changes its meaning.
+    AllRight,
 }

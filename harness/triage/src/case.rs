@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 use wavecheck_plan::Plan;
 use wavecheck_session::{Built, Error, Finding, Settings};
 use wavecheck_toolchain::process::{is_interrupted, survive_interrupt};
-use wavecheck_toolchain::{Build, Target};
+use wavecheck_toolchain::{Build, Language, Target};
 
 use crate::blame::{Culprit, Stage, blame};
 use crate::bypass::bypass;
 use crate::folder::Folder;
 use crate::lab::{self, Oracle, Outcome};
+use crate::parameters::without_unused_parameters;
 use crate::predicate::{Obstacle, Predicate};
 use crate::reduce::reduce;
 use crate::reproducer::{self, File, LLVM_INPUT, Native};
@@ -193,6 +194,10 @@ impl<'a> Case<'a> {
         };
         let start = bypass(start, may_go_on, &mut accept);
         let outcome = reduce(&start, is_crash, limit.saturating_sub(started.elapsed()), &mut accept);
+        let trimmed = without_unused_parameters(&subject, &plan);
+        if let Some(smaller) = trimmed.and_then(|(ir, plan)| test(&ir, &plan).map(|plan| (ir, plan))) {
+            (subject.ir, plan) = smaller;
+        }
         let test = |plan: &Plan| test(&subject.ir, plan);
         let plan = if is_crash { plan } else { shrink_buffers(shrink_launches(plan, test), test) };
         self.keep(&subject, &plan, predicate.settings())?;
@@ -233,9 +238,14 @@ impl<'a> Case<'a> {
     fn illustrate(&mut self, witness: Option<&Build>) -> Result<(), Stop> {
         let Some(it) = &mut self.reproducer else { return Ok(()) };
         let Subject { ir, build } = &it.subject;
-        let oracle = Oracle { plan: it.plan.clone(), settings: it.settings.clone(), ..self.suspect.oracle.clone() };
+        let files = reproducer::of_ir(&it.subject, &it.plan, &it.settings, self.suspect.oracle.symptom.kind);
+        let plan = reproducer::placed(it.plan.clone(), &files);
+        let oracle = Oracle { plan, settings: it.settings.clone(), ..self.suspect.oracle.clone() };
         let finding = oracle.explain(build, Built::compile(&lab::ir_source(ir), build));
-        let witness = witness.filter(|witness| witness.target != Target::Host);
+        // Code for the same processor can be compared line by line, even if another version made it.
+        let is_alike = |other: &Build| other.target == build.target && oracle.judge_ir(ir, other).is_right();
+        let alike = witness.and_then(|_| self.suspect.comparable(build, Language::LlvmText).into_iter().find(is_alike));
+        let witness = alike.as_ref().or(witness).filter(|witness| witness.target != Target::Host);
         let good = witness.and_then(|witness| Some((lab::name(witness), Native::new(ir, witness)?)));
         (it.finding, it.bad, it.good) = unless_interrupted((finding, Native::new(ir, build), good))?;
         Ok(())

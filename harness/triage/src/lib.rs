@@ -9,6 +9,7 @@ mod bypass;
 mod case;
 mod folder;
 mod lab;
+mod parameters;
 mod passes;
 mod predicate;
 mod reduce;

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use wavecheck_plan::{Plan, Step, Tolerance};
-use wavecheck_session::{Built, Checks, Kind, Settings};
+use wavecheck_session::{Built, Checks, Finding, Kind, Settings};
 use wavecheck_toolchain::ir_text::tokens;
 use wavecheck_toolchain::process::in_parallel;
 use wavecheck_toolchain::{Build, Job, Opt, Target};
@@ -18,6 +18,7 @@ use crate::lab::{self, Oracle, Run};
 use crate::sanitize::{Hazard, Treatment, sanitize};
 use crate::subject::{Opinions, Subject};
 use crate::survey::Suspect;
+use crate::syntax::Instruction;
 
 /// How many elements a reproducer's EXPECT lists.
 const EXPECTED_ELEMENTS: usize = 16;
@@ -40,7 +41,7 @@ pub struct Predicate {
     /// The kinds of poison that the start makes and discards.
     tolerated: BTreeSet<Hazard>,
     /// What the start has of each thing that a candidate may not gain.
-    suspicious: [usize; 3],
+    suspicious: [usize; 4],
     /// The latest builds, by IR and name, since a plan shrinks on IR that does not change.
     recent: Mutex<VecDeque<((String, String), Built)>>,
     pub caveats: Vec<String>,
@@ -64,7 +65,7 @@ impl Predicate {
             host: None,
             examiner: None,
             tolerated: BTreeSet::new(),
-            suspicious: [0; 3],
+            suspicious: [0; 4],
             recent: Mutex::default(),
             caveats: Vec::new(),
         };
@@ -112,6 +113,9 @@ impl Predicate {
         let Some(witness) = &self.witness else {
             return if self.oracle.judge_ir(ir, &self.bad).is_wrong() { Ok(Plan::default()) } else { Err(GONE) };
         };
+        if std::iter::zip(self.count_suspicious(ir), self.suspicious).any(|(now, at_first)| now > at_first) {
+            return Err("it has gained undefined behaviour");
+        }
         let settings = &self.oracle.settings;
         let runs = in_parallel(&[&self.bad, witness], |build| self.run(ir, build, plan, settings));
         let [Ok(wrong), Ok(right)] = &runs[..] else { return Err("it cannot be built or run") };
@@ -134,9 +138,6 @@ impl Predicate {
         };
         if !in_parallel(&opinions, agrees).into_iter().all(|agrees| agrees) {
             return Err("the good builds do not agree on it");
-        }
-        if std::iter::zip(self.count_suspicious(ir), self.suspicious).any(|(now, at_first)| now > at_first) {
-            return Err("it has gained undefined behaviour");
         }
         Ok(match buffer.zip(first_wrong) {
             Some((buffer, index)) => {
@@ -181,25 +182,32 @@ impl Predicate {
         let plain = Build { opt: Opt::O0, ..lab::with_passes(&self.bad, None) };
         let own = lab::for_target(&plain, plain.target.clone());
         let others = suspect.comparable(&own, wavecheck_toolchain::Language::LlvmText);
-        let others = others.into_iter().filter(|it| it.target != own.target && it.llvm.bin() == own.llvm.bin());
+        let is_other_version = |build: &Build| build.llvm.bin() != own.llvm.bin();
+        let others = others.into_iter().filter(|it| it.target != own.target || is_other_version(it));
         let mut builds: Vec<Build> = std::iter::once(own.clone()).chain(others).collect();
-        builds.sort_by_key(|build| (build.target == Target::Host, build.target.is_spirv()));
+        builds.sort_by_key(|build| (build.target == Target::Host, is_other_version(build), build.target.is_spirv()));
 
-        let (settings, mut complaints) = (self.all_checks(), Vec::new());
+        let (settings, mut complaints, mut has_other_back_end) = (self.all_checks(), Vec::new(), false);
+        // One back end that shows the very finding under triage on all its targets may simply have the bug on all.
+        let kind = self.oracle.symptom.kind;
+        let is_damning = |complaints: &[Option<Finding>], has_other_back_end: bool| {
+            let counts = |it: &Option<Finding>| it.as_ref().is_some_and(|it| has_other_back_end || it.kind != kind);
+            complaints.len() > 1 && complaints.iter().all(Option::is_some) && complaints.iter().any(counts)
+        };
         for build in builds {
             let run = |ir: &str| self.run(ir, &build, plan, &settings);
             let is_right = |run: &Run| run.findings.is_empty() && agree(plan, run, right);
             match run(&subject.ir) {
                 Ok(run) if is_right(&run) => {}
                 Ok(run) => {
+                    has_other_back_end |= build.target.is_spirv() != own.target.is_spirv();
                     complaints.push(run.findings.into_iter().next());
                     continue;
                 }
                 Err(_) => continue,
             }
             // The host has no checks, so it does not overrule what all the others say.
-            let is_unanimous = complaints.len() > 1 && complaints.iter().all(Option::is_some);
-            if build.target == Target::Host && is_unanimous {
+            if build.target == Target::Host && is_damning(&complaints, has_other_back_end) {
                 break;
             }
             let with = |treatment: &dyn Fn(Hazard) -> Treatment| run(&sanitize(&subject.ir, treatment));
@@ -225,11 +233,16 @@ impl Predicate {
                     }
                 }
             }
+            if build.target == Target::Host && complaints.iter().any(Option::is_some) {
+                let caveat = "Only the host, which has no checks, runs the IR cleanly at O0. Read the reproducer for \
+                    undefined behaviour.";
+                self.caveats.push(caveat.into());
+            }
             (self.examiner, self.tolerated) = (Some(build), occurring);
             return Ok(());
         }
         let is_of_the_source = |kind| matches!(kind, Kind::DataRace | Kind::UndefinedValue | Kind::OutOfBounds);
-        let is_unanimous = complaints.len() > 1 && complaints.iter().flatten().count() == complaints.len();
+        let is_unanimous = is_damning(&complaints, has_other_back_end);
         match complaints.into_iter().flatten().next().filter(|first| is_unanimous && is_of_the_source(first.kind)) {
             Some(it) => Err(Obstacle::Unsound(format!(
                 "has the finding {} at O0 on every target ({})",
@@ -244,9 +257,9 @@ impl Predicate {
         }
     }
 
-    /// Counts what running does not show: undefined constants, null pointers that are addresses on AMDGPU, and the
-    /// complaints of LLVM's linter, such as a call whose convention or attributes differ from its callee's.
-    fn count_suspicious(&self, ir: &str) -> [usize; 3] {
+    /// Counts what running does not show: undefined constants, null pointers that are addresses on AMDGPU, barriers
+    /// that order no memory, and the complaints of LLVM's linter, such as a call whose convention differs from its callee's.
+    fn count_suspicious(&self, ir: &str) -> [usize; 4] {
         let constants = tokens(ir).filter(|token| matches!(*token, "undef" | "poison")).count();
         let nulls = ["addrspace(3) null", "addrspace(5) null"].iter().map(|null| ir.matches(null).count()).sum();
         let lint = || {
@@ -256,8 +269,28 @@ impl Predicate {
             Some(stderr.lines().filter(|line| line.starts_with("Undefined behavior")).count())
         };
         let has_calls = ir.lines().any(|line| line.contains(" call ") && !line.contains("@llvm."));
-        [constants, nulls, has_calls.then(lint).flatten().unwrap_or(0)]
+        [constants, nulls, missing_fences(ir), has_calls.then(lint).flatten().unwrap_or(0)]
     }
+}
+
+/// How many sides of AMDGPU's barriers have no fence. The compiler owes such a barrier no wait.
+fn missing_fences(ir: &str) -> usize {
+    let events = "load store atomicrmw cmpxchg fence call br switch ret";
+    let is_event = |it: &Instruction| {
+        let is_arithmetic = it.result.is_some() && it.intrinsic().is_some();
+        events.split(' ').any(|opcode| opcode == it.opcode) && !is_arithmetic
+    };
+    let events: Vec<Instruction> = ir.lines().filter_map(Instruction::parse).filter(is_event).collect();
+    let is_barrier = |it: &Instruction| it.operands.first().is_some_and(|it| it.contains("@llvm.amdgcn.s.barrier"));
+    let is_fence_but =
+        |it: &Instruction, ordering| it.opcode == "fence" && it.operands.iter().all(|it| !it.ends_with(ordering));
+    let missing = |(at, _)| {
+        let (before, after): (&[Instruction], _) = events.split_at(at);
+        let releases = before.last().is_some_and(|it| is_fence_but(it, "acquire"));
+        let acquires = after.get(1).is_some_and(|it| is_fence_but(it, "release"));
+        usize::from(!releases) + usize::from(!acquires)
+    };
+    events.iter().enumerate().filter(|(_, it)| is_barrier(it)).map(missing).sum()
 }
 
 fn tracking(tolerated: &BTreeSet<Hazard>) -> impl Fn(Hazard) -> Treatment {
@@ -285,4 +318,22 @@ fn first_difference(plan: &Plan, buffer: usize, a: &Run, b: &Run) -> Option<usiz
 
 fn agree(plan: &Plan, a: &Run, b: &Run) -> bool {
     (0..plan.buffers.len()).all(|buffer| first_difference(plan, buffer, a, b).is_none())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::missing_fences;
+
+    #[test]
+    fn a_barrier_needs_a_fence_on_each_side() {
+        let (release, acquire) =
+            ("  fence syncscope(\"workgroup\") release", "  fence syncscope(\"workgroup\") acquire");
+        let (barrier, store) = ("  tail call void @llvm.amdgcn.s.barrier()", "  store i32 0, ptr %p");
+        let count = |lines: &[&str]| missing_fences(&lines.join("\n"));
+        assert_eq!(count(&[store, release, "  %a = add i32 1, 2", barrier, acquire, store]), 0);
+        assert_eq!(count(&["  fence seq_cst", barrier, "  fence acq_rel"]), 0);
+        assert_eq!(count(&[release, store, barrier, acquire]), 1);
+        assert_eq!(count(&[release, barrier, acquire, barrier, acquire]), 1);
+        assert_eq!(count(&[barrier]), 2);
+    }
 }

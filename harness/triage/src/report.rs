@@ -5,6 +5,7 @@ use std::time::Duration;
 use similar::TextDiff;
 use wavecheck_session::Finding;
 
+use crate::Culprit;
 use crate::case::Case;
 use crate::lab::{self, IR_NAME, Outcome};
 use crate::reproducer::{File, LLVM_INPUT};
@@ -19,7 +20,11 @@ pub fn markdown(case: &Case, files: &[File]) -> String {
 
 fn summary(case: &Case) -> Vec<String> {
     let (bad, finding) = (&case.suspect.build, &case.suspect.finding);
-    let by = case.culprit.as_ref().map(|culprit| format!(" from {}", code(&culprit.pass))).unwrap_or_default();
+    let by = case.culprit.as_ref().map_or(String::new(), |culprit| match (culprit.is_named(), culprit.proven) {
+        (false, _) => format!(" from the {}", culprit.stage),
+        (true, false) => format!(", perhaps from {}", pass(culprit)),
+        (true, true) => format!(" from {}", pass(culprit)),
+    });
     let version = bad.llvm.banner().lines().find(|line| line.contains("LLVM version")).unwrap_or("LLVM").trim();
     let name = case.request.source.path.file_name().unwrap_or_default().to_string_lossy();
     let mut paragraphs = vec![
@@ -55,6 +60,7 @@ fn reproducer(case: &Case, files: &[File]) -> Vec<String> {
         let gives = if bad.assembly.is_some() { "gives the wrong code, `bad.s`" } else { "crashes" };
         paragraphs.push(format!("`{LLVM_INPUT}` is the same IR as the tools get it. With LLVM alone, this {gives}:"));
         paragraphs.push(fenced("sh", &bad.command));
+        paragraphs.extend(bad.stack_dump.iter().filter(|dump| !dump.is_empty()).map(|dump| fenced("", dump)));
     }
     paragraphs.extend(it.good.iter().map(|(name, _)| format!("`good.s` is the right code, from {}.", code(name))));
     paragraphs
@@ -84,10 +90,18 @@ fn first_wrong_value(case: &Case) -> Vec<String> {
 fn culprit(case: &Case) -> Vec<String> {
     let Some(culprit) = &case.culprit else { return Vec::new() };
     let function = culprit.function.iter().map(|name| format!(", on {}", code(name))).collect::<String>();
-    let lead = format!("{} in the {}{function}. {}", code(&culprit.pass), culprit.stage, culprit.evidence);
+    let verdict = if culprit.proven { "It is" } else { "The suspect is" };
+    let lead = format!("{verdict} {}, in the {}{function}. {}", pass(culprit), culprit.stage, culprit.evidence);
     let mut paragraphs = vec!["## The pass".into(), lead];
     paragraphs.extend(culprit.listings.iter().filter_map(|listings| Some(fenced("diff", &compared(listings).1?))));
     paragraphs
+}
+
+/// A pass's name is code, and a description in plain words is not.
+fn pass(Culprit { pass, .. }: &Culprit) -> String {
+    let is_plain = pass.chars().all(|c| c.is_ascii_alphanumeric() || " ()".contains(c));
+    let is_prose = is_plain && pass.contains(' ') && pass.starts_with(char::is_lowercase);
+    if is_prose { pass.clone() } else { code(pass) }
 }
 
 fn builds(case: &Case) -> Vec<String> {

@@ -1,11 +1,12 @@
 //! `reduced.ll` and `repro.sh`, and what someone with LLVM alone needs.
 
 use std::path::Path;
+use std::process::Command;
 
-use wavecheck_plan::{Fill, Plan};
+use wavecheck_plan::{Expect, Fill, Launch, Place, Plan, Step};
 use wavecheck_session::{Checks, Kind, Settings};
 use wavecheck_toolchain::process::{quote, shell_line};
-use wavecheck_toolchain::{Build, Job, Options, Source};
+use wavecheck_toolchain::{Build, Error, Job, Options, Source};
 
 use crate::lab::{self, IR_NAME};
 use crate::subject::{Subject, without_names};
@@ -24,10 +25,15 @@ fn flags(build: &Build, settings: &Settings, kind: Kind) -> Vec<String> {
     flags.extend(clang_args.iter().map(|arg| format!("--clang-arg={arg}")));
     flags.extend(passes.iter().map(|passes| format!("--passes={passes}")));
     flags.extend(llc_args.iter().map(|arg| format!("--llc-arg={arg}")));
+    if *time_limit != Options::DEFAULT_TIME_LIMIT {
+        flags.push(format!("--compile-timeout={}", time_limit.as_secs_f64()));
+    }
+    if kind == Kind::CompilerCrash {
+        return flags;
+    }
     let checks = Some(settings.checks.names().join(",")).filter(|names| !names.is_empty()).unwrap_or("none".into());
     let is_timeout = kind == Kind::Timeout;
     let optional = [
-        ("compile-timeout", (*time_limit != Options::DEFAULT_TIME_LIMIT).then(|| time_limit.as_secs_f64().to_string())),
         ("check", (settings.checks != Checks::default()).then_some(checks)),
         ("seed", (settings.seed != 0).then(|| settings.seed.to_string())),
         ("subgroup-size", settings.subgroup_size.filter(|_| build.target.is_spirv()).map(|size| size.to_string())),
@@ -63,8 +69,11 @@ fn portable(plan: &Plan) -> (String, Vec<File>) {
 fn script(setup: &str, subcommand: &str, arguments: &str, build: &Build) -> File {
     let text = format!(
         "#!/bin/sh\n# Exits with 1 while the bug is there, and with 0 once it is fixed. LLVM names another toolchain.\n\
-         {setup} || exit 2\n[ -n \"$LLVM\" ] || LLVM={}\n\
+         [ -n \"$LLVM\" ] || LLVM={}\n\
          [ -n \"$WAVECHECK\" ] || WAVECHECK=$(command -v wavecheck) || WAVECHECK={}\n\
+         case $LLVM in /*) ;; *[!0-9]*) LLVM=$PWD/$LLVM ;; esac\n\
+         case $WAVECHECK in /*) ;; */*) WAVECHECK=$PWD/$WAVECHECK ;; esac\n\
+         unset CDPATH\n{setup} || exit 2\n\
          exec \"$WAVECHECK\" {subcommand} {arguments} --llvm \"$LLVM\" \"$@\"\n",
         quote(&build.llvm.to_string()),
         quote(&std::env::current_exe().unwrap_or_default().to_string_lossy()),
@@ -108,6 +117,8 @@ pub struct Native {
     pub command: String,
     /// A crash leaves none.
     pub assembly: Option<String>,
+    /// What the tool printed as it crashed.
+    pub stack_dump: Option<String>,
 }
 
 impl Native {
@@ -115,19 +126,51 @@ impl Native {
         const ASSEMBLY: [&str; 1] = ["-filetype=asm"];
         let job = Job::new(build).ok()?;
         let input = job.source_to_ir(&lab::ir_source(ir), &[]).ok()?;
-        let shown = |command: &std::process::Command| {
+        let shown = |command: &Command| {
             let program = Path::new(command.get_program());
-            shell_line(command).replacen(&quote(program.to_str()?), program.file_name()?.to_str()?, 1).into()
+            Some(shell_line(command).replacen(&quote(program.to_str()?), program.file_name()?.to_str()?, 1))
         };
-        let llc: Option<String> = shown(&job.llc_command(&ASSEMBLY).ok()?);
-        let (command, optimised) = match &build.options.passes {
-            Some(passes) => {
-                let opt = shown(&job.opt_command(passes).ok()?)?;
-                (format!("{opt} {LLVM_INPUT} | {}", llc?), job.middle_end(&input.path, passes, &[]))
-            }
-            None => (format!("{} < {LLVM_INPUT}", llc?), Ok(input.clone())),
+        let (opt, optimised): (Option<String>, _) = match &build.options.passes {
+            Some(passes) => (Some(shown(&job.opt_command(passes).ok()?)?), job.middle_end(&input.path, passes, &[])),
+            None => (None, Ok(input.clone())),
         };
-        let assembly = optimised.and_then(|ir| job.codegen(&ir.path, &ASSEMBLY)?.text()).ok();
-        Some(Native { input: without_names(&input.text().ok()?), command, assembly })
+        let run = |mut llc: Command| job.step(llc.arg(&optimised.clone()?.path), "s")?.text();
+        let full = || job.llc_command(&ASSEMBLY).ok();
+        let (assembly, stack_dump) = match run(full()?) {
+            Err(Error::Crash(crash)) => (None, Some(crash.stderr)),
+            outcome => (outcome.ok(), None),
+        };
+        let brief = || with_extensions_of(&full()?, assembly.as_deref()?);
+        let llc = shown(&brief().filter(|_| brief().and_then(|llc| run(llc).ok()) == assembly).or_else(full)?)?;
+        let command = match opt {
+            Some(opt) => format!("{opt} {LLVM_INPUT} | {llc}"),
+            None => format!("{llc} < {LLVM_INPUT}"),
+        };
+        Some(Native { input: without_names(&input.text().ok()?), command, assembly, stack_dump })
     }
+}
+
+/// The command with only those SPIR-V extensions that its output declares, if it names any.
+fn with_extensions_of(llc: &Command, assembly: &str) -> Option<Command> {
+    const FLAG: &str = "--spirv-ext=";
+    let args: Vec<&str> = llc.get_args().map(|arg| arg.to_str()).collect::<Option<_>>()?;
+    let offered = args.iter().find_map(|arg| arg.strip_prefix(FLAG))?.split(',');
+    let used: Vec<&str> = offered.filter(|name| assembly.contains(name.trim_start_matches('+'))).collect();
+    let mut brief = Command::new(llc.get_program());
+    brief.args(args.iter().filter(|arg| !arg.starts_with(FLAG)));
+    brief.args((!used.is_empty()).then(|| format!("{FLAG}{}", used.join(","))));
+    Some(brief)
+}
+
+/// The plan with each statement's place in the `reduced.ll` that holds it.
+pub fn placed(mut plan: Plan, files: &[File]) -> Plan {
+    let text = files.iter().find(|(name, _)| name == IR_NAME).map(|(_, text)| String::from_utf8_lossy(text));
+    let is_step = |line: &str| ["; LAUNCH:", "; EXPECT:", "; PRINT:"].iter().any(|start| line.starts_with(start));
+    let lines = text.iter().flat_map(|text| text.lines().zip(1..)).filter(|(line, _)| is_step(line));
+    for (step, (_, number)) in plan.steps.iter_mut().zip(lines) {
+        if let Step::Launch(Launch { place, .. }) | Step::Expect(Expect { place, .. }) = step {
+            *place = Place::new(IR_NAME, number);
+        }
+    }
+    plan
 }

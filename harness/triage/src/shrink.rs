@@ -76,7 +76,8 @@ fn truncate(plan: &mut Plan, index: usize, count: usize) {
     }
 }
 
-fn drop_unused_buffers(plan: &mut Plan) {
+/// The plan must hold only launches.
+pub fn drop_unused_buffers(plan: &mut Plan) {
     fn visit(arguments: &mut [Argument], each: &mut impl FnMut(&mut usize)) {
         for argument in arguments {
             match argument {

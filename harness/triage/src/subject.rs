@@ -111,7 +111,7 @@ impl Subject {
     }
 }
 
-fn printed(job: &Job, ir: &str) -> Result<String, toolchain::Error> {
+pub fn printed(job: &Job, ir: &str) -> Result<String, toolchain::Error> {
     let path = job.write("ll", ir)?;
     Ok(without_names(&job.step(job.tool("opt")?.args(["-S", "-disable-verify"]).arg(path), "ll")?.text()?))
 }

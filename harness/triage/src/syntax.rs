@@ -78,7 +78,7 @@ pub fn count_instructions(ir: &str) -> usize {
 }
 
 /// Splits at the commas that no bracket or quote encloses.
-fn split_commas(text: &str) -> Vec<&str> {
+pub fn split_commas(text: &str) -> Vec<&str> {
     let (mut depth, mut in_string) = (0, false);
     let is_top_comma = |c: char| {
         in_string ^= c == '"';
