@@ -1,4 +1,5 @@
-; LLVM 22 takes any non-zero high half of OpSMulExtended for an overflow, so every negative product has one.
+; LLVM 22 takes any non-zero high half of OpSMulExtended for an overflow. So every negative product has one, and one that
+; overflows only into the sign bit has none.
 ;
 ; XFAIL: llvm-22
 ; RUN: wavecheck cross %s --target spirv64
