@@ -1,5 +1,5 @@
-; The lanes leave the inner loop in different rounds. LLVM 22's si-i1-copies merges the lane mask of %seen only round the
-; outer loop. So it is that of the last `v_cmp`, which is zero for a lane that had already left the inner one.
+; Two loops share a header, and the lanes leave the inner one in different rounds. LLVM 22's si-i1-copies merges the lane
+; mask of %seen only round the outer loop. So it is that of the last `v_cmp`, which is zero for a lane that had already left.
 ;
 ; XFAIL: llvm-22
 ; RUN: wavecheck cross %s --target gfx1100
