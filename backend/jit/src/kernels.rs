@@ -150,12 +150,15 @@ unsafe fn apply<A: Bits, B: Bits, C: Bits, R: Bits, const SCALARS: u8, const AVX
             (_, Some(Ty::I1)) => vectors::expand(operands[2] >> first),
             _ => [0; RUN],
         };
+        // A lane that is off often holds a small integer. As a float that is subnormal, which can make the host's
+        // arithmetic a hundred times slower, so such lanes compute on zero.
+        let clears = const { A::IS_HOST_FLOAT && R::IS_HOST_FLOAT };
+        let kept: [u32; RUN] = if clears { vectors::expand(wanted.into()) } else { [u32::MAX; RUN] };
         for lane in 0..RUN {
             let at = |index: usize| (operands[index], context.operands[index][1], SCALARS >> index & 1 != 0);
-            let (holds, nth) = (conditions[lane] != 0, first + lane);
+            let own = (first + lane, conditions[lane] != 0, kept[lane]);
             // SAFETY: the caller passes operands as `Kernel` describes.
-            let value =
-                unsafe { meaning(fetch(at(0), nth, holds), fetch(at(1), nth, holds), fetch(at(2), nth, holds)) };
+            let value = unsafe { meaning(fetch(at(0), own), fetch(at(1), own), fetch(at(2), own)) };
             let bits = if R::TY == Some(Ty::I1) { value.raw().wrapping_neg() } else { value.raw() };
             (low[lane], high[lane]) = (bits as u32, (bits >> 32) as u32);
         }
@@ -180,9 +183,9 @@ unsafe fn apply<A: Bits, B: Bits, C: Bits, R: Bits, const SCALARS: u8, const AVX
 }
 
 #[inline(always)]
-unsafe fn fetch<T: Bits>((word, high, is_scalar): (u64, u64, bool), lane: usize, holds: bool) -> T {
+unsafe fn fetch<T: Bits>((word, high, is_scalar): (u64, u64, bool), (lane, holds, kept): (usize, bool, u32)) -> T {
     // SAFETY: where this is called, `plane` is the address of one, and `lane` is below its length.
-    let read = |plane: u64| u64::from(unsafe { *(plane as *const u32).add(lane) });
+    let read = |plane: u64| u64::from(unsafe { *(plane as *const u32).add(lane) } & kept);
     T::from_raw(match T::TY {
         None => 0,
         Some(Ty::I1) => holds.into(),

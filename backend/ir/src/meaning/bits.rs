@@ -7,6 +7,9 @@ pub trait Bits: Copy + 'static {
     /// `None` only for [`Absent`].
     const TY: Option<Ty>;
 
+    /// Whether the host's floating-point unit computes on it.
+    const IS_HOST_FLOAT: bool;
+
     /// Takes the low bits of `raw`.
     fn from_raw(raw: u64) -> Self;
 
@@ -26,6 +29,7 @@ macro_rules! bits {
     ($($T:ty: $ty:expr, |$raw:ident| $from:expr, |$value:ident| $to:expr;)*) => {$(
         impl Bits for $T {
             const TY: Option<Ty> = $ty;
+            const IS_HOST_FLOAT: bool = matches!(stringify!($T).as_bytes(), b"f32" | b"f64");
 
             #[inline(always)]
             fn from_raw($raw: u64) -> Self {
