@@ -1,6 +1,7 @@
-// Runs the kernel `k(in, out, n)` of an OpenCL C file on the first OpenCL device, and prints the seconds of each launch.
+// Runs the kernel `k(in, out, n)` of an OpenCL C file on the first OpenCL device: once, and once more for each line of its
+// standard input. It prints the seconds of each launch.
 //
-// Usage: peer SOURCE INPUT OUTPUT ITEMS GROUP LAUNCHES
+// Usage: peer SOURCE INPUT OUTPUT ITEMS GROUP
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -32,7 +33,7 @@ static double now(void) {
 }
 
 int main(int argc, char **argv) {
-  status = argc != 7, check("reading the arguments");
+  status = argc != 6, check("reading the arguments");
   size_t items = atol(argv[4]), group = atol(argv[5]), text_size, input_size, output_size = 4 * items;
   const char *text = slurp(argv[1], &text_size);
   void *input = slurp(argv[2], &input_size), *output = calloc(items, 4);
@@ -54,12 +55,13 @@ int main(int argc, char **argv) {
   status |= clSetKernelArg(kernel, 0, sizeof in, &in) | clSetKernelArg(kernel, 1, sizeof out, &out);
   status |= clSetKernelArg(kernel, 2, sizeof n, &n), check("setting the arguments");
 
-  for (int launch = 0; launch < atoi(argv[6]); launch++) {
+  do {
     double start = now();
     status = clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL) | clFinish(queue);
     check("launching");
     printf("%.9f\n", now() - start);
-  }
+    fflush(stdout);
+  } while (getchar() != EOF);
   status = clEnqueueReadBuffer(queue, out, CL_TRUE, 0, output_size, output, 0, NULL, NULL), check("reading back");
   FILE *file = fopen(argv[3], "wb");
   status = !file || fwrite(output, 1, output_size, file) != output_size || fclose(file), check(argv[3]);

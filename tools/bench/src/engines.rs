@@ -1,13 +1,14 @@
 //! The kernels, and running one on wavecheck or on a peer.
 
+use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::TempDir;
-use wavecheck_plan::{Plan, Syntax};
-use wavecheck_session::{Built, Settings};
+use wavecheck_plan::{Launch, Plan, Syntax};
+use wavecheck_session::{Built, Executor, Settings};
 use wavecheck_toolchain::{Build, Llvm, Opt, Options, Source};
 
 use crate::figures::Samples;
@@ -52,10 +53,66 @@ pub enum Peer {
     OclgrindWithRaces,
 }
 
-/// The seconds of each launch but the first, which compiles, and what `out` held after the last.
-pub struct Run {
-    pub seconds: Samples,
-    pub result: Vec<u8>,
+/// Something that runs a workload.
+#[derive(Clone, Copy)]
+pub enum Engine<'a> {
+    Ours(&'a str, &'a Settings),
+    Theirs(Peer),
+}
+
+/// A workload that an engine has compiled, and launched once.
+trait Warm {
+    /// Launches it again, and gives the seconds that took.
+    fn launch(&mut self) -> Result<f64>;
+
+    /// What `out` holds.
+    fn result(self: Box<Self>) -> Result<Vec<u8>>;
+}
+
+struct Local<'a>(Box<dyn Executor + 'a>, &'a Launch);
+
+impl Warm for Local<'_> {
+    fn launch(&mut self) -> Result<f64> {
+        let start = Instant::now();
+        let outcome = self.0.launch(self.1)?;
+        ensure!(!outcome.stopped && outcome.findings.is_empty(), "{outcome:?}");
+        Ok(start.elapsed().as_secs_f64())
+    }
+
+    fn result(self: Box<Self>) -> Result<Vec<u8>> {
+        Ok(self.0.buffer(1).into())
+    }
+}
+
+struct Remote {
+    child: Child,
+    times: Lines<BufReader<ChildStdout>>,
+    out: PathBuf,
+}
+
+impl Remote {
+    fn start(mut command: Command, out: PathBuf) -> Result<Remote> {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().context("cannot run the peer")?;
+        let times = BufReader::new(child.stdout.take().context("its output is a pipe")?).lines();
+        let mut remote = Remote { child, times, out };
+        remote.next_time().map(|_| remote)
+    }
+
+    fn next_time(&mut self) -> Result<f64> {
+        Ok(self.times.next().context("the peer has failed")??.parse()?)
+    }
+}
+
+impl Warm for Remote {
+    fn launch(&mut self) -> Result<f64> {
+        writeln!(self.child.stdin.as_ref().context("its input is a pipe")?)?;
+        self.next_time()
+    }
+
+    fn result(mut self: Box<Self>) -> Result<Vec<u8>> {
+        ensure!(self.child.wait()?.success(), "the peer has failed");
+        Ok(std::fs::read(self.out)?)
+    }
 }
 
 fn own_file(name: &str) -> PathBuf {
@@ -67,14 +124,14 @@ impl Workload {
         Workload { name, source: own_file(&format!("kernels/{name}.cl")), items }
     }
 
-    pub fn plan_text(&self, launches: usize) -> String {
+    pub fn plan_text(&self) -> String {
         let (items, groups) = (self.items, self.items / GROUP_SIZE);
         let launch = format!("LAUNCH: k<<<{groups}, {GROUP_SIZE}>>>(in, out, {items})\n");
-        format!("BUFFER: in u32[{}] = random(1)\nBUFFER: out u32[{items}] = 0\n{}", 2 * items, launch.repeat(launches))
+        format!("BUFFER: in u32[{}] = random(1)\nBUFFER: out u32[{items}] = 0\n{launch}", 2 * items)
     }
 
-    pub fn plan(&self, launches: usize) -> Result<Plan> {
-        Plan::parse(&self.plan_text(launches), Path::new("plan"), Syntax::Bare)?.context("the plan is empty")
+    pub fn plan(&self) -> Result<Plan> {
+        Plan::parse(&self.plan_text(), Path::new("plan"), Syntax::Bare)?.context("the plan is empty")
     }
 }
 
@@ -99,23 +156,37 @@ impl Bench {
         self.folder.path().join(name)
     }
 
-    pub fn ours(&self, workload: &Workload, target: &str, settings: &Settings) -> Result<Run> {
-        let plan = workload.plan(self.rounds + 1)?;
-        let variant =
-            Built::compile(&Source::open(&workload.source)?, &build(target)?)?.load(target.into(), settings)?;
-        let (mut executor, mut seconds) = (variant.executable.start(&plan, settings)?, Vec::new());
-        for launch in plan.launches() {
-            let start = Instant::now();
-            let outcome = executor.launch(launch)?;
-            seconds.push(start.elapsed().as_secs_f64());
-            ensure!(!outcome.stopped && outcome.findings.is_empty(), "{} on {target}: {outcome:?}", workload.name);
+    /// The seconds of each engine's launches, if all get the same result. They take turns, so that a machine whose
+    /// speed drifts slows them alike.
+    pub fn race(&self, workload: &Workload, engines: &[Engine]) -> Result<Vec<Samples>> {
+        let (plan, source) = (workload.plan()?, Source::open(&workload.source)?);
+        let launch = plan.launches().next().context("the plan has a launch")?;
+        let mut variants = Vec::new();
+        for engine in engines {
+            if let &Engine::Ours(target, settings) = engine {
+                variants.push(Built::compile(&source, &build(target)?)?.load(target.into(), settings)?);
+            }
         }
-        Ok(Run { seconds: Samples(seconds.split_off(1)), result: executor.buffer(1).into() })
+        let (mut variants, mut runners) = (variants.iter(), Vec::<Box<dyn Warm>>::new());
+        for engine in engines {
+            runners.push(match *engine {
+                Engine::Ours(_, settings) => {
+                    let variant = variants.next().context("each of ours has a variant")?;
+                    let mut local = Local(variant.executable.start(&plan, settings)?, launch);
+                    Box::new(local.launch().map(|_| local)?)
+                }
+                Engine::Theirs(peer) => Box::new(Remote::start(self.peer_command(workload, peer)?, self.path("out"))?),
+            });
+        }
+        let seconds = Samples::in_turns(self.rounds, runners.len(), |nth| runners[nth].launch())?;
+        let results: Vec<Vec<u8>> = runners.into_iter().map(Warm::result).collect::<Result<_>>()?;
+        ensure!(results.iter().all(|result| *result == results[0]), "the results of {} differ", workload.name);
+        Ok(seconds)
     }
 
     /// The command that runs a workload on one thread of a peer.
-    pub fn peer_command(&self, workload: &Workload, peer: Peer, launches: usize) -> Result<Command> {
-        std::fs::write(self.path("in"), workload.plan(1)?.buffers[0].initial_bytes())?;
+    pub fn peer_command(&self, workload: &Workload, peer: Peer) -> Result<Command> {
+        std::fs::write(self.path("in"), workload.plan()?.buffers[0].initial_bytes())?;
         let mut command = Command::new(if matches!(peer, Peer::Pocl) { self.path("peer") } else { "oclgrind".into() });
         match peer {
             Peer::Pocl => command.env("POCL_MAX_PTHREAD_COUNT", "1").env("POCL_CACHE_DIR", self.path("cache")),
@@ -123,13 +194,7 @@ impl Bench {
             Peer::OclgrindWithRaces => command.args(["--num-threads", "1", "--data-races"]).arg(self.path("peer")),
         };
         command.args([&workload.source, &self.path("in"), &self.path("out")]);
-        command.args([workload.items, GROUP_SIZE, launches as u32].map(|number| number.to_string()));
+        command.args([workload.items, GROUP_SIZE].map(|number| number.to_string()));
         Ok(command)
-    }
-
-    pub fn theirs(&self, workload: &Workload, peer: Peer) -> Result<Run> {
-        let printed = output(&mut self.peer_command(workload, peer, self.rounds + 1)?)?;
-        let seconds = printed.lines().skip(1).map(str::parse).collect::<Result<_, _>>()?;
-        Ok(Run { seconds: Samples(seconds), result: std::fs::read(self.path("out"))? })
     }
 }

@@ -12,6 +12,19 @@ impl Samples {
         std::iter::repeat_with(measure).take(rounds).collect::<Result<_>>().map(Samples)
     }
 
+    /// Measures each of `count` things once in every round.
+    pub fn in_turns(
+        rounds: usize,
+        count: usize,
+        mut measure: impl FnMut(usize) -> Result<f64>,
+    ) -> Result<Vec<Samples>> {
+        let mut all = vec![Vec::new(); count];
+        for nth in (0..count).cycle().take(rounds * count) {
+            all[nth].push(measure(nth)?);
+        }
+        Ok(all.into_iter().map(Samples).collect())
+    }
+
     /// Each round's ratio.
     pub fn over(&self, other: &Samples) -> Samples {
         Samples(std::iter::zip(&self.0, &other.0).map(|(a, b)| a / b).collect())

@@ -23,7 +23,7 @@ struct Args {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     kernel: Vec<String>,
     /// How many times each thing is measured
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+    #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u8).range(1..))]
     rounds: u8,
     /// The program for the parts that time a whole process [default: a release build of this checkout]
     #[arg(long, value_name = "PATH")]

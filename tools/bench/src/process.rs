@@ -1,6 +1,5 @@
 //! Whole commands, timed from start to end.
 
-use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
 
@@ -19,11 +18,12 @@ pub fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
-fn seconds(rounds: usize, command: &mut Command) -> Result<Samples> {
-    output(command)?;
-    Samples::of(rounds, || {
+/// The seconds that each command takes once it has run before.
+fn seconds(rounds: usize, commands: &mut [Command]) -> Result<Vec<Samples>> {
+    commands.iter_mut().try_for_each(|command| output(command).map(drop))?;
+    Samples::in_turns(rounds, commands.len(), |nth| {
         let start = Instant::now();
-        output(command).map(|_| start.elapsed().as_secs_f64())
+        output(&mut commands[nth]).map(|_| start.elapsed().as_secs_f64())
     })
 }
 
@@ -37,9 +37,10 @@ fn megabytes(bench: &Bench, command: &Command, beyond: u32) -> Result<String> {
 
 /// `wavecheck run` on a binary that is built now, with a plan that ends in `ending`.
 fn run_command(bench: &Bench, workload: &Workload, target: &str, ending: &str, checks: &str) -> Result<Command> {
-    let (binary, plan): (PathBuf, PathBuf) = (bench.path("binary"), bench.path("run.plan"));
+    let folder = tempfile::tempdir_in(bench.path(""))?.keep();
+    let (binary, plan) = (folder.join("binary"), folder.join("run.plan"));
     std::fs::write(&binary, Job::new(&build(target)?)?.compile(&Source::open(&workload.source)?)?.bytes)?;
-    std::fs::write(&plan, workload.plan_text(1) + ending)?;
+    std::fs::write(&plan, workload.plan_text() + ending)?;
     let mut command = Command::new(&bench.wavecheck);
     command.arg("run").arg(binary).arg("--plan").arg(plan).args(["--check", checks]);
     Ok(command)
@@ -49,15 +50,17 @@ pub fn verdict(bench: &Bench) -> Result<()> {
     let columns = ["target", "times Oclgrind's speed", "times PoCL's speed", "milliseconds", "MB"];
     heading("A verdict on a small binary, as a whole process", &columns);
     let (workload, rounds) = (Workload::named("stream", 256), 4 * bench.rounds);
-    let oclgrind = seconds(rounds, &mut bench.peer_command(&workload, Peer::Oclgrind, 1)?)?;
-    let pocl = seconds(rounds, &mut bench.peer_command(&workload, Peer::Pocl, 1)?)?;
+    let mut commands = vec![bench.peer_command(&workload, Peer::Oclgrind)?, bench.peer_command(&workload, Peer::Pocl)?];
+    output(&mut commands[0])?;
     let result = std::fs::read(bench.path("out"))?;
     let words: Vec<u32> = result.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
     for target in TARGETS {
-        let mut command = run_command(bench, &workload, target, &format!("EXPECT: out == {words:?}"), "none")?;
-        let ours = seconds(rounds, &mut command)?;
-        let ratios = [oclgrind.over(&ours), pocl.over(&ours), ours.over(&Samples(vec![1e-3; rounds]))];
-        row(target, &[ratios.map(|ratio| ratio.to_string()).to_vec(), vec![megabytes(bench, &command, 0)?]].concat());
+        commands.push(run_command(bench, &workload, target, &format!("EXPECT: out == {words:?}"), "none")?);
+    }
+    let seconds = seconds(rounds, &mut commands)?;
+    for ((target, ours), command) in TARGETS.iter().zip(&seconds[2..]).zip(&commands[2..]) {
+        let ratios = [seconds[0].over(ours), seconds[1].over(ours), ours.over(&Samples(vec![1e-3; rounds]))];
+        row(target, &[ratios.map(|ratio| ratio.to_string()).to_vec(), vec![megabytes(bench, command, 0)?]].concat());
     }
     Ok(())
 }
@@ -67,7 +70,7 @@ pub fn cross_share(bench: &Bench) -> Result<()> {
     let used = || std::time::Duration::try_from(clock_gettime(ClockId::ProcessCPUTime));
     let builds: Vec<Build> = TARGETS.into_iter().map(build).collect::<Result<_>>()?;
     for workload in [Workload::named("stream", 1024), Workload::named("matrix", 1024)] {
-        let (source, plan) = (Source::open(&workload.source)?, workload.plan(1)?);
+        let (source, plan) = (Source::open(&workload.source)?, workload.plan()?);
         let share = Samples::of(bench.rounds, || {
             let (start, before) = (Instant::now(), used()?);
             let report = cross(&source, &builds, Some(&plan), &Settings::default());
@@ -101,12 +104,12 @@ pub fn scaling(bench: &Bench) -> Result<()> {
         ("work-items, races", "races", [stream(1 << 17), stream(10 << 17)]),
     ] {
         for target in TARGETS {
-            let measure = |workload: &Workload| {
-                let mut command = run_command(bench, workload, target, "", checks)?;
-                anyhow::Ok((seconds(bench.rounds, &mut command)?, megabytes(bench, &command, 12 * workload.items)?))
-            };
-            let ((small, least), (large, most)) = (measure(&sizes[0])?, measure(&sizes[1])?);
-            row(name, &[target.into(), large.over(&small).to_string(), format!("{least}, then {most}")]);
+            let command = |nth: usize| run_command(bench, &sizes[nth], target, "", checks);
+            let mut commands = [command(0)?, command(1)?];
+            let seconds = seconds(bench.rounds, &mut commands)?;
+            let memory = |nth: usize| megabytes(bench, &commands[nth], 12 * sizes[nth].items);
+            let growth = seconds[1].over(&seconds[0]).to_string();
+            row(name, &[target.into(), growth, format!("{}, then {}", memory(0)?, memory(1)?)]);
         }
     }
     Ok(())

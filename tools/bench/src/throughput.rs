@@ -1,9 +1,9 @@
 //! Launches timed alone, after compiling and filling the buffers.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use wavecheck_session::{Checks, Settings};
 
-use crate::engines::{Bench, Peer, Run, TARGETS, Workload};
+use crate::engines::{Bench, Engine, Peer, TARGETS, Workload};
 use crate::figures::{Samples, heading, row};
 
 /// Oclgrind gets this many times fewer work-items than PoCL, and so does wavecheck beside it.
@@ -11,12 +11,6 @@ const SHRINKAGE: u32 = 128;
 
 fn settings(threads: usize, checks: Checks) -> Settings {
     Settings { threads: Some(threads), checks, ..Settings::default() }
-}
-
-/// How many times faster `ours` is, if it has the same result.
-fn speedup(workload: &Workload, ours: &Run, other: &Run) -> Result<Samples> {
-    ensure!(ours.result == other.result, "the results of {} differ", workload.name);
-    Ok(other.seconds.over(&ours.seconds))
 }
 
 /// Prints a row for each kernel with a column for each target, and their geometric means.
@@ -32,9 +26,10 @@ fn table(bench: &Bench, title: &str, cells: impl Fn(&Workload) -> Result<Vec<Sam
 fn beside(bench: &Bench, title: &str, peer: Peer, checks: Checks, shrinkage: u32) -> Result<()> {
     table(bench, title, |workload| {
         let workload = Workload { items: workload.items / shrinkage, ..workload.clone() };
-        let theirs = bench.theirs(&workload, peer)?;
-        let on = |target| speedup(&workload, &bench.ours(&workload, target, &settings(1, checks))?, &theirs);
-        TARGETS.into_iter().map(on).collect()
+        let settings = settings(1, checks);
+        let ours = TARGETS.map(|target| Engine::Ours(target, &settings));
+        let seconds = bench.race(&workload, &[&[Engine::Theirs(peer)], &ours[..]].concat())?;
+        Ok(seconds[1..].iter().map(|ours| seconds[0].over(ours)).collect())
     })
 }
 
@@ -53,7 +48,10 @@ pub fn races(bench: &Bench) -> Result<()> {
 
 /// How many times faster a workload is with some settings than with others, on each target.
 fn gain(bench: &Bench, workload: &Workload, with: &Settings, without: &Settings) -> Result<Vec<Samples>> {
-    let on = |target| speedup(workload, &bench.ours(workload, target, with)?, &bench.ours(workload, target, without)?);
+    let on = |target| {
+        let seconds = bench.race(workload, &[Engine::Ours(target, with), Engine::Ours(target, without)])?;
+        Ok(seconds[1].over(&seconds[0]))
+    };
     TARGETS.into_iter().map(on).collect()
 }
 
