@@ -5,7 +5,7 @@
 ; RUN: not wavecheck triage %s --target spirv64 --check undefined --out out | FileCheck %s
 ; CHECK: culprit: {{.*prepare-functions}}, in the back end{{$}}
 ; RUN: grep '^+.* lshr ' out/pass.diff
-; RUN: not grep spare out/reduced.ll
+; RUN: grep -c 'BUFFER' out/reduced.ll | grep -x 1
 ;
 ; BUFFER: spare u32[1]
 ; BUFFER: out u32[1]

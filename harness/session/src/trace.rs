@@ -73,10 +73,18 @@ pub fn feeding(program: &dyn Program, trace: &[TraceStep], address: u64) -> Vec<
     chain
 }
 
-/// A launch sets dozens of registers. This keeps the last value of each one that a later instruction names.
+/// A launch sets dozens of registers. This keeps the last value of each one that the `later` steps, which come
+/// last first, name before they write it.
 fn keep_named_values(first: &mut Step, later: &[Step]) {
-    let mut named: BTreeSet<&str> =
-        later.iter().flat_map(|step| step.site.instruction.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
+    let mut named = BTreeSet::new();
+    for step in later {
+        let mut words: Vec<&str> = step.site.instruction.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        for (written, _) in step.values.iter().filter_map(|value| value.split_once(" = ")) {
+            named.remove(written);
+            words.iter().position(|word| *word == written).map(|at| words.remove(at));
+        }
+        named.extend(words);
+    }
     first.values.reverse();
     first.values.retain(|value| value.split_once(" = ").is_some_and(|(name, _)| named.remove(name)));
     first.values.reverse();

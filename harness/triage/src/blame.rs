@@ -187,7 +187,7 @@ impl Search<'_> {
                 return Ok(if skippable { culprit } else { culprit.adding("`-opt-bisect-limit` cannot skip it.") });
             }
             Walk::RightUpTo(pass) => pass.map(|pass| format!("The IR still runs rightly after `{pass}`.")),
-            Walk::AllRight => Some("The IR still runs rightly after the last of llc's passes on IR.".into()),
+            Walk::AllRight => Some("The IR still runs rightly where instruction selection starts.".into()),
         };
         let culprit = match number {
             Some(number) => {
@@ -234,7 +234,7 @@ impl Search<'_> {
         }
         if build.target.is_spirv() && is_past_ir {
             return Culprit { pass: "instruction selection (GlobalISel)".into(), ..culprit }
-                .adding("SPIR-V has no scheduler or register allocator, which leaves selection and emission.");
+                .adding("SPIR-V has no scheduler or register allocator, which leaves selection (from `emit-intrinsics` on) and emission.");
         }
         let [ours, other] = match survey::uses_global_isel(build) {
             true => ["GlobalISel", "SelectionDAG"],

@@ -64,7 +64,8 @@ pub fn ir_stops(build: &Build) -> Result<Vec<Stop>, Error> {
     let headers = stderr.lines().take_while(|line| !line.starts_with("# *** IR Dump"));
     let names =
         headers.filter_map(|line| line.strip_prefix("*** IR Dump After ")?.split_once(") ***")?.0.rsplit('(').next());
-    let mut names: Vec<&str> = names.collect();
+    // SPIR-V's selection starts with this pass, whose output nothing else can run.
+    let mut names: Vec<&str> = names.take_while(|name| !name.ends_with("emit-intrinsics")).collect();
     names.dedup();
     let mut seen: HashMap<&str, usize> = HashMap::new();
     let stop = |pass| Stop { instance: *seen.entry(pass).and_modify(|it| *it += 1).or_default(), pass: pass.into() };
