@@ -13,6 +13,10 @@ use wavecheck_session::Error;
 
 use commands::{check, compile, cross, diff, fuzz, inspect, run, test, triage};
 
+/// Lifting and compiling make many small allocations, which took a fifth of the fuzzer's own time with glibc's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Runs AMDGPU and SPIR-V code on the CPU, to test the compilers that made it.
 #[derive(Parser)]
 #[command(version, after_help = "Exit status: 0 pass, 1 finding, 2 bad input, 3 unsupported.")]

@@ -4,6 +4,8 @@
 //! An item is an operand (`src0:v2`, a [`Field`], a [`Class`] and a width), a modifier (`clamp`, or `neg=3` with the
 //! bits that may be set), an [`Extension`] or a [`Trait`].
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use smallvec::SmallVec;
@@ -63,6 +65,15 @@ named! {
 
 impl Row<'static> {
     pub fn find(set: InstructionSet, encoding: Encoding, opcode: u32) -> Option<Self> {
+        thread_local! {
+            static FOUND: RefCell<BTreeMap<(InstructionSet, Encoding, u32), Option<Row<'static>>>> = RefCell::default();
+        }
+        FOUND.with_borrow_mut(|found| {
+            found.entry((set, encoding, opcode)).or_insert_with(|| Self::search(set, encoding, opcode)).clone()
+        })
+    }
+
+    fn search(set: InstructionSet, encoding: Encoding, opcode: u32) -> Option<Self> {
         let (text, key) = (text(set.generation()), key(encoding, opcode));
         let lines = text[first_line_from(text, &key)..].lines();
         lines.map_while(|line| line.strip_prefix(&key)).find_map(|rest| Self::parse(set, rest))

@@ -61,6 +61,9 @@ impl Case {
 /// What a reproducer is called.
 pub const FILE: &str = "kernel.ll";
 
+/// How many kernels share a process of the host. Starting one takes longer than running a kernel.
+const HOST_BATCH: usize = 16;
+
 /// One build, and how its kernels are run.
 #[derive(Clone, Copy)]
 pub struct Trial<'a> {
@@ -73,7 +76,13 @@ impl Trial<'_> {
     pub fn consult_host(&self, cases: &mut [Case]) {
         let build = Build { target: Target::Host, ..self.build.clone() };
         let host = Trial { build: &build, ..*self };
-        let results = host.each(&Vec::from_iter(&*cases), &|variant, case| host.run(variant, case));
+        let results = host.each(&Vec::from_iter(&*cases), &|variant, cases| {
+            let run = |some: &[&Case]| match host.run_together(variant, some) {
+                Some(results) => Vec::from_iter(results.into_iter().map(Ok)),
+                None => some.iter().map(|case| host.run(variant, &case.plan)).collect(),
+            };
+            cases.chunks(HOST_BATCH).flat_map(run).collect()
+        });
         for (case, result) in std::iter::zip(cases, results) {
             case.expected = Some(result.map_err(|symptom| format!("host: {}", symptom.message)));
         }
@@ -84,7 +93,7 @@ impl Trial<'_> {
         let compare = |variant: &Variant, case: &Case| {
             let Some(expected) = &case.expected else { return Ok(()) };
             let expected = expected.as_ref().map_err(|why| (None, why.clone()))?;
-            let found = self.run(variant, case)?;
+            let found = self.run(variant, &case.plan)?;
             for (buffer, (found, expected)) in case.plan.buffers.iter().zip(found.iter().zip(expected)) {
                 let (ty, name) = (buffer.ty, &buffer.name);
                 let pairs = (0..buffer.count).map(|index| (index, ty.load(found, index), ty.load(expected, index)));
@@ -99,7 +108,9 @@ impl Trial<'_> {
             }
             Ok(())
         };
-        self.each(cases, &compare).into_iter().map(Result::err).collect()
+        let compare_all =
+            |variant: &Variant, cases: &[&Case]| cases.iter().map(|case| compare(variant, case)).collect();
+        self.each(cases, &compare_all).into_iter().map(Result::err).collect()
     }
 
     pub fn test_alone(&self, case: &Case) -> Option<Symptom> {
@@ -112,29 +123,43 @@ impl Trial<'_> {
             return Built::compile(source, self.build);
         }
         let job = Job::new(self.build)?;
-        let bytes = job.codegen(&job.source_to_ir(source, &[])?.path, &[])?.bytes()?;
+        // The generator writes AMDGPU's dialect, which needs no rewriting for it.
+        let ir = if self.build.target.is_spirv() {
+            job.source_to_ir(source, &[])?.path
+        } else {
+            job.write("ll", &source.text)?
+        };
+        let bytes = job.codegen(&ir, &[])?.bytes()?;
         Ok(Built::Binary(Compiled { bytes, latitude: Latitude::default(), stderr: String::new() }))
     }
 
-    /// The buffers after a case's launch.
-    fn run(&self, variant: &Variant, case: &Case) -> Result<Vec<Vec<u8>>, Trouble> {
+    /// The buffers of each case, if all of them run cleanly as one plan.
+    fn run_together(&self, variant: &Variant, cases: &[&Case]) -> Option<Vec<Vec<Vec<u8>>>> {
+        let mut plan = Plan::default();
+        cases.iter().for_each(|case| plan.append_launches(&case.plan));
+        let mut buffers = self.run(variant, &plan).ok()?.into_iter();
+        Some(cases.iter().map(|case| buffers.by_ref().take(case.plan.buffers.len()).collect()).collect())
+    }
+
+    /// The buffers after a plan's launches.
+    fn run(&self, variant: &Variant, plan: &Plan) -> Result<Vec<Vec<u8>>, Trouble> {
         let refused = |error: Error| (None, cause::refusal(&error.to_string()));
-        let mut executor = variant.executable.start(&case.plan, self.settings).map_err(refused)?;
-        for launch in case.plan.launches() {
+        let mut executor = variant.executable.start(plan, self.settings).map_err(refused)?;
+        for launch in plan.launches() {
             let outcome = executor.launch(launch).map_err(refused)?;
             if let Some(finding) = outcome.findings.into_iter().next() {
                 return Err((Some(finding.kind), finding.message));
             }
             outcome.unsupported.map_or(Ok(()), |what| Err((None, cause::refusal(&what))))?;
         }
-        Ok((0..case.plan.buffers.len()).map(|index| executor.buffer(index).to_vec()).collect())
+        Ok((0..plan.buffers.len()).map(|index| executor.buffer(index).to_vec()).collect())
     }
 
-    /// Compiles cases together, and does `work` on each. A pack that does not compile is split.
+    /// Compiles cases together, and does `work`, which gives a result for each. A pack that does not compile is split.
     fn each<T>(
         &self,
         cases: &[&Case],
-        work: &impl Fn(&Variant, &Case) -> Result<T, Trouble>,
+        work: &impl Fn(&Variant, &[&Case]) -> Vec<Result<T, Trouble>>,
     ) -> Vec<Result<T, Symptom>> {
         if cases.is_empty() {
             return Vec::new();
@@ -145,7 +170,7 @@ impl Trial<'_> {
         let source = Source { path: FILE.into(), language: Language::LlvmText, text };
         let loaded = self.compile(&source).map(|built| built.load(FILE.into(), self.settings));
         let (trouble, said) = match loaded {
-            Ok(Ok(variant)) => return cases.iter().map(|case| work(&variant, case).map_err(symptom)).collect(),
+            Ok(Ok(variant)) => return work(&variant, cases).into_iter().map(|it| it.map_err(symptom)).collect(),
             Err(toolchain::Error::Crash(crash)) => ((Some(Kind::CompilerCrash), cause::crash(&crash)), crash.stderr),
             Ok(Err(error)) => ((None, cause::refusal(&error.to_string())), error.to_string()),
             Err(error) => ((None, cause::refusal(&error.to_string())), error.to_string()),

@@ -25,6 +25,9 @@ pub struct Adapted {
 
 /// Splits the `target triple` line off a module, since a target's verifier refuses some of what portable kernels do.
 pub fn without_triple(text: &str) -> (String, String) {
+    if !text.contains("triple") {
+        return (text.into(), String::new());
+    }
     let mut module = Module::new(text);
     let mut line = String::new();
     for index in module.find("triple").into_iter().filter(|&index| index > 0) {

@@ -9,7 +9,7 @@ mod builtins;
 mod run;
 mod signature;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
@@ -69,6 +69,10 @@ impl Program {
 
         let mut link = c_compiler()?;
         link.arg(runtime_object(&job)?).arg(object.path).args(["-no-pie", "-lm"]);
+        // The system's linker may be years older than the toolchain that wrote the object.
+        if let Some(folder) = build.llvm.linker().ok().as_deref().and_then(Path::parent) {
+            link.arg("-fuse-ld=lld").arg("-B").arg(folder);
+        }
         let linked = job.step(&mut link, "exe").map_err(refused)?;
 
         let folder = tempfile::Builder::new().prefix("wavecheck-").tempdir().map_err(scratch_error)?;

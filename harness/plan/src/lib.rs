@@ -68,6 +68,15 @@ impl Plan {
         self.steps.iter().filter_map(|step| if let Step::Launch(launch) = step { Some(launch) } else { None })
     }
 
+    /// Adds the buffers and the launches of another plan. The buffers' names may then repeat.
+    pub fn append_launches(&mut self, other: &Plan) {
+        for mut launch in other.launches().cloned() {
+            launch.visit_buffers(&mut |index| *index += self.buffers.len());
+            self.steps.push(Step::Launch(launch));
+        }
+        self.buffers.extend_from_slice(&other.buffers);
+    }
+
     /// The expectations, in order.
     pub fn expects(&self) -> impl Iterator<Item = &Expect> {
         self.steps.iter().filter_map(|step| if let Step::Expect(expect) = step { Some(expect) } else { None })
@@ -118,6 +127,22 @@ pub struct Launch {
     pub offset: [u64; 3],
     pub shared_bytes: u32,
     pub arguments: Vec<Argument>,
+}
+
+impl Launch {
+    /// Offers each index into [`Plan::buffers`] that the arguments hold.
+    pub fn visit_buffers(&mut self, each: &mut impl FnMut(&mut usize)) {
+        fn visit(arguments: &mut [Argument], each: &mut impl FnMut(&mut usize)) {
+            for argument in arguments {
+                match argument {
+                    Argument::Buffer(index) => each(index),
+                    Argument::Fields(fields) => visit(fields, each),
+                    _ => {}
+                }
+            }
+        }
+        visit(&mut self.arguments, each);
+    }
 }
 
 /// One argument of a launch, or one field of such an argument.

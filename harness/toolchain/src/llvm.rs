@@ -115,7 +115,7 @@ impl Llvm {
     }
 
     /// Its linker. A developer's build often has none, and then any other will do.
-    pub(crate) fn linker(&self) -> Result<PathBuf, Error> {
+    pub fn linker(&self) -> Result<PathBuf, Error> {
         self.tool("ld.lld").or_else(|missing| {
             let other = Llvm::installed().iter().find_map(|llvm| llvm.tool("ld.lld").ok());
             other.or_else(|| find_on_path("ld.lld")).ok_or(missing)

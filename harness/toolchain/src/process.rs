@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, RwLock};
 use std::time::Duration;
 
 use rustix::io::retry_on_intr;
@@ -20,6 +20,9 @@ const GRACE: Duration = Duration::from_millis(500);
 
 /// The leader of each running group, with the flag of the deadline that started it.
 static GROUPS: Mutex<Vec<(Pid, Arc<AtomicBool>)>> = Mutex::new(Vec::new());
+
+/// Shared by those who are starting a child, so that a signal waits until each is in [`GROUPS`].
+static STARTING: RwLock<()> = RwLock::new(());
 
 fn groups() -> MutexGuard<'static, Vec<(Pid, Arc<AtomicBool>)>> {
     GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
@@ -59,12 +62,12 @@ impl Deadline {
     /// Starts a child, which must be given to [`Deadline::wait`].
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         FORWARDING.call_once(forward_signals);
-        let mut groups = groups();
+        let _starting = STARTING.read();
         if is_interrupted() {
             return Err(io::Error::other("interrupted"));
         }
         let child = command.process_group(0).spawn()?;
-        groups.push((Pid::from_child(&child), self.passed.clone()));
+        groups().push((Pid::from_child(&child), self.passed.clone()));
         Ok(child)
     }
 
@@ -110,7 +113,7 @@ fn forward_signals() {
     let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]) else { return };
     std::thread::spawn(move || {
         for signal in signals.forever() {
-            let groups = groups();
+            let (_none_starting, groups) = (STARTING.write(), groups());
             let is_repeated = INTERRUPTED.swap(true, Ordering::SeqCst);
             for (leader, _) in groups.iter() {
                 let _ = kill_process_group(*leader, Signal::TERM);

@@ -1,6 +1,6 @@
 //! Making a plan small: fewer launches, fewer work-items, and shorter buffers.
 
-use wavecheck_plan::{Argument, Fill, Launch, Plan, Step};
+use wavecheck_plan::{Fill, Launch, Plan, Step};
 
 use crate::lab;
 
@@ -78,18 +78,9 @@ fn truncate(plan: &mut Plan, index: usize, count: usize) {
 
 /// The plan must hold only launches.
 pub fn drop_unused_buffers(plan: &mut Plan) {
-    fn visit(arguments: &mut [Argument], each: &mut impl FnMut(&mut usize)) {
-        for argument in arguments {
-            match argument {
-                Argument::Buffer(index) => each(index),
-                Argument::Fields(fields) => visit(fields, each),
-                _ => {}
-            }
-        }
-    }
     let mut used = Vec::new();
     for nth in 0..plan.steps.len() {
-        visit(&mut launch(plan, nth).arguments, &mut |index| {
+        launch(plan, nth).visit_buffers(&mut |index| {
             let old = *index;
             *index = used.iter().position(|it| *it == old).unwrap_or(used.len());
             used.extend((*index == used.len()).then_some(old));

@@ -89,7 +89,7 @@ pub fn supply(module: &mut Module, build: &Build) -> Result<String, String> {
 
     let defined: BTreeSet<&str> = module.find("define").into_iter().map(|at| module.function_name(at)).collect();
     let is_missing = |name: &&str| !defined.contains(name) && item(name).is_some_and(|text| text.contains("define "));
-    let names = module.tokens.iter().map(|token| token.text.as_str()).filter(|name| name.starts_with('@'));
+    let names = module.tokens.iter().map(|token| &*token.text).filter(|name| name.starts_with('@'));
     let mut pending: Vec<&str> = names.filter(is_missing).collect();
     let mut needed = BTreeSet::new();
     while let Some(name) = pending.pop() {

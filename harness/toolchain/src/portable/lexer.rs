@@ -1,18 +1,22 @@
 //! LLVM IR text as tokens that join back into the same text.
 
+use std::borrow::Cow;
+
 /// Splits IR into comments, strings, names with their sigils, words, runs of white space and single marks.
 pub fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let end_of = |from: usize, ends: fn(char) -> bool| text[from..].find(ends).map_or(text.len(), |at| from + at);
-        let string_from = |from| (end_of(from, |c| c == '"') + 1).min(text.len());
-        let length = match text.chars().next()? {
-            ';' => end_of(0, |c| c == '\n'),
-            '"' => string_from(1),
-            '%' | '@' | '!' if text[1..].starts_with('"') => string_from(2),
-            '%' | '@' | '!' | '#' => end_of(1, |c| !is_name(c)),
-            c if is_name(c) => end_of(0, |c| !is_name(c)),
-            c if c.is_whitespace() => end_of(0, |c| !c.is_whitespace()),
-            c => c.len_utf8(),
+        let bytes = text.as_bytes();
+        let end_of =
+            |from: usize, goes_on: fn(u8) -> bool| from + bytes[from..].iter().take_while(|c| goes_on(**c)).count();
+        let string_from = |from| (end_of(from, |c| c != b'"') + 1).min(text.len());
+        let length = match *bytes.first()? {
+            b';' => end_of(0, |c| c != b'\n'),
+            b'"' => string_from(1),
+            b'%' | b'@' | b'!' if text[1..].starts_with('"') => string_from(2),
+            b'%' | b'@' | b'!' | b'#' => end_of(1, is_name),
+            c if is_name(c) => end_of(0, is_name),
+            c if c.is_ascii_whitespace() => end_of(0, |c| c.is_ascii_whitespace()),
+            _ => text.chars().next()?.len_utf8(),
         };
         let token;
         (token, text) = text.split_at(length);
@@ -20,31 +24,37 @@ pub fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn is_name(c: char) -> bool {
-    c.is_ascii_alphanumeric() || matches!(c, '-' | '$' | '.' | '_')
+fn is_name(c: u8) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, b'-' | b'$' | b'.' | b'_')
 }
 
 /// A token that means something, with the white space and comments after it.
-pub struct Token {
-    pub text: String,
-    pub trivia: String,
+pub struct Token<'a> {
+    pub text: Cow<'a, str>,
+    pub trivia: Cow<'a, str>,
 }
 
 /// A module whose tokens can be rewritten in place. Every line keeps its number.
-pub struct Module {
-    pub tokens: Vec<Token>,
+pub struct Module<'a> {
+    pub tokens: Vec<Token<'a>>,
 }
 
-impl Module {
-    pub fn new(text: &str) -> Module {
-        let mut list = vec![Token { text: String::new(), trivia: String::new() }];
+impl<'a> Module<'a> {
+    pub fn new(text: &'a str) -> Module<'a> {
+        let mut list = vec![Token { text: "".into(), trivia: "".into() }];
         for token in tokens(text) {
             match list.last_mut() {
-                Some(last) if token.starts_with(|c: char| c == ';' || c.is_whitespace()) => last.trivia += token,
-                _ => list.push(Token { text: token.into(), trivia: String::new() }),
+                Some(last) if token.starts_with(|c: char| c == ';' || c.is_ascii_whitespace()) => last.trivia += token,
+                _ => list.push(Token { text: token.into(), trivia: "".into() }),
             }
         }
         Module { tokens: list }
+    }
+
+    /// Splits the tokens that were set to several.
+    pub fn split_again(&mut self) {
+        let own = |Token { text, trivia }| Token { text: text.into_owned().into(), trivia: trivia.into_owned().into() };
+        self.tokens = Module::new(&self.text()).tokens.into_iter().map(own).collect();
     }
 
     /// The token at `index`, which is empty past either end.
@@ -53,11 +63,11 @@ impl Module {
     }
 
     pub fn set(&mut self, index: usize, text: impl Into<String>) {
-        self.tokens[index].text = text.into();
+        self.tokens[index].text = text.into().into();
     }
 
     pub fn erase(&mut self, range: std::ops::Range<usize>) {
-        self.tokens.iter_mut().take(range.end).skip(range.start).for_each(|token| token.text.clear());
+        self.tokens.iter_mut().take(range.end).skip(range.start).for_each(|token| token.text = "".into());
     }
 
     pub fn has(&self, text: &str) -> bool {
@@ -92,7 +102,7 @@ impl Module {
     }
 
     pub fn text(&self) -> String {
-        self.tokens.iter().flat_map(|token| [token.text.as_str(), &token.trivia]).collect()
+        self.tokens.iter().flat_map(|token| [&*token.text, &token.trivia]).collect()
     }
 }
 

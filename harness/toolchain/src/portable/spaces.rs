@@ -67,7 +67,8 @@ pub fn move_allocas_to_private(module: &mut Module) {
         let metadata = (index..end).find(|&at| module.at(at + 1).starts_with('!') && module.at(at) == ",");
         let last = metadata.unwrap_or(end) - 1;
         module.set(index - 2, &private);
-        module.tokens[last].text += &format!(", addrspace(5) {name} = addrspacecast ptr addrspace(5) {private} to ptr");
+        *module.tokens[last].text.to_mut() +=
+            &format!(", addrspace(5) {name} = addrspacecast ptr addrspace(5) {private} to ptr");
         moved = true;
     }
     if moved {
@@ -77,7 +78,7 @@ pub fn move_allocas_to_private(module: &mut Module) {
                 module.erase(module.line(index));
             }
         }
-        *module = Module::new(&module.text());
+        module.split_again();
     }
 }
 
