@@ -69,12 +69,12 @@ trait Warm {
     fn result(self: Box<Self>) -> Result<Vec<u8>>;
 }
 
-struct Local<'a>(Box<dyn Executor + 'a>, &'a Launch);
+struct Local<'a>(Box<dyn Executor + 'a>, std::vec::IntoIter<&'a Launch>);
 
 impl Warm for Local<'_> {
     fn launch(&mut self) -> Result<f64> {
-        let start = Instant::now();
-        let outcome = self.0.launch(self.1)?;
+        let (launch, start) = (self.1.next().context("the plan has a launch for each round")?, Instant::now());
+        let outcome = self.0.launch(launch)?;
         ensure!(!outcome.stopped && outcome.findings.is_empty(), "{outcome:?}");
         Ok(start.elapsed().as_secs_f64())
     }
@@ -124,14 +124,14 @@ impl Workload {
         Workload { name, source: own_file(&format!("kernels/{name}.cl")), items }
     }
 
-    pub fn plan_text(&self) -> String {
+    pub fn plan_text(&self, launches: usize) -> String {
         let (items, groups) = (self.items, self.items / GROUP_SIZE);
         let launch = format!("LAUNCH: k<<<{groups}, {GROUP_SIZE}>>>(in, out, {items})\n");
-        format!("BUFFER: in u32[{}] = random(1)\nBUFFER: out u32[{items}] = 0\n{launch}", 2 * items)
+        format!("BUFFER: in u32[{}] = random(1)\nBUFFER: out u32[{items}] = 0\n{}", 2 * items, launch.repeat(launches))
     }
 
-    pub fn plan(&self) -> Result<Plan> {
-        Plan::parse(&self.plan_text(), Path::new("plan"), Syntax::Bare)?.context("the plan is empty")
+    pub fn plan(&self, launches: usize) -> Result<Plan> {
+        Plan::parse(&self.plan_text(launches), Path::new("plan"), Syntax::Bare)?.context("the plan is empty")
     }
 }
 
@@ -158,9 +158,8 @@ impl Bench {
 
     /// The seconds of each engine's launches, if all get the same result. They take turns, so that a machine whose
     /// speed drifts slows them alike.
-    pub fn race(&self, workload: &Workload, engines: &[Engine]) -> Result<Vec<Samples>> {
-        let (plan, source) = (workload.plan()?, Source::open(&workload.source)?);
-        let launch = plan.launches().next().context("the plan has a launch")?;
+    pub fn race(&self, workload: &Workload, engines: &[Engine], rounds: usize) -> Result<Vec<Samples>> {
+        let (plan, source) = (workload.plan(rounds + 1)?, Source::open(&workload.source)?);
         let mut variants = Vec::new();
         for engine in engines {
             if let &Engine::Ours(target, settings) = engine {
@@ -172,13 +171,14 @@ impl Bench {
             runners.push(match *engine {
                 Engine::Ours(_, settings) => {
                     let variant = variants.next().context("each of ours has a variant")?;
-                    let mut local = Local(variant.executable.start(&plan, settings)?, launch);
+                    let mut local =
+                        Local(variant.executable.start(&plan, settings)?, Vec::from_iter(plan.launches()).into_iter());
                     Box::new(local.launch().map(|_| local)?)
                 }
                 Engine::Theirs(peer) => Box::new(Remote::start(self.peer_command(workload, peer)?, self.path("out"))?),
             });
         }
-        let seconds = Samples::in_turns(self.rounds, runners.len(), |nth| runners[nth].launch())?;
+        let seconds = Samples::in_turns(rounds, runners.len(), |nth| runners[nth].launch())?;
         let results: Vec<Vec<u8>> = runners.into_iter().map(Warm::result).collect::<Result<_>>()?;
         ensure!(results.iter().all(|result| *result == results[0]), "the results of {} differ", workload.name);
         Ok(seconds)
@@ -186,7 +186,7 @@ impl Bench {
 
     /// The command that runs a workload on one thread of a peer.
     pub fn peer_command(&self, workload: &Workload, peer: Peer) -> Result<Command> {
-        std::fs::write(self.path("in"), workload.plan()?.buffers[0].initial_bytes())?;
+        std::fs::write(self.path("in"), workload.plan(1)?.buffers[0].initial_bytes())?;
         let mut command = Command::new(if matches!(peer, Peer::Pocl) { self.path("peer") } else { "oclgrind".into() });
         match peer {
             Peer::Pocl => command.env("POCL_MAX_PTHREAD_COUNT", "1").env("POCL_CACHE_DIR", self.path("cache")),

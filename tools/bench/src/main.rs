@@ -4,6 +4,7 @@
 
 mod engines;
 mod figures;
+mod fuzzing;
 mod process;
 mod throughput;
 
@@ -64,7 +65,7 @@ fn main() -> Result<()> {
             Part::Verdict => process::verdict(&bench),
             Part::Cross => process::cross_share(&bench),
             Part::Scaling => process::scaling(&bench),
-            Part::Fuzz => process::fuzz(&bench),
+            Part::Fuzz => fuzzing::fuzz(&bench),
         }?;
     }
     Ok(())

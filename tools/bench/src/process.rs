@@ -40,7 +40,7 @@ fn run_command(bench: &Bench, workload: &Workload, target: &str, ending: &str, c
     let folder = tempfile::tempdir_in(bench.path(""))?.keep();
     let (binary, plan) = (folder.join("binary"), folder.join("run.plan"));
     std::fs::write(&binary, Job::new(&build(target)?)?.compile(&Source::open(&workload.source)?)?.bytes)?;
-    std::fs::write(&plan, workload.plan_text() + ending)?;
+    std::fs::write(&plan, workload.plan_text(1) + ending)?;
     let mut command = Command::new(&bench.wavecheck);
     command.arg("run").arg(binary).arg("--plan").arg(plan).args(["--check", checks]);
     Ok(command)
@@ -70,7 +70,7 @@ pub fn cross_share(bench: &Bench) -> Result<()> {
     let used = || std::time::Duration::try_from(clock_gettime(ClockId::ProcessCPUTime));
     let builds: Vec<Build> = TARGETS.into_iter().map(build).collect::<Result<_>>()?;
     for workload in [Workload::named("stream", 1024), Workload::named("matrix", 1024)] {
-        let (source, plan) = (Source::open(&workload.source)?, workload.plan()?);
+        let (source, plan) = (Source::open(&workload.source)?, workload.plan(1)?);
         let share = Samples::of(bench.rounds, || {
             let (start, before) = (Instant::now(), used()?);
             let report = cross(&source, &builds, Some(&plan), &Settings::default());
@@ -113,38 +113,4 @@ pub fn scaling(bench: &Bench) -> Result<()> {
         }
     }
     Ok(())
-}
-
-pub fn fuzz(bench: &Bench) -> Result<()> {
-    const SEEDS: u32 = 256;
-    heading(
-        "fuzz on all cores, with finding the causes",
-        &["targets", "verdicts a second", "percent of processor time ours"],
-    );
-    for targets in ["gfx906,gfx942,gfx1100,gfx1201", "gfx906,gfx942,gfx1100,gfx1201,spirv64"] {
-        let (mut rates, mut shares) = (Vec::new(), Vec::new());
-        for round in 0..bench.rounds.min(3) as u32 {
-            let (seeds, out) = (format!("{}..{}", round * SEEDS, (round + 1) * SEEDS), tempfile::tempdir()?);
-            let mut command = Command::new(&bench.wavecheck);
-            command.args(["fuzz", "--seeds", &seeds, "--target", targets, "--out"]).arg(out.path());
-            let start = Instant::now();
-            shares.push(100.0 * own_share(&mut command)?);
-            rates.push(f64::from(SEEDS) * targets.split(',').count() as f64 / start.elapsed().as_secs_f64());
-        }
-        row(targets, &[Samples(rates), Samples(shares)]);
-    }
-    Ok(())
-}
-
-/// Runs a command that may report findings, and gives the part of its processor time that was not its children's.
-fn own_share(command: &mut Command) -> Result<f64> {
-    use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
-    let mut child = command.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn()?;
-    waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", child.id()))?;
-    ensure!(matches!(child.wait()?.code(), Some(0 | 1)), "{command:?} failed");
-    // Fields 14 to 17 are its own user and system ticks, and then its children's. The name is field 2.
-    let after_name = stat.rsplit_once(") ").context("a process has a name")?.1;
-    let ticks: Vec<f64> = after_name.split(' ').skip(11).take(4).map(str::parse).collect::<Result<_, _>>()?;
-    Ok((ticks[0] + ticks[1]) / ticks.iter().sum::<f64>())
 }

@@ -28,7 +28,7 @@ fn beside(bench: &Bench, title: &str, peer: Peer, checks: Checks, shrinkage: u32
         let workload = Workload { items: workload.items / shrinkage, ..workload.clone() };
         let settings = settings(1, checks);
         let ours = TARGETS.map(|target| Engine::Ours(target, &settings));
-        let seconds = bench.race(&workload, &[&[Engine::Theirs(peer)], &ours[..]].concat())?;
+        let seconds = bench.race(&workload, &[&[Engine::Theirs(peer)], &ours[..]].concat(), bench.rounds)?;
         Ok(seconds[1..].iter().map(|ours| seconds[0].over(ours)).collect())
     })
 }
@@ -46,10 +46,12 @@ pub fn races(bench: &Bench) -> Result<()> {
     beside(bench, title, Peer::OclgrindWithRaces, Checks { races: true, ..Checks::NONE }, SHRINKAGE)
 }
 
-/// How many times faster a workload is with some settings than with others, on each target.
+/// How many times faster a workload is with some settings than with others, on each target. The ratios are near 1,
+/// so it takes more rounds to tell them from noise.
 fn gain(bench: &Bench, workload: &Workload, with: &Settings, without: &Settings) -> Result<Vec<Samples>> {
     let on = |target| {
-        let seconds = bench.race(workload, &[Engine::Ours(target, with), Engine::Ours(target, without)])?;
+        let seconds =
+            bench.race(workload, &[Engine::Ours(target, with), Engine::Ours(target, without)], 3 * bench.rounds)?;
         Ok(seconds[1].over(&seconds[0]))
     };
     TARGETS.into_iter().map(on).collect()
