@@ -44,12 +44,17 @@ impl Desk {
     }
 
     pub fn run_words(&self, words: &[&str]) -> Ran {
+        self.run_with(&[], words)
+    }
+
+    /// Runs with these environment variables set.
+    pub fn run_with(&self, variables: &[(&str, &str)], words: &[&str]) -> Ran {
         let mut command = Command::new(env!("CARGO_BIN_EXE_wavecheck"));
         for variable in ["WAVECHECK_BLESS", "WAVECHECK_STRICT", "FILECHECK_OPTS"] {
             command.env_remove(variable);
         }
         command.current_dir(&self.0).env("TMPDIR", self.0.path()).stdin(Stdio::null());
-        let output = command.args(words).output().unwrap();
+        let output = command.envs(variables.iter().copied()).args(words).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Ran { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
     }

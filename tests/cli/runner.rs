@@ -51,6 +51,15 @@ fn strict_fails_on_a_missing_tool_or_a_warning() {
 }
 
 #[test]
+fn a_test_that_loads_spirv_text_is_ignored_without_the_assembler() {
+    let desk = Desk::new();
+    for command in ["run %s --plan %s", "diff %s %s --plan %s", "inspect %s"] {
+        desk.write("a.spvasm", format!("; RUN: wavecheck {command}"));
+        desk.run_with(&[("PATH", "nowhere")], &["test", "a.spvasm"]).exits(0).says("ignored (needs spirv-as");
+    }
+}
+
+#[test]
 fn tools_and_features_come_from_the_chosen_llvm() {
     let desk = Desk::new();
     let banner = "LLVM version 7.0.0\\nRegistered Targets:\\n amdgcn - AMD\\n x86-64 - X86";

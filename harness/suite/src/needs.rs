@@ -24,9 +24,16 @@ pub fn missing(command: &[OsString], machine: &Machine) -> Option<String> {
     let llvm = machine.llvm.as_ref();
     match words[..] {
         ["wavecheck", "compile" | "cross" | "triage" | "fuzz", ref args @ ..] => missing_for_a_build(args, llvm),
+        ["wavecheck", "run" | "diff" | "inspect", ref args @ ..] if names_a_file(args, &["spvasm"]) => {
+            missing_tool("spirv-as", llvm)
+        }
         [tool, ..] => missing_tool(tool, llvm),
         [] => None,
     }
+}
+
+fn names_a_file(args: &[&str], extensions: &[&str]) -> bool {
+    args.iter().filter_map(|arg| Path::new(arg).extension()?.to_str()).any(|found| extensions.contains(&found))
 }
 
 fn missing_tool(tool: &str, llvm: Option<&Llvm>) -> Option<String> {
@@ -58,16 +65,13 @@ fn missing_for_a_build(args: &[&str], chosen: Option<&Llvm>) -> Option<String> {
         let Some(llvm) = chosen else { return Some("LLVM, which is not installed".into()) };
         toolchains.push(llvm.clone());
     }
-    let has_source = |kinds: &[&str]| {
-        args.iter().filter_map(|arg| Path::new(arg).extension()).any(|found| kinds.iter().any(|kind| found == *kind))
-    };
-    if has_source(&["spvasm"]) {
+    if names_a_file(args, &["spvasm"]) {
         return missing_tool("spirv-as", chosen);
     }
     let lists: Vec<String> = values("--target").collect();
     let targets: Vec<Target> = lists.iter().flat_map(|list| list.split(',')).filter_map(|it| it.parse().ok()).collect();
     toolchains.iter().find_map(|llvm| match targets.iter().find(|target| !llvm.supports(target)) {
         Some(target) => Some(format!("a back end for {target}, which LLVM {llvm} lacks")),
-        None => missing_tool("clang", Some(llvm)).filter(|_| has_source(&["hip", "cl"])),
+        None => missing_tool("clang", Some(llvm)).filter(|_| names_a_file(args, &["hip", "cl"])),
     })
 }
