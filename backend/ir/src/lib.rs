@@ -31,6 +31,7 @@
 //! it: so read the mask first, and compute flags before the main result.
 
 mod builder;
+pub mod callee;
 mod entities;
 mod function;
 mod inst;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::callee::Callee;
 use crate::layout::AddressMap;
 use crate::{Function, Origin, Registers};
 
@@ -63,6 +64,8 @@ pub struct LoadOptions {
     pub check_waits: bool,
     /// Values for specialisation constants, by their ids, as the user wrote them.
     pub specialisations: BTreeMap<u32, String>,
+    /// The functions that are no kernels, and are to be called.
+    pub callees: Vec<Callee>,
 }
 
 /// Each message names the file, the place in it and the offending value.

@@ -19,6 +19,7 @@ impl Variant {
             subgroup_size: settings.subgroup_size,
             check_waits: settings.checks.waits,
             specialisations: settings.specialisations.clone(),
+            callees: Vec::new(),
         };
         let name = binaries.iter().map(|binary| binary.name.as_str()).collect::<Vec<_>>().join(" + ");
         Ok(Variant { name, executable: Box::new(Emulated::load(binaries.into(), options)?) })
