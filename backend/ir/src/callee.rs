@@ -6,6 +6,10 @@
 //! Lane `l` has the `l`th record of each buffer. The kernel puts the arguments where the convention wants them, leaves
 //! garbage in every bit that the convention does not define, enters the function's own code, and stores what it returns.
 //! What must be uniform is read from the first lane that calls, and a uniform result goes to every lane that calls.
+//!
+//! An AMDGPU object does not always say how its kernels start, so they are described too, with the convention
+//! `amdgpu_kernel`. Such a kernel is launched as any other, with one argument: its [`Callee::argument_bytes`] bytes of
+//! explicit arguments, each at its natural alignment. Its `params` and `result` are not read.
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Callee {
@@ -13,6 +17,7 @@ pub struct Callee {
     /// As LLVM spells it, such as `ccc`, `fastcc`, `amdgpu_gfx`, `amdgpu_ps` or `spir_func`.
     pub convention: String,
     /// The function's string attributes, such as `denormal-fp-math-f32`, which may decide the state that it starts in.
+    /// `target-features` ends with those of the command line, and `llvm-version` is the compiler's major version.
     pub attributes: Vec<(String, String)>,
     pub params: Vec<Passed>,
     /// It has no pieces if the function returns nothing.
@@ -40,6 +45,8 @@ pub struct Passed {
 pub struct Piece {
     /// Its place in the record. Each element has [`Element::bytes`] there, with zeros above its own bits.
     pub offset: u32,
+    /// Its place in the value as the data layout stores it. A result that is too large for registers comes back so.
+    pub in_memory: u32,
     pub element: Element,
     /// The length, if it is a vector.
     pub vector: Option<u32>,
