@@ -1,10 +1,10 @@
 //! Checks a launch against its kernel, and lays out its arguments.
 
-use wavecheck_ir::{Geometry, Kernel, Param, ParamKind, Program};
+use wavecheck_ir::{Geometry, Kernel, Param, ParamKind, Program, Refusal};
 
 use crate::garbage::Pools;
 use crate::memory::Memory;
-use crate::{Buffer, Error, GarbageSource, Options, limits};
+use crate::{ArgumentError, ArgumentProblem, BadInput, Buffer, Error, GarbageSource, Options, limits};
 
 #[derive(Clone, Debug)]
 pub struct Launch {
@@ -39,11 +39,11 @@ pub(crate) fn prepare(
     garbage: &Pools,
     memory: &mut Memory,
 ) -> Result<(usize, Geometry), Error> {
-    let kernel = program.info().kernels.get(launch.kernel).ok_or_else(|| bad("there is no such kernel".into()))?;
+    let kernel = program.info().kernels.get(launch.kernel).ok_or(BadInput::NoSuchKernel(launch.kernel))?;
     check_shape(kernel, launch)?;
     if launch.arguments.len() != kernel.params.len() {
         let (wanted, given) = (kernel.params.len(), launch.arguments.len());
-        return Err(bad(format!("`{}` takes {wanted} arguments, and the launch has {given}", kernel.name)));
+        return Err(BadInput::ArgumentCount { kernel: kernel.name.clone(), wanted, given }.into());
     }
     at_most("bytes of arguments", kernel.argument_bytes.into(), limits::ARGUMENT_BYTES.into())?;
     let mut block: Vec<u8> =
@@ -53,11 +53,14 @@ pub(crate) fn prepare(
         let place = block.get_mut(param.offset as usize..).and_then(|rest| rest.get_mut(..param.bytes as usize));
         let result = match place {
             Some(place) => write_argument(param, argument, place, memory, &mut shared_bytes),
-            None => Err("lies outside the kernel's block of arguments"),
+            None => Err(ArgumentProblem::OutsideBlock),
         };
         result.map_err(|problem| {
-            let message = format!("argument {} of `{}` {problem}", index + 1, kernel.name);
-            if param.kind == ParamKind::Unsupported { Error::Unsupported(message) } else { bad(message) }
+            let error = ArgumentError { kernel: kernel.name.clone(), index, problem };
+            match problem {
+                ArgumentProblem::Opaque => Error::Unsupported(Refusal::new(error)),
+                _ => BadInput::from(error).into(),
+            }
         })?;
     }
     let stack_bytes = if kernel.dynamic_stack { options.stack_bytes } else { 0 };
@@ -77,25 +80,22 @@ pub(crate) fn prepare(
     Ok((launch.kernel, geometry))
 }
 
-fn check_shape(kernel: &Kernel, launch: &Launch) -> Result<(), Error> {
+fn check_shape(kernel: &Kernel, launch: &Launch) -> Result<(), BadInput> {
     let volume = |sizes: [u32; 3]| sizes.into_iter().fold(1, |volume: u64, size| volume.saturating_mul(size.into()));
     let (groups, group_size) = (volume(launch.grid), volume(launch.group));
     if groups == 0 || group_size == 0 {
-        return Err(bad("the launch has no work-items: a size is zero".into()));
+        return Err(BadInput::EmptyLaunch);
     }
     at_most("work-items in a work-group", group_size, limits::GROUP_SIZE)?;
     at_most("work-items", groups.saturating_mul(group_size), limits::WORK_ITEMS)?;
-    let name = &kernel.name;
     if let Some(most) = kernel.max_group_size.filter(|&most| group_size > most.into()) {
-        return Err(bad(format!(
-            "`{name}` was compiled for work-groups of at most {most} work-items, not {group_size}"
-        )));
+        return Err(BadInput::GroupTooLarge { kernel: kernel.name.clone(), most, given: group_size });
     }
     if let Some(required) = kernel.required_group_size.filter(|&required| required != launch.group) {
-        return Err(bad(format!("`{name}` requires work-groups of {required:?}, not {:?}", launch.group)));
+        return Err(BadInput::OtherGroupSize { kernel: kernel.name.clone(), required, given: launch.group });
     }
     if !kernel.wave_size.is_power_of_two() || kernel.wave_size > 64 {
-        return Err(bad(format!("a wave cannot have {} lanes: use a power of two up to 64", kernel.wave_size)));
+        return Err(BadInput::WaveSize(kernel.wave_size));
     }
     Ok(())
 }
@@ -106,41 +106,33 @@ fn write_argument(
     place: &mut [u8],
     memory: &Memory,
     shared_bytes: &mut u64,
-) -> Result<(), &'static str> {
+) -> Result<(), ArgumentProblem> {
     let pointer = match (param.kind, argument) {
-        (ParamKind::Unsupported, _) => return Err("is an image, a sampler, a pipe or the like"),
+        (ParamKind::Unsupported, _) => return Err(ArgumentProblem::Opaque),
         (_, Argument::Bytes(bytes)) if bytes.len() == place.len() => {
             place.copy_from_slice(bytes);
             return Ok(());
         }
-        (_, Argument::Bytes(_)) => return Err("has another size than the value given"),
+        (_, Argument::Bytes(_)) => return Err(ArgumentProblem::OtherSize),
         (ParamKind::Shared { null, .. }, Argument::Null) => null,
         (ParamKind::Shared { align, base, .. }, &Argument::Shared(bytes)) => {
             let start = shared_bytes.checked_next_multiple_of(align.max(1).into()).unwrap_or(u64::MAX);
             *shared_bytes = start.saturating_add(bytes);
             base.wrapping_add(start)
         }
-        (ParamKind::Shared { .. }, _) => return Err("points to shared memory, so it wants `local(BYTES)`"),
-        (_, Argument::Shared(_)) => return Err("does not point to shared memory"),
+        (ParamKind::Shared { .. }, _) => return Err(ArgumentProblem::WantsShared),
+        (_, Argument::Shared(_)) => return Err(ArgumentProblem::NotShared),
         (_, Argument::Null) => 0,
         (_, &Argument::Buffer(buffer)) => memory.buffer(buffer).address,
     };
     match place.len() {
         8 => place.copy_from_slice(&pointer.to_le_bytes()),
-        4 => place.copy_from_slice(&u32::try_from(pointer).or(Err("is too narrow for a pointer"))?.to_le_bytes()),
-        _ => return Err("is not a pointer"),
+        4 => place.copy_from_slice(&u32::try_from(pointer).or(Err(ArgumentProblem::TooNarrow))?.to_le_bytes()),
+        _ => return Err(ArgumentProblem::NotPointer),
     }
     Ok(())
 }
 
-fn at_most(what: &str, count: u64, limit: u64) -> Result<u64, Error> {
-    if count <= limit {
-        Ok(count)
-    } else {
-        Err(bad(format!("the launch has {count} {what}, and the limit is {limit}")))
-    }
-}
-
-fn bad(message: String) -> Error {
-    Error::BadInput(message)
+fn at_most(what: &'static str, count: u64, limit: u64) -> Result<u64, BadInput> {
+    if count <= limit { Ok(count) } else { Err(BadInput::PastLimit { what, count, limit }) }
 }

@@ -5,6 +5,7 @@
 
 mod access;
 mod barrier;
+mod error;
 mod exposure;
 mod garbage;
 mod launch;
@@ -21,11 +22,12 @@ mod worker;
 
 use std::sync::Arc;
 
+pub use error::{ArgumentError, ArgumentProblem, BadInput, Error};
 pub use garbage::{Garbage, GarbageSource};
 pub use launch::{Argument, Launch};
 pub use memory::Buffer;
 pub use options::{Options, TraceFocus};
-pub use outcome::{Actor, BufferPlace, Error, Finding, FindingKind, Outcome, Unsupported};
+pub use outcome::{Actor, BufferPlace, Finding, FindingKind, Outcome, Unsupported};
 pub use watch::trace::{TraceStep, TraceValue};
 use wavecheck_ir::Program;
 pub use wavecheck_jit::InstructionSet;

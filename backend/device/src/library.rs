@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use elsa::sync::FrozenMap;
-use wavecheck_ir::{Entry, Function, Kind, LiftError, Program, Remark, Space, Terminator};
-use wavecheck_jit::{Code, Compiler, Handler, InstructionSet, Layout, Runtime, Site};
+use wavecheck_ir::{Entry, Function, Kind, LiftError, Program, Refusal, Remark, Space, Terminator};
+use wavecheck_jit::{Code, CompileError, Compiler, Handler, InstructionSet, Layout, Runtime, Site};
 
 use crate::exposure::{Exposure, wave_index};
 use crate::{Options, access};
@@ -65,10 +65,15 @@ impl Library {
         let mut function = self.program.lift(entry)?;
         if function.wave_size != entry.wave_size {
             let (name, size) = (&function.name, function.wave_size);
-            return Err(LiftError::Unsupported(format!("a call to {name}, which is for waves of {size} lanes")));
+            return Err(LiftError::Unsupported(Refusal::new(format!(
+                "a call to {name}, which is for waves of {size} lanes"
+            ))));
         }
         let code = self.compiler.compile(&mut function, self);
-        let code = code.map_err(|error| LiftError::Unsupported(error.to_string()))?;
+        let code = code.map_err(|error| match error {
+            CompileError::Internal(error) => LiftError::Internal(error),
+            too_large => LiftError::Unsupported(Refusal::new(too_large)),
+        })?;
         Ok(self.functions.insert(entry, Box::new(self.describe(function, code))))
     }
 

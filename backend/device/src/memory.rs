@@ -3,7 +3,7 @@
 use wavecheck_ir::ProgramInfo;
 use wavecheck_ir::layout::AddressMap;
 
-use crate::{Error, limits};
+use crate::{BadInput, Error, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Buffer(usize);
@@ -52,14 +52,13 @@ impl Memory {
     pub fn new(info: &ProgramInfo) -> Result<Memory, Error> {
         let total = info.segments.iter().fold(0, |total: u64, segment| total.saturating_add(segment.size));
         if total > limits::IMAGE_BYTES {
-            let limit = limits::IMAGE_BYTES;
-            return Err(Error::BadInput(format!("the program has {total} bytes of data, and the limit is {limit}")));
+            return Err(BadInput::ImageTooLarge { bytes: total, limit: limits::IMAGE_BYTES }.into());
         }
         let mut fixed = Vec::new();
         for segment in info.segments.iter().filter(|segment| segment.size != 0) {
             let image = &info.map.image;
             if !image.contains(&segment.address) || segment.address + segment.size > image.end {
-                return Err(Error::BadInput(format!("{} lies outside the program's addresses", segment.name)));
+                return Err(BadInput::StraySegment { name: segment.name.clone() }.into());
             }
             let mut contents = vec![0; segment.size as usize];
             let known = segment.bytes.len().min(contents.len());
@@ -77,10 +76,10 @@ impl Memory {
         let last_end = self.buffers.last().map(|last| last.address + last.bytes().len() as u64);
         let address = self.map.place_buffer(self.buffers.len(), last_end, size);
         if size > limits::BUFFER_BYTES || address + size > self.map.buffers.end {
-            return Err(Error::BadInput(format!("buffer `{name}` ({size} bytes) does not fit in the target's memory")));
+            return Err(BadInput::BufferTooLarge { name: name.into(), bytes: size }.into());
         }
         if self.buffers.len() == limits::BUFFERS {
-            return Err(Error::BadInput(format!("buffer `{name}` is past the limit of {} buffers", limits::BUFFERS)));
+            return Err(BadInput::TooManyBuffers { name: name.into(), limit: limits::BUFFERS }.into());
         }
         self.buffers.push(Allocation::new(name, address, true, contents));
         Ok(Buffer(self.buffers.len() - 1))

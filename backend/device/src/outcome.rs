@@ -75,13 +75,3 @@ pub struct Unsupported {
     /// The instruction that was reached, unless the kernel could not be started at all.
     pub actor: Option<Actor>,
 }
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    /// The launch, a buffer or the binary is wrong, or past a limit. The caller adds the file and the line.
-    #[error("{0}")]
-    BadInput(String),
-    /// wavecheck cannot do this, or has found a fault in itself.
-    #[error("{0}")]
-    Unsupported(String),
-}

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 use wavecheck_ir::layout::AddressMap;
-use wavecheck_ir::{Entry, Geometry, Kernel, LiftError, Origin};
+use wavecheck_ir::{Entry, Geometry, Kernel, LiftError, Origin, Refusal};
 use wavecheck_jit::Plane;
 
 use crate::garbage::Pools;
@@ -15,7 +15,7 @@ use crate::library::{Compiled, Library};
 use crate::machine::{Record, Stop, Who};
 use crate::memory::View;
 use crate::worker::Worker;
-use crate::{Actor, Error, Options, Outcome, Unsupported};
+use crate::{Actor, BadInput, Error, Options, Outcome, Unsupported};
 
 /// How long a launch runs on one thread before others join it.
 const SOLO_TIME: Duration = Duration::from_micros(500);
@@ -44,10 +44,13 @@ pub(crate) struct Job<'a> {
 pub(crate) fn run(job: &Job) -> Result<Outcome, Error> {
     let entry = match job.library.function(job.entry) {
         Ok(entry) => entry,
-        Err(LiftError::Unsupported(what)) => {
+        Err(LiftError::Unsupported(refusal)) => {
+            let what = refusal.to_string();
             return Ok(Outcome { unsupported: Some(Unsupported { what, actor: None }), ..Outcome::default() });
         }
-        Err(error) => return Err(Error::BadInput(error.to_string())),
+        Err(LiftError::Internal(error)) => return Err(error.into()),
+        Err(LiftError::Malformed(refusal)) => return Err(BadInput::Binary(refusal).into()),
+        Err(LiftError::NotCode(what)) => return Err(BadInput::Binary(Refusal::new(what)).into()),
     };
     let mut worker = Worker::new(job, entry);
     let may_spread = job.may_spread(entry);

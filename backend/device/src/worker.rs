@@ -15,7 +15,7 @@ use crate::library::Compiled;
 use crate::machine::{Machine, Record, Stop, Who};
 use crate::schedule::{Job, unflatten};
 use crate::wave::{Call, Wave};
-use crate::{Error, Finding, FindingKind, GarbageSource, limits};
+use crate::{BadInput, Finding, FindingKind, GarbageSource, limits};
 
 const SLICE_STEPS: i64 = 20_000;
 
@@ -224,8 +224,11 @@ impl<'a> Worker<'a> {
                 let verb = if kind == EntryKind::Call { "calls" } else { "jumps to" };
                 (FindingKind::BadIndirectCall, format!("{verb} {address:#x}: {what}"))
             }
-            Err(LiftError::Malformed(problem)) => return self.machine.stop(Stop::Error(Error::BadInput(problem))),
-            Err(LiftError::Unsupported(what)) => return self.machine.unsupported(what, lanes, origin),
+            Err(LiftError::Malformed(refusal)) => {
+                return self.machine.stop(Stop::Error(BadInput::Binary(refusal).into()));
+            }
+            Err(LiftError::Internal(error)) => return self.machine.stop(Stop::Error(error.into())),
+            Err(LiftError::Unsupported(what)) => return self.machine.unsupported(what.to_string(), lanes, origin),
         };
         let finding = Finding { address: Some(address), ..self.machine.finding(kind, message, lanes, origin) };
         self.machine.stop(Stop::Finding(finding));

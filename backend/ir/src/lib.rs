@@ -33,6 +33,7 @@
 mod builder;
 pub mod callee;
 mod entities;
+mod error;
 mod function;
 mod inst;
 pub mod layout;
@@ -45,11 +46,12 @@ mod verify;
 
 pub use builder::Builder;
 pub use entities::{Block, Origin, Reg, RegData, Registers, Shape, Ty, Value};
+pub use error::{InternalError, LiftError, LoadError, Refusal};
 pub use function::{BlockData, Function, Rendezvous, Terminator, ValueData};
 pub use inst::{Access, Builtin, Fault, FaultKind, Inst, Kind, Printer, Remark, RemarkKind, Routine, Space, Update};
 pub use op::{FloatCmp, IntCmp, Op, Round};
 pub use program::{
-    Entry, EntryKind, Frontend, FunctionTable, Geometry, Input, Kernel, LiftError, LoadError, LoadOptions, Location,
-    Param, ParamKind, Program, ProgramInfo, Segment, SourceLine,
+    Entry, EntryKind, Frontend, FunctionTable, Geometry, Input, Kernel, LoadOptions, Location, Param, ParamKind,
+    Program, ProgramInfo, Segment, SourceLine,
 };
 pub use verify::{VerifyError, verify};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::callee::Callee;
 use crate::layout::AddressMap;
-use crate::{Function, Origin, Registers};
+use crate::{Function, LiftError, LoadError, Origin, Registers};
 
 /// A guest binary format.
 pub trait Frontend: Sync {
@@ -66,27 +66,6 @@ pub struct LoadOptions {
     pub specialisations: BTreeMap<u32, String>,
     /// The functions that are no kernels, and are to be called.
     pub callees: Vec<Callee>,
-}
-
-/// Each message names the file, the place in it and the offending value.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum LoadError {
-    #[error("{0}")]
-    Malformed(String),
-    #[error("{0}")]
-    Unsupported(String),
-}
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum LiftError {
-    /// A wave may not enter this address: the finding `bad-indirect-call`. The text says what is there instead.
-    #[error("{0}")]
-    NotCode(String),
-    /// The binary is damaged.
-    #[error("{0}")]
-    Malformed(String),
-    #[error("{0}")]
-    Unsupported(String),
 }
 
 /// A way into guest code. The device lifts and compiles each distinct one once.

@@ -4,7 +4,7 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use memmap2::{Mmap, MmapMut};
-use wavecheck_ir::{Fault, Function, Origin, Registers, Remark, Rendezvous, VerifyError, verify};
+use wavecheck_ir::{Fault, Function, InternalError, Origin, Registers, Remark, Rendezvous, verify};
 
 use crate::{Context, Handler, InstructionSet, Layout, Plane, Site, emit};
 
@@ -29,12 +29,10 @@ pub struct Compiler {
 
 #[derive(Debug, thiserror::Error)]
 pub enum CompileError {
-    #[error("invalid IR: {0}")]
-    Invalid(#[from] VerifyError),
-    #[error("{0}")]
-    TooLarge(String),
-    #[error("cannot generate host code: {0}")]
-    Host(String),
+    #[error("{function} has over {most} {what}")]
+    TooLarge { function: String, what: &'static str, most: usize },
+    #[error(transparent)]
+    Internal(#[from] InternalError),
 }
 
 /// One function's host code.
@@ -87,21 +85,23 @@ impl Compiler {
 
     /// Prunes `function` first, unless the runtime observes it.
     pub fn compile(&self, function: &mut Function, runtime: &dyn Runtime) -> Result<Code, CompileError> {
-        verify(function, &self.registers)?;
+        verify(function, &self.registers).map_err(InternalError::from)?;
         if !runtime.observes() {
             function.prune(&self.registers);
         }
-        let isa = host_isa()?;
+        let host = |cause: String| InternalError::HostCode { function: function.name.clone(), cause };
+        let isa = host_isa().map_err(host)?;
         let (clif, parts) = emit::function(function, &self.layout, self.set, runtime, isa.default_call_conv())?;
         let mut context = cranelift_codegen::Context::for_function(clif);
-        let compiled = context.compile(&*isa, &mut ControlPlane::default()).map_err(|error| host(error.inner))?;
+        let compiled =
+            context.compile(&*isa, &mut ControlPlane::default()).map_err(|error| host(error.inner.to_string()))?;
         // Every call is through an absolute address, so the bytes can go anywhere as they are.
         if !compiled.buffer.relocs().is_empty() {
-            return Err(host("the code needs relocating"));
+            return Err(host("the code needs relocating".into()).into());
         }
-        let mut memory = MmapMut::map_anon(compiled.code_buffer().len()).map_err(host)?;
+        let mut memory = MmapMut::map_anon(compiled.code_buffer().len()).map_err(text).map_err(host)?;
         memory.copy_from_slice(compiled.code_buffer());
-        Ok(Code { memory: memory.make_exec().map_err(host)?, parts, wave_planes: self.layout.planes })
+        Ok(Code { memory: memory.make_exec().map_err(text).map_err(host)?, parts, wave_planes: self.layout.planes })
     }
 }
 
@@ -134,17 +134,17 @@ impl Code {
     }
 }
 
-fn host_isa() -> Result<OwnedTargetIsa, CompileError> {
+fn host_isa() -> Result<OwnedTargetIsa, String> {
     let mut flags = settings::builder();
     for (name, value) in [("regalloc_algorithm", "single_pass"), ("enable_verifier", "false"), ("unwind_info", "false")]
     {
-        flags.set(name, value).map_err(host)?;
+        flags.set(name, value).map_err(text)?;
     }
     // A long block can spill more than the stack's guard page covers.
-    flags.set("enable_probestack", "true").and_then(|()| flags.set("probestack_strategy", "inline")).map_err(host)?;
-    cranelift_native::builder().map_err(host)?.finish(settings::Flags::new(flags)).map_err(host)
+    flags.set("enable_probestack", "true").and_then(|()| flags.set("probestack_strategy", "inline")).map_err(text)?;
+    cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(text)
 }
 
-fn host(error: impl ToString) -> CompileError {
-    CompileError::Host(error.to_string())
+fn text(error: impl ToString) -> String {
+    error.to_string()
 }

@@ -42,10 +42,11 @@ impl<'a> Evaluator<'a> {
 
     /// The value of a scalar constant that involves no address.
     pub fn number(module: &Module, id: Id) -> Result<u64> {
-        let mut evaluator = Evaluator::new(module, Box::new(|id| Err(malformed!("%{id} is not a number"))));
+        let mut evaluator =
+            Evaluator::new(module, Box::new(|id| Err(malformed!(WrongKind { id, wanted: "a number" }))));
         match evaluator.bits(id)?[..] {
             [Some(bits)] => Ok(bits),
-            _ => Err(malformed!("%{id} is not a number")),
+            _ => Err(malformed!(WrongKind { id, wanted: "a number" })),
         }
     }
 
@@ -73,8 +74,8 @@ impl<'a> Evaluator<'a> {
         let inst = match self.module.definition(id)? {
             Definition::Constant(inst) => inst,
             Definition::Function(_) | Definition::Variable(..) => return (self.address_of)(id).map(Constant::Scalar),
-            Definition::Other(inst) => return Err(unsupported!("Op{:?}", inst.op)),
-            _ => return Err(malformed!("%{id} is not a constant")),
+            Definition::Other(inst) => return Err(unsupported!(Opcode(inst.op))),
+            _ => return Err(malformed!(WrongKind { id, wanted: "a constant" })),
         };
         if self.depth > MAX_NESTING {
             return Err(unsupported!("constants nested more than {MAX_NESTING} deep"));
@@ -115,7 +116,7 @@ impl<'a> Evaluator<'a> {
             }
             Op::ConstantComposite | Op::SpecConstantComposite => self.composite(ty, inst),
             Op::SpecConstantOp => self.operation(ty, inst),
-            op => Err(unsupported!("Op{op:?}")),
+            op => Err(unsupported!(Opcode(op))),
         }
     }
 

@@ -78,7 +78,7 @@ impl Decorations {
     }
 
     pub fn supported(&self) -> Result<()> {
-        self.unsupported.map_or(Ok(()), |decoration| Err(unsupported!("the decoration {decoration:?}")))
+        self.unsupported.map_or(Ok(()), |decoration| Err(unsupported!(Decoration(decoration))))
     }
 
     /// Adds the decorations of a group.

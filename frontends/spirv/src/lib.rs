@@ -31,7 +31,7 @@ mod types;
 
 use wavecheck_ir::{Frontend, Input, LoadError, LoadOptions, Program};
 
-use crate::error::Error;
+pub use crate::error::{Defect, Lack};
 
 /// The frontend for Kernel SPIR-V.
 pub struct Spirv;
@@ -46,10 +46,6 @@ impl Frontend for Spirv {
     }
 
     fn load(&self, inputs: &[Input], options: &LoadOptions) -> Result<Box<dyn Program>, LoadError> {
-        match program::SpirvProgram::load(inputs, options) {
-            Ok(program) => Ok(Box::new(program)),
-            Err(Error::Malformed(text)) => Err(LoadError::Malformed(text)),
-            Err(Error::Unsupported(text)) => Err(LoadError::Unsupported(text)),
-        }
+        Ok(Box::new(program::SpirvProgram::load(inputs, options)?))
     }
 }

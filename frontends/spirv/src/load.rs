@@ -53,7 +53,7 @@ struct Loader<'a> {
 impl Loader<'_> {
     fn define(&mut self, id: Id, definition: Definition) -> Result<()> {
         match self.module.definitions.insert(id, definition) {
-            Some(_) if !self.forward.remove(&id) => Err(malformed!("%{id} is defined twice")),
+            Some(_) if !self.forward.remove(&id) => Err(malformed!(DefinedTwice(id))),
             _ => Ok(()),
         }
     }
@@ -77,7 +77,7 @@ impl Loader<'_> {
                     module.entry_points.push(EntryPoint { name, function, modes: Vec::new() });
                     module.entry_functions.insert(function);
                 }
-                model => return Err(unsupported!("the execution model {model:?}")),
+                model => return Err(unsupported!(ExecutionModel(model))),
             },
             Op::ExecutionMode | Op::ExecutionModeId => {
                 let mode = inst.enumerant(1, ExecutionMode::from_u32)?;
@@ -133,13 +133,13 @@ impl Loader<'_> {
             op if op.is_type() || inst.name().starts_with("Type") => {
                 // A type that wavecheck lacks stops only the code that uses it.
                 let ty = match self.declare_type(inst) {
-                    Err(Error::Unsupported(what)) => Type::simple(Kind::Unsupported(what)),
+                    Err(Error::Unsupported(what)) => Type::simple(Kind::Unsupported(what.to_string())),
                     ty => ty?,
                 };
                 self.define(inst.id, Definition::Type(Arc::new(ty)))?;
             }
             _ if inst.id != 0 => self.define(inst.id, Definition::Other(inst.clone()))?,
-            op if op.is_annotation() => return Err(unsupported!("Op{op:?}")),
+            op if op.is_annotation() => return Err(unsupported!(Opcode(op))),
             _ => return Err(malformed!("it stands outside a function")),
         }
         Ok(())
@@ -181,7 +181,7 @@ impl Loader<'_> {
                 let members = inst.operands.iter().map(|&id| sized(id)).collect::<Result<_>>()?;
                 return Type::structure(members, module.decorations(inst.id).packed);
             }
-            op => return Err(unsupported!("Op{op:?}")),
+            op => return Err(unsupported!(Opcode(op))),
         };
         Ok(Type::simple(kind))
     }

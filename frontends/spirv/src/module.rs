@@ -90,13 +90,13 @@ pub struct EntryPoint {
 
 impl Module {
     pub fn definition(&self, id: Id) -> Result<&Definition> {
-        self.definitions.get(&id).ok_or_else(|| malformed!("%{id} is not defined"))
+        self.definitions.get(&id).ok_or_else(|| malformed!(Undefined(id)))
     }
 
     pub fn ty(&self, id: Id) -> Result<&Arc<Type>> {
         match self.definition(id)? {
             Definition::Type(ty) => Ok(ty),
-            _ => Err(malformed!("%{id} is not a type")),
+            _ => Err(malformed!(WrongKind { id, wanted: "a type" })),
         }
     }
 
@@ -107,8 +107,8 @@ impl Module {
                 self.ty(*ty)
             }
             Definition::Function(_) => self.code_pointer.as_ref().ok_or_else(|| malformed!("OpMemoryModel comes late")),
-            Definition::Other(inst) if inst.ty != 0 => Err(unsupported!("Op{:?}", inst.op)),
-            _ => Err(malformed!("%{id} is not a value")),
+            Definition::Other(inst) if inst.ty != 0 => Err(unsupported!(Opcode(inst.op))),
+            _ => Err(malformed!(WrongKind { id, wanted: "a value" })),
         }
     }
 
@@ -165,7 +165,7 @@ impl Module {
     pub fn function_index(&self, id: Id) -> Result<usize> {
         match self.definition(id)? {
             Definition::Function(index) => Ok(*index),
-            _ => Err(malformed!("%{id} is not a function")),
+            _ => Err(malformed!(WrongKind { id, wanted: "a function" })),
         }
     }
 

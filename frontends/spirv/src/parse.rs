@@ -53,7 +53,7 @@ pub fn parse(bytes: &[u8]) -> Result<Binary> {
     let words: Vec<u32> = chunks.iter().copied().map(decode).collect();
     let [_, major, minor, _] = words[1].to_be_bytes();
     if major != 1 || minor > 6 {
-        return Err(unsupported!("SPIR-V version {major}.{minor}"));
+        return Err(unsupported!(Version(major, minor)));
     }
 
     let mut insts: Vec<Inst> = Vec::new();
@@ -122,7 +122,7 @@ static SHAPES: LazyLock<FxHashMap<u32, Shape>> = LazyLock::new(|| {
 
 impl Inst {
     fn new(opcode: u32, mut body: &[u32], offset: u32, bound: Id) -> Result<Self> {
-        let shape = SHAPES.get(&opcode).ok_or_else(|| unsupported!("the unknown opcode {opcode} at {offset:#x}"))?;
+        let shape = SHAPES.get(&opcode).ok_or_else(|| unsupported!(UnknownOpcode { opcode, offset }))?;
         let op = shape.op;
         if body.len() < usize::from(shape.has_type) + usize::from(shape.has_result) + shape.least_operands {
             return Err(malformed!("Op{op:?} at {offset:#x} has too few operands"));
@@ -218,7 +218,7 @@ impl Inst {
 /// `word` as a member of one of the grammar's enumerations.
 pub fn enumerant<T>(word: u32, from_word: fn(u32) -> Option<T>) -> Result<T> {
     let kind = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default();
-    from_word(word).ok_or_else(|| unsupported!("the unknown {kind} {word}"))
+    from_word(word).ok_or_else(|| unsupported!(UnknownEnumerant { kind, word }))
 }
 
 /// A literal number, whose low word comes first.

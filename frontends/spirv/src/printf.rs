@@ -2,7 +2,7 @@
 
 use wavecheck_ir::Printer;
 
-use crate::error::{Error, Result, unsupported};
+use crate::error::{Result, unsupported};
 use crate::types::Scalar;
 
 /// The widest field and the longest precision.
@@ -23,7 +23,7 @@ impl Printer for Printf {
     fn print(&self, values: &[u64], read: Reader, out: &mut Vec<u8>) -> u32 {
         match self.text(values, read) {
             Ok(text) => out.extend(text),
-            Err(Error::Malformed(what) | Error::Unsupported(what)) => {
+            Err(what) => {
                 out.extend(format!("printf failed: {what}\n").bytes());
                 return u32::MAX;
             }

@@ -91,8 +91,8 @@ impl Program for SpirvProgram {
             _ => (self.linked.function_at(entry.address).map_err(LiftError::NotCode)?, entry),
         };
         lift::lift(self, symbol, entry).map_err(|error| match error {
-            Error::Malformed(text) => LiftError::Malformed(format!("{}: {text}", self.linked.module(symbol).name)),
-            Error::Unsupported(text) => LiftError::Unsupported(text),
+            Error::Malformed(refusal) => LiftError::Malformed(refusal.within(&self.linked.module(symbol).name)),
+            other => other.into(),
         })
     }
 

@@ -333,8 +333,9 @@ impl Run<'_> {
 impl From<device::Error> for Error {
     fn from(error: device::Error) -> Error {
         match error {
-            device::Error::BadInput(message) => Error::BadInput(message),
-            device::Error::Unsupported(message) => Error::Unsupported(message),
+            device::Error::BadInput(error) => Error::BadInput(error.to_string()),
+            device::Error::Unsupported(refusal) => Error::Unsupported(refusal.to_string()),
+            device::Error::Internal(error) => Error::Unsupported(error.to_string()),
         }
     }
 }

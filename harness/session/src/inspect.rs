@@ -69,7 +69,9 @@ pub fn inspect(binary: &Binary, with_disassembly: bool, with_ir: bool) -> Result
                 sites.extend(faults.map(|(origin, fault)| (origin, fault.message.clone())));
                 ir.extend(with_ir.then(|| listing(&*program, &function)));
             }
-            Err(LiftError::Unsupported(message)) => unsupported.push(Unsupported { message, site: None }),
+            Err(LiftError::Unsupported(what)) => {
+                unsupported.push(Unsupported { message: what.to_string(), site: None })
+            }
             Err(error) => warnings.push(error.to_string()),
         }
     }

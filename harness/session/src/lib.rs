@@ -68,8 +68,9 @@ impl From<wavecheck_plan::Error> for Error {
 impl From<wavecheck_ir::LoadError> for Error {
     fn from(error: wavecheck_ir::LoadError) -> Error {
         match error {
-            wavecheck_ir::LoadError::Malformed(message) => Error::BadInput(message),
-            wavecheck_ir::LoadError::Unsupported(message) => Error::Unsupported(message),
+            wavecheck_ir::LoadError::Malformed(refusal) => Error::BadInput(refusal.to_string()),
+            wavecheck_ir::LoadError::Unsupported(refusal) => Error::Unsupported(refusal.to_string()),
+            wavecheck_ir::LoadError::Internal(error) => Error::Unsupported(error.to_string()),
         }
     }
 }

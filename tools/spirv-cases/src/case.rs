@@ -174,8 +174,9 @@ impl Case {
 /// Everything but values that came of a run, each with the word that a case expects it by.
 fn said(ran: &Result<Ran, Error>) -> Vec<(&'static str, String)> {
     let Ran { outcome, warnings, .. } = match ran {
-        Err(Error::BadInput(text)) => return vec![("malformed", text.clone())],
-        Err(Error::Unsupported(text)) => return vec![("unsupported", text.clone())],
+        Err(Error::BadInput(text)) => return vec![("malformed", text.to_string())],
+        Err(Error::Unsupported(text)) => return vec![("unsupported", text.to_string())],
+        Err(Error::Internal(error)) => return vec![("internal", error.to_string())],
         Ok(ran) => ran,
     };
     let mut said: Vec<_> = warnings.iter().map(|warning| ("warning", warning.clone())).collect();

@@ -146,8 +146,10 @@ fn refuses(declaration: &str, code: &str, name: &str) -> Result<bool> {
     let module = assemble(&format!("{declaration}\n{kernel}\n{code}\nOpFunctionEnd"), 64)?;
     Ok(match run(&module.bytes, &Setup::line(1, 1), &[]) {
         Ok(ran) => ran.outcome.unsupported.is_some_and(|unsupported| unsupported.what.ends_with(name)),
-        Err(Error::Unsupported(what)) => what.ends_with(name),
+        Err(Error::Unsupported(what)) => what.to_string().ends_with(name),
+        Err(Error::Internal(error)) => return Err(error.into()),
         Err(Error::BadInput(why)) => {
+            let why = why.to_string();
             why.contains("outside a function") || why.ends_with("is not a value") && !declaration.is_empty()
         }
     })

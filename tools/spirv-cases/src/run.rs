@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use wavecheck_device::{Argument, Device, Error, Garbage, GarbageSource, Launch, Options, Outcome};
-use wavecheck_ir::{Frontend, Input, LoadError, LoadOptions};
+use wavecheck_ir::{Frontend, Input, LoadOptions};
 
 #[derive(Clone, Default)]
 pub struct Setup {
@@ -35,11 +35,7 @@ impl Setup {
 pub fn run(module: &[u8], setup: &Setup, buffers: &[Vec<u8>]) -> Result<Ran, Error> {
     let (subgroup_size, specialisations) = (setup.subgroup_size, setup.specialisations.clone());
     let options = LoadOptions { subgroup_size, specialisations, ..LoadOptions::default() };
-    let program = wavecheck_spirv::Spirv.load(&[Input { name: "test.spv", bytes: module }], &options);
-    let program = program.map_err(|error| match error {
-        LoadError::Malformed(text) => Error::BadInput(text),
-        LoadError::Unsupported(text) => Error::Unsupported(text),
-    })?;
+    let program = wavecheck_spirv::Spirv.load(&[Input { name: "test.spv", bytes: module }], &options)?;
     let warnings = program.info().warnings.clone();
     let flipped = GarbageSource::ALL.into_iter().filter(|_| setup.other_garbage);
     let options = Options {

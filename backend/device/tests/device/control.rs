@@ -1,6 +1,6 @@
 //! Calls, barriers, limits and threads.
 
-use wavecheck_device::FindingKind;
+use wavecheck_device::{Error, FindingKind};
 use wavecheck_ir::*;
 
 use crate::rig::{self, FUNCTION, Rig};
@@ -170,10 +170,11 @@ fn waiting_without_arriving_is_a_deadlock() {
 
 #[test]
 fn ir_that_breaks_the_contract_never_runs() {
-    let outcome = Rig::new(32).run::<u8>(&mut [], |b, _| {
+    let ran = Rig::new(32).try_run::<u8>(&mut [], |b, _| {
         let (lane, next) = (b.builtin(Builtin::LaneId), b.new_block());
         go_on(b, next);
         b.add(lane, lane);
     });
-    assert!(outcome.unsupported.unwrap().what.contains("a value from another block"));
+    let Err(Error::Internal(InternalError::InvalidIr(error))) = ran else { panic!("{ran:?}") };
+    assert!(error.problem.contains("a value from another block"));
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use wavecheck_device::{Argument, Device, FindingKind, InstructionSet, Launch, Options, Outcome};
+use wavecheck_device::{Argument, Device, Error, FindingKind, InstructionSet, Launch, Options, Outcome};
 use wavecheck_ir::layout::AddressMap;
 use wavecheck_ir::*;
 
@@ -67,6 +67,14 @@ impl Rig {
         buffers: &mut [&mut [T]],
         body: impl Fn(&mut Builder, Entry) + Send + Sync + 'static,
     ) -> Outcome {
+        self.try_run(buffers, body).unwrap()
+    }
+
+    pub fn try_run<T: bytemuck::Pod>(
+        &self,
+        buffers: &mut [&mut [T]],
+        body: impl Fn(&mut Builder, Entry) + Send + Sync + 'static,
+    ) -> Result<Outcome, Error> {
         let mut info = self.info.clone();
         let param =
             |index| Param { name: None, type_name: None, kind: ParamKind::Pointer, offset: 8 * index, bytes: 8 };
@@ -84,11 +92,11 @@ impl Rig {
             dynamic_shared_bytes: 0,
             arguments: ids.iter().map(|&id| Argument::Buffer(id)).collect(),
         };
-        let outcome = device.launch(&launch).unwrap();
+        let outcome = device.launch(&launch)?;
         for (data, id) in buffers.iter_mut().zip(ids) {
             bytemuck::cast_slice_mut(data).copy_from_slice(device.contents(id));
         }
-        outcome
+        Ok(outcome)
     }
 }
 

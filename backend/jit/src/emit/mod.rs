@@ -41,12 +41,14 @@ pub(crate) fn function(
     runtime: &dyn Runtime,
     convention: CallConv,
 ) -> Result<(clif::Function, Parts), CompileError> {
-    if function.locals.len() > MAX_PLANES / 2 || function.values.len() > 8 * MAX_PLANES {
-        return Err(CompileError::TooLarge(format!("{} has too many values", function.name)));
-    }
-    if function.insts().any(|inst| inst.args.len() + inst.results.len() >= MAX_OPERANDS) {
-        return Err(CompileError::TooLarge(format!("an instruction has over {MAX_OPERANDS} operands")));
-    }
+    let at_most = |count: usize, most: usize, what| match count <= most {
+        true => Ok(()),
+        false => Err(CompileError::TooLarge { function: function.name.clone(), what, most }),
+    };
+    at_most(function.locals.len(), MAX_PLANES / 2, "registers")?;
+    at_most(function.values.len(), 8 * MAX_PLANES, "values")?;
+    let operands = function.insts().map(|inst| inst.args.len() + inst.results.len()).max().unwrap_or(0);
+    at_most(operands, MAX_OPERANDS - 1, "operands in one instruction")?;
     let signature = |params: &[clif::Type], returns: &[clif::Type]| {
         let list = |types: &[clif::Type]| types.iter().map(|&ty| AbiParam::new(ty)).collect();
         clif::Signature { params: list(params), returns: list(returns), call_conv: convention }
@@ -93,9 +95,7 @@ pub(crate) fn function(
     emitter.cursor.goto_bottom(entry);
     emitter.switch(resume, &targets, targets[0]);
     let parts = emitter.parts;
-    if parts.temporaries > MAX_PLANES {
-        return Err(CompileError::TooLarge(format!("{} has too many values live at once", function.name)));
-    }
+    at_most(parts.temporaries, MAX_PLANES, "values live at once")?;
     Ok((target, parts))
 }
 

@@ -9,7 +9,7 @@ mod relocate;
 use std::collections::BTreeMap;
 
 use wavecheck_amdgpu_isa::Processor;
-use wavecheck_ir::{Input, LoadError};
+use wavecheck_ir::{Input, LoadError, Refusal};
 
 pub use descriptor::Descriptor;
 pub use elf::is_code_object;
@@ -118,7 +118,9 @@ fn around(symbols: &BTreeMap<u64, Symbol>, address: u64) -> Option<&Symbol> {
 pub fn link(inputs: &[Input]) -> Result<Image, LoadError> {
     let mut free = MAP.image.start;
     let mut objects = inputs.iter().map(|input| elf::read(input, &mut free)).collect::<Result<Vec<_>, _>>()?;
-    let Some(first) = objects.first() else { return Err(LoadError::Malformed("there is no code object".into())) };
+    let Some(first) = objects.first() else {
+        return Err(LoadError::Malformed(Refusal::new("there is no code object")));
+    };
     let header = first.header;
     if let Some(other) = objects.iter().find(|object| object.header.processor != header.processor) {
         let (ours, theirs) = (other.header.processor.name, header.processor.name);
@@ -177,10 +179,10 @@ struct File<'a>(&'a str);
 
 impl File<'_> {
     fn malformed(self, cause: impl std::fmt::Display) -> LoadError {
-        LoadError::Malformed(format!("{}: {cause}", self.0))
+        LoadError::Malformed(Refusal::new(cause.to_string()).within(self.0))
     }
 
     fn unsupported(self, cause: impl std::fmt::Display) -> LoadError {
-        LoadError::Unsupported(format!("{}: {cause}", self.0))
+        LoadError::Unsupported(Refusal::new(cause.to_string()).within(self.0))
     }
 }

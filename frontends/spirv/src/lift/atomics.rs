@@ -53,7 +53,7 @@ impl Lifter<'_, '_> {
             Spv::AtomicFAddEXT => Op::FAdd,
             Spv::AtomicFMinEXT => Op::FMin,
             Spv::AtomicFMaxEXT => Op::FMax,
-            op => return Err(unsupported!("Op{op:?}")),
+            op => return Err(unsupported!(Opcode(op))),
         };
         self.atomic_update(inst, op, pointer, values)
     }

@@ -61,7 +61,7 @@ impl Lifter<'_, '_> {
             NumSubgroups | NumEnqueuedSubgroups => self.b.builtin(Builtin::WavesPerGroup),
             SubgroupId => self.b.builtin(Builtin::WaveIndex),
             SubgroupLocalInvocationId => self.b.builtin(Builtin::LaneId),
-            _ => return Err(unsupported!("the built-in {builtin:?}")),
+            _ => return Err(unsupported!(BuiltIn(builtin))),
         })
     }
 

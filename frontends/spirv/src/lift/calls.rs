@@ -150,7 +150,7 @@ impl<'p> Lifter<'p, '_> {
 
     fn kernel_arguments(&mut self, index: usize) -> Result<Arguments> {
         if let Some(mode) = self.program.kernels.starts[index].unsupported {
-            return Err(unsupported!("the execution mode {mode:?}"));
+            return Err(unsupported!(ExecutionMode(mode)));
         }
         // Each wave does this, and one wide load costs no more than a narrow one.
         let (kernel, parameters) = (&self.program.info.kernels[index], &self.function.parameters);

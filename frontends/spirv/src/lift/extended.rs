@@ -21,7 +21,7 @@ impl<'p> Lifter<'p, '_> {
     pub(super) fn extended(&mut self, inst: &'p Inst) -> Result<Leaves> {
         match self.module.instruction_set(inst)? {
             "OpenCL.std" => self.opencl(inst, inst.enumerant(1, Cl::from_u32)?, inst.rest(2)),
-            set => Err(unsupported!("the instruction set {set}")),
+            set => Err(unsupported!(InstructionSet(set.into()))),
         }
     }
 

@@ -187,7 +187,7 @@ impl<'p> Lifter<'p, '_> {
             Spv::ReturnValue => self.give_back(Some(inst.word(0)?))?,
             Spv::Unreachable => self.b.report(Fault::new(FaultKind::Trap, "reached OpUnreachable"), self.mask),
             Spv::Branch | Spv::BranchConditional | Spv::Switch => (edges, diverges) = self.edges(inst)?,
-            op => return Err(unsupported!("Op{op:?}")),
+            op => return Err(unsupported!(Opcode(op))),
         }
         let (schedule, from) = (&self.body.schedule, self.now.0);
         if diverges {

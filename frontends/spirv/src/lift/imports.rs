@@ -22,7 +22,7 @@ impl<'p> Lifter<'p, '_> {
         };
         let is_reserved = ["_", "llvm", "spirv."].iter().any(|prefix| symbol.starts_with(prefix));
         match leaves {
-            None if is_reserved => Err(unsupported!("a call to `{symbol}`, which no binary defines")),
+            None if is_reserved => Err(unsupported!(Import(symbol.into()))),
             leaves => Ok(leaves),
         }
     }

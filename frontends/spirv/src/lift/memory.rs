@@ -100,14 +100,14 @@ impl<'p> Lifter<'p, '_> {
         use StorageClass::*;
         let pointer = self.operand(id)?;
         let Scalar::Pointer(storage, _) = pointer.ty.scalar()? else {
-            return Err(malformed!("%{id} is not a pointer"));
+            return Err(malformed!(WrongKind { id, wanted: "a pointer" }));
         };
         let space = match (storage, self.window_of(id)) {
             (CrossWorkgroup | UniformConstant | DeviceOnlyALTERA | HostOnlyALTERA, _) => Space::Global,
             (Workgroup | Generic, Some(Space::Shared)) => Space::Shared,
             (Function | Input | Generic, Some(Space::Private)) => Space::Private,
             (Workgroup | Function | Input | Generic | Private | CodeSectionINTEL, _) => Space::Generic,
-            _ => return Err(unsupported!("the storage class {storage:?}")),
+            _ => return Err(unsupported!(StorageClass(storage))),
         };
         let value = match space {
             Space::Global | Space::Generic => self.b.resize(pointer.single()?, Ty::I64),

@@ -65,10 +65,10 @@ pub fn lift(program: &SpirvProgram, symbol: Symbol, entry: Entry) -> Result<wave
         lifter.whole_function()?;
         lifter.finish();
         if !attempt.has_news {
-            // The checks above name the id at fault. This one catches whatever they let through.
+            // A module's own faults have been refused by now, so this can only find one of ours.
             let lifted = b.finish();
             let verified = wavecheck_ir::verify(&lifted, &program.info.registers);
-            return verified.map(|()| lifted).map_err(|error| malformed!("ill-typed code in {error}"));
+            return verified.map(|()| lifted).map_err(|error| Error::Internal(error.into()));
         }
         learnt = attempt.learnt;
     }
@@ -196,7 +196,7 @@ impl<'p, 'd> Lifter<'p, 'd> {
     fn or_report(&mut self, inst: &Inst, lift: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         match lift(self) {
             Err(Error::Unsupported(what)) => {
-                self.b.report(Fault::unsupported(&what), self.mask);
+                self.b.report(Fault::unsupported(what.to_string()), self.mask);
                 self.define_unsupported(inst.id, what);
             }
             lifted => lifted.at(inst)?,
@@ -238,7 +238,7 @@ impl<'p, 'd> Lifter<'p, 'd> {
             _ if inst.name().starts_with("Group") || inst.name().starts_with("Subgroup") => self.collective(inst)?,
             Op::AsmCallINTEL => self.assembly(inst)?,
             op if pure::instruction(op).is_some() => self.pure(inst)?,
-            op => return Err(unsupported!("Op{op:?}")),
+            op => return Err(unsupported!(Opcode(op))),
         };
         match inst.id {
             0 => Ok(()),

@@ -92,7 +92,7 @@ fn survey(
         let (variable, offset) = frame.pointers[&pointer];
         let leaves = frame.promoted[&variable].select(offset, ty);
         let leaves = leaves.ok_or_else(|| malformed!("the value does not fit the variable %{variable}"))?;
-        Ok(leaves.into_iter().map(move |leaf| (variable, leaf)).enumerate())
+        Result::Ok(leaves.into_iter().map(move |leaf| (variable, leaf)).enumerate())
     };
     let is_cell = |pointer| frame.pointers.get(&pointer).is_some_and(|&(id, _)| module.builtin(id).is_none());
     match (inst.op, inst.operands.get(1)) {

@@ -186,7 +186,7 @@ impl<'p> Lifter<'p, '_> {
                 let (found, index) = (self.b.op_imm(Op::Cmp(IntCmp::Ne), bits, 0), self.b.op_imm(Op::Xor, zeros, flip));
                 pure::or_garbage(self.b, found, index)
             }
-            op => return Err(unsupported!("Op{op:?}")),
+            op => return Err(unsupported!(Opcode(op))),
         };
         self.integer_result(inst, result)
     }

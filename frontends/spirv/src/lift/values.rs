@@ -5,11 +5,11 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use wavecheck_ir::{Block, Builtin, Op, Reg, Shape, Space, Terminator, Ty, Value};
+use wavecheck_ir::{Block, Builtin, Op, Refusal, Reg, Shape, Space, Terminator, Ty, Value};
 
 use super::Lifter;
 use super::body::{Moment, Source};
-use crate::error::{Result, malformed, unsupported};
+use crate::error::{Error, Result, malformed};
 use crate::module::Definition;
 use crate::parse::Id;
 use crate::pure::{Leaves, Operand};
@@ -22,7 +22,7 @@ const MAX_RECIPE: u32 = 4;
 pub struct Values {
     /// The position of the block that defines each id, and where its leaves are kept.
     defined: FxHashMap<Id, (usize, SmallVec<[Homes; 1]>)>,
-    unsupported: FxHashMap<Id, String>,
+    unsupported: FxHashMap<Id, Refusal>,
     /// The values that the current IR block has.
     at_hand: FxHashMap<Id, Leaves>,
     /// Those of them that are kept nowhere else.
@@ -82,16 +82,14 @@ impl<'p> Lifter<'p, '_> {
             return Ok(leaves.clone());
         }
         if let Some(what) = self.values.unsupported.get(&id) {
-            return Err(unsupported!("{what}"));
+            return Err(Error::Unsupported(what.clone()));
         }
         match self.values.defined.get(&id) {
             Some(&(position, ref homes)) if self.body.schedule.dominates(position, self.now.0) => {
                 let far = position != self.now.0 && self.divergence.spans_rounds(position, self.now.0);
                 Ok(homes.clone().into_iter().map(|homes| self.fetch(homes[usize::from(far)])).collect())
             }
-            _ if matches!(self.module.definition(id)?, Definition::Local(_)) => {
-                Err(malformed!("the definition of %{id} does not dominate this use"))
-            }
+            _ if matches!(self.module.definition(id)?, Definition::Local(_)) => Err(malformed!(NotDominated(id))),
             _ => self.attempt.constants.leaves(self.b, id),
         }
     }
@@ -114,7 +112,7 @@ impl<'p> Lifter<'p, '_> {
         self.values.defined.insert(id, (self.now.0, homes));
     }
 
-    pub(super) fn define_unsupported(&mut self, id: Id, what: String) {
+    pub(super) fn define_unsupported(&mut self, id: Id, what: Refusal) {
         self.values.unsupported.insert(id, what);
     }
 

@@ -54,8 +54,8 @@ pub fn check(cases: &[Case]) -> Result<()> {
             prop_assert!(program.disassemble().contains("OpMemoryModel"));
         }
         if let Err(error) = run(&bytes, &setup, &buffers) {
-            // The IR's verifier is the last resort, and cannot name the id at fault.
-            prop_assert!(!error.to_string().contains("ill-typed"), "{error}");
+            // Damage is the module's fault, so it must be refused before it gets to the IR's verifier.
+            prop_assert!(!matches!(error, wavecheck_device::Error::Internal(_)), "{error}");
         }
         Ok(())
     });
