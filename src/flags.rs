@@ -1,5 +1,6 @@
 //! The groups of flags that several subcommands share.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use wavecheck_session::{Checks, Error, Settings, TraceFocus};
 use wavecheck_toolchain::{Build, CommandLog, Language, Llvm, Opt, Options, Source, Target};
 
 use crate::output::to_stderr;
+use crate::usage::Usage;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Plan")]
@@ -25,18 +27,17 @@ impl PlanFlags {
     /// The plan that the flags give, if they give one.
     pub fn given(&self) -> Result<Option<Plan>, Error> {
         let (plan, name) = match &self.plan {
-            Some(path) => (Plan::read(path)?, path.as_path()),
+            Some(path) => (read_plan(path)?, path.as_path()),
             None if self.statements.is_empty() => return Ok(None),
             None => (Plan::parse(&self.statements.join("\n"), Path::new("-e"), Syntax::Bare)?, Path::new("-e")),
         };
-        plan.map(Some)
-            .ok_or_else(|| Error::BadInput(format!("{}: there is no LAUNCH, nor any other statement", name.display())))
+        plan.map(Some).ok_or_else(|| Usage::EmptyPlan(name.into()).into())
     }
 
     /// The plan that the flags give, or else the one in the source's comments.
     pub fn given_or_in(&self, source: &Source) -> Result<Option<Plan>, Error> {
         match self.given()? {
-            None if source.language != Language::Bitcode => Ok(Plan::read(&source.path)?),
+            None if source.language != Language::Bitcode => read_plan(&source.path),
             plan => Ok(plan),
         }
     }
@@ -47,10 +48,21 @@ impl PlanFlags {
     }
 }
 
+/// Also tells the test runner, which wants to know that a test's EXPECT lines were read.
+fn read_plan(path: &Path) -> Result<Option<Plan>, Error> {
+    if let Some(log) = std::env::var_os(wavecheck_suite::PLAN_LOG_VARIABLE) {
+        let mut entry = path.canonicalize().unwrap_or(path.into()).into_os_string().into_encoded_bytes();
+        entry.push(0);
+        let file = std::fs::File::options().create(true).append(true).open(&log);
+        file.and_then(|mut file| file.write_all(&entry)).map_err(Usage::file("write", log))?;
+    }
+    Ok(Plan::read(path)?)
+}
+
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Running")]
 pub struct RunFlags {
-    /// The optional checks: waits, abi, races, undefined, all or none [default: waits,abi]
+    /// The optional checks: waits, abi, races, undefined, valid, all or none [default: waits,abi]
     #[arg(long = "check", value_name = "NAME[,NAME]")]
     checks: Vec<String>,
     /// Spread work-groups over this many threads, even when they use global atomics
@@ -107,7 +119,7 @@ impl RunFlags {
     pub fn settings(&self) -> Result<Settings, Error> {
         let checks = if self.checks.is_empty() { Ok(Checks::default()) } else { self.checks.join(",").parse() };
         Ok(Settings {
-            checks: checks.map_err(|why| Error::BadInput(format!("--check: {why}")))?,
+            checks: checks.map_err(Usage::Checks)?,
             threads: self.threads.map(usize::from),
             subgroup_size: self.subgroup_size,
             stack_size: self.stack_size,
@@ -157,7 +169,7 @@ fn specialisation(text: &str) -> Result<(u32, String), &'static str> {
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Building")]
 pub struct BuildFlags {
-    /// A gfx name (gfx1100:wave64 for the other wave size), spirv64, spirv32, amdgcnspirv or host
+    /// A gfx name (gfx1100:wave64 for the other wave size), spirv64, spirv32, spirv64:khronos, amdgcnspirv or host
     #[arg(long = "target", value_name = "T", value_delimiter = ',')]
     pub targets: Vec<Target>,
     /// O0, O1, O2, O3 or Os [default: O2]
@@ -230,12 +242,20 @@ impl BuildFlags {
             let llvm = Llvm::choose(name)?;
             let mut targets = self.targets.clone();
             if targets.is_empty() {
+                if defaults.len() > 1 {
+                    llvm.check()?;
+                }
                 targets.extend(defaults.iter().filter(|target| defaults.len() == 1 || llvm.supports(target)).cloned());
                 for target in defaults.iter().filter(|target| !targets.contains(target)) {
                     to_stderr(&format!("warning: {target} is left out, since LLVM {llvm} has no back end for it"));
                 }
             }
             for (target, &opt) in targets.iter().flat_map(|target| opts.iter().map(move |opt| (target, opt))) {
+                // Few toolchains come with the translator, so one that nobody named gives way to one that has it.
+                let has_translator = |other: &Llvm| other.supports(target);
+                let is_lacking = name.is_none() && matches!(target, Target::Khronos { .. }) && !has_translator(&llvm);
+                let other = is_lacking.then(|| Llvm::installed().into_iter().find(has_translator)).flatten();
+                let llvm = other.as_ref().unwrap_or(&llvm);
                 if !builds.iter().any(|known| (known.llvm.bin(), &known.target, known.opt) == (llvm.bin(), target, opt))
                 {
                     builds.push(Build { llvm: llvm.clone(), target: target.clone(), opt, options: options.clone() });
@@ -243,7 +263,7 @@ impl BuildFlags {
             }
         }
         if builds.is_empty() {
-            return Err(Error::BadInput("this LLVM has neither the AMDGPU nor the SPIR-V back end".into()));
+            return Err(Usage::NoBackEnds.into());
         }
         Ok(builds)
     }

@@ -3,15 +3,19 @@
 mod bless;
 mod commands;
 mod flags;
+mod guard;
+mod logging;
 mod output;
 mod render;
+mod usage;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use wavecheck_session::Error;
 
 use commands::{check, compile, cross, diff, fuzz, inspect, run, test, triage};
+use guard::guarded;
+use usage::Usage;
 
 /// Lifting and compiling make many small allocations, which took a fifth of the fuzzer's own time with glibc's.
 #[global_allocator]
@@ -19,7 +23,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Runs AMDGPU and SPIR-V code on the CPU, to test the compilers that made it.
 #[derive(Parser)]
-#[command(version, after_help = "Exit status: 0 pass, 1 finding, 2 bad input, 3 unsupported.")]
+#[command(version, after_help = "Exit status: 0 pass, 1 finding, 2 bad input, 3 unsupported, 4 internal error.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -48,20 +52,30 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    match Cli::try_parse().map(|cli| cli.command) {
-        Ok(Command::Run(args)) => args.verdict.conclude(run::run(&args)),
-        Ok(Command::Diff(args)) => args.verdict.conclude(diff::run(&args)),
-        Ok(Command::Cross(args)) => args.verdict.conclude(cross::run(&args)),
-        Ok(Command::Compile(args)) => args.verdict.conclude(compile::run(&args)),
-        Ok(Command::Inspect(args)) => args.format.conclude(inspect::run(&args)),
-        Ok(Command::Test(args)) => test::run(&args),
-        Ok(Command::Fuzz(args)) => fuzz::run(&args),
-        Ok(Command::Check(args)) => check::run(&args),
-        Ok(Command::Triage(args)) => triage::run(&args),
-        Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
+    guard::note_panics();
+    logging::start();
+    wavecheck_toolchain::process::own_signals();
+    let format = output::Format { json: std::env::args_os().any(|arg| arg == "--json") };
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) if error.use_stderr() && format.json => {
             let message = error.to_string().trim_start_matches("error: ").trim_end().into();
-            output::Format { json: true }.conclude(Err(Error::BadInput(message)))
+            return format.conclude(Err(Usage::Flags(message).into()));
         }
         Err(error) => error.exit(),
-    }
+    };
+    let _span = tracing::info_span!("wavecheck").entered();
+    let status = match command {
+        Command::Run(args) => return args.verdict.conclude(guarded(|| run::run(&args))),
+        Command::Diff(args) => return args.verdict.conclude(guarded(|| diff::run(&args))),
+        Command::Cross(args) => return args.verdict.conclude(guarded(|| cross::run(&args))),
+        Command::Compile(args) => return args.verdict.conclude(guarded(|| compile::run(&args))),
+        Command::Inspect(args) => Ok(args.format.conclude(guarded(|| inspect::run(&args)))),
+        Command::Test(args) => guarded(|| test::run(&args)),
+        Command::Fuzz(args) => guarded(|| fuzz::run(&args)),
+        Command::Check(args) => guarded(|| Ok(check::run(&args))),
+        Command::Triage(args) => guarded(|| triage::run(&args)),
+    };
+    let status = status.unwrap_or_else(|error| format.conclude(Err(error)));
+    if output::complain_of_lost_output() { (wavecheck_session::Verdict::InternalError as u8).into() } else { status }
 }

@@ -1,7 +1,8 @@
 //! Where a report goes, and the exit status that follows from it.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use clap::builder::PossibleValuesParser;
 use wavecheck_session::{Error, Kind, Report, Verdict};
@@ -59,7 +60,10 @@ impl VerdictFlags {
         let found =
             report.findings.iter().any(|finding| self.finding.as_ref().is_none_or(|kind| kind == finding.kind.name()));
         let usual = self.format.conclude(Ok(report));
+        let is_lost = complain_of_lost_output();
+        let (passed, found) = (passed && !is_lost, found && !is_lost);
         match self.exit_for {
+            None if is_lost => (Verdict::InternalError as u8).into(),
             None => usual,
             Some(Driver::GitBisect) if passed || found => u8::from(found).into(),
             Some(Driver::GitBisect) => 125.into(),
@@ -68,9 +72,32 @@ impl VerdictFlags {
     }
 }
 
-/// A reader that has gone away, as `head` does, changes no verdict.
+/// Why some of what went to standard output did not arrive.
+static LOST: OnceLock<io::Error> = OnceLock::new();
+
+/// A reader that has gone away, as `head` does, changes no verdict. Any other loss does.
 pub fn to_stdout(bytes: &[u8]) {
-    let _ = std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush());
+    match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => _ = LOST.set(error),
+        _ => {}
+    }
+}
+
+/// Says so if output was lost, and gives whether it was.
+pub fn complain_of_lost_output() -> bool {
+    LOST.get().inspect(|error| to_stderr(&format!("error: cannot write to standard output: {error}"))).is_some()
+}
+
+/// libtest-mimic panics when it cannot print, and leaves what it could not write in the buffer.
+pub fn exit_if_stdout_is_broken() {
+    let Err(error) = io::stdout().flush() else { return };
+    // A shell expects the status of SIGPIPE after `| head`.
+    let status = if error.kind() == io::ErrorKind::BrokenPipe { 141 } else { Verdict::InternalError as i32 };
+    if status != 141 {
+        let _ = LOST.set(error);
+        complain_of_lost_output();
+    }
+    std::process::exit(status);
 }
 
 pub fn to_stderr(line: &str) {

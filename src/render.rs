@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use wavecheck_session::{Coverage, Difference, Error, Finding, Kind, Report, Verdict};
+use wavecheck_session::{Class, Coverage, Difference, Error, Finding, Kind, Report, Verdict};
 
 /// How many findings are shown in full. `--json` has them all.
 const MOST_FINDINGS: usize = 20;
@@ -28,14 +28,22 @@ pub fn report(report: &Report) -> String {
     match (report.verdict(), &report.coverage) {
         (Verdict::Pass, Some(covered)) => text + &format!("pass: {}\n", coverage(covered)),
         (Verdict::Finding, _) => text + &format!("FAIL: {}\n", count(report.findings.len() as u64, "finding", "s")),
+        (Verdict::Unsupported, Some(covered)) if covered.values_compared + covered.values_expected > 0 => {
+            text + &format!("no finding as far as it ran: {}\n", coverage(covered))
+        }
         _ => text,
     }
 }
 
 pub fn error(error: &Error) -> String {
-    match error {
-        Error::BadInput(message) => format!("error: {message}"),
-        Error::Unsupported(message) => format!("unsupported: {message}"),
+    match error.class() {
+        Class::BadInput | Class::Compiler | Class::Machine => format!("error: {error}"),
+        Class::Unsupported => format!("unsupported: {error}"),
+        Class::Internal => format!(
+            "internal error: {error}\n  This is a bug in wavecheck {}, and says nothing about your code or compiler. A bug \
+             report needs this message, the command, the files that it names, and the output of `llc --version`.",
+            env!("CARGO_PKG_VERSION")
+        ),
     }
 }
 
@@ -106,21 +114,42 @@ pub fn finding(finding: &Finding) -> String {
 
 /// The differing elements, with a column for each side.
 fn table(buffer: &str, difference: &Difference) -> Vec<String> {
-    let labels = difference.indices.iter().map(|index| format!("{buffer}[{index}]"));
-    let mut columns: Vec<Vec<String>> = vec![std::iter::once(String::new()).chain(labels).collect()];
-    for side in &difference.sides {
+    let headings: Vec<Vec<String>> = difference.sides.iter().map(|side| heading(&side.names)).collect();
+    let height = headings.iter().map(Vec::len).max().unwrap_or(1);
+    let column = |heading: &[String], cells: Vec<String>| {
+        [&vec![String::new(); height - heading.len()][..], heading, &cells].concat()
+    };
+    let mut columns = vec![column(&[], difference.indices.iter().map(|index| format!("{buffer}[{index}]")).collect())];
+    for (side, heading) in std::iter::zip(&difference.sides, &headings) {
         let width = side.values.iter().map(String::len).max().unwrap_or(0);
         let cells = std::iter::zip(&side.values, &side.bits).map(|(value, bits)| format!("{value:>width$} ({bits})"));
-        columns.push(std::iter::once(side.names.join(", ")).chain(cells).collect());
+        columns.push(column(heading, cells.collect()));
     }
     let padded = |column: &Vec<String>, row: usize| {
         format!("{:1$}", column[row], column.iter().map(|cell| cell.chars().count()).max().unwrap_or(0))
     };
     let row =
         |row| columns.iter().map(|column| padded(column, row)).collect::<Vec<_>>().join("   ").trim_end().to_owned();
-    let mut lines: Vec<String> = (0..=difference.indices.len()).map(row).collect();
+    let mut lines: Vec<String> = (0..height + difference.indices.len()).map(row).collect();
     let rest = difference.count - difference.indices.len();
     lines.extend((rest > 0).then(|| format!("... and {rest} more")));
     lines.extend(difference.tolerance.iter().map(|tolerance| format!("compared {tolerance}")));
+    lines
+}
+
+/// The names of a side, on as many lines as it takes to keep a table narrow.
+fn heading(names: &[String]) -> Vec<String> {
+    const WIDTH: usize = 48;
+    let mut lines: Vec<String> = Vec::new();
+    for name in names {
+        match lines.last_mut() {
+            Some(last) if last.len() + name.len() < WIDTH => *last += &format!(", {name}"),
+            Some(last) => {
+                last.push(',');
+                lines.push(name.clone());
+            }
+            None => lines.push(name.clone()),
+        }
+    }
     lines
 }

@@ -12,7 +12,7 @@ use crate::output::VerdictFlags;
 #[derive(clap::Args)]
 #[command(after_help = "--target, --opt and --llvm may repeat. The default targets are spirv64, gfx906 and gfx1100.")]
 pub struct Args {
-    /// A .hip, .cl, .ll, .bc, .s or .spvasm file
+    /// HIP (.hip, .cu, .cpp, .c), OpenCL C (.cl), LLVM IR (.ll, .bc) or assembly (.s, .spvasm)
     source: PathBuf,
     #[command(flatten)]
     plan: PlanFlags,
@@ -31,5 +31,6 @@ pub fn run(args: &Args) -> Result<Report, Error> {
     let (plan, settings) = (args.plan.given_or_in(&source)?, args.running.settings()?);
     let options = Options { line_tables: true, ..args.building.options() };
     let builds = args.building.builds(&default_targets(&source), &options)?;
-    args.bless.apply(args.plan.file(Some(&source.path)), || cross(&source, &builds, plan.as_ref(), &settings))
+    let file = args.plan.file(Some(&source.path));
+    args.bless.apply(file, plan.as_ref(), &settings, |plan, settings| cross(&source, &builds, plan, settings))
 }

@@ -8,6 +8,7 @@ use wavecheck_toolchain::Latitude;
 use crate::bless::BlessFlag;
 use crate::flags::{PlanFlags, RunFlags};
 use crate::output::VerdictFlags;
+use crate::usage::Usage;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,15 +30,17 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Report, Error> {
     let (plan, settings) = (args.plan.given()?, args.running.settings()?);
-    let mut variants = Vec::new();
+    let mut binaries = Vec::new();
     for path in &args.binaries {
-        for binary in Binary::read(path, &args.targets)? {
-            variants.push(Variant::load(vec![binary], &settings)?);
-        }
+        binaries.extend(Binary::read(path, &args.targets)?);
     }
-    if variants.len() < 2 {
-        return Err(Error::BadInput("diff needs two binaries or more; `wavecheck run` runs one".into()));
+    if binaries.len() < 2 {
+        return Err(Usage::OneBinary.into());
     }
-    let script = plan.as_ref().map_or(Script::MadeUp { source: "" }, Script::Plan);
-    args.bless.apply(args.plan.file(None), || verify(variants, script, &Latitude::default(), &settings))
+    args.bless.apply(args.plan.file(None), plan.as_ref(), &settings, |plan, settings| {
+        let variants = binaries.iter().map(|binary| Variant::load(vec![binary.clone()], settings));
+        let script = plan.map_or(Script::MadeUp { source: "" }, Script::Plan);
+        let judged = |variants| verify(variants, script, &Latitude::default(), settings);
+        variants.collect::<Result<_, _>>().map_or_else(Report::from, judged)
+    })
 }

@@ -13,6 +13,7 @@ use wavecheck_toolchain::{Build, Options, Target, process};
 use crate::flags::{BuildFlags, seconds};
 use crate::output::{Format, to_stderr, to_stdout};
 use crate::render::count;
+use crate::usage::Usage;
 
 /// Far more than a generated kernel takes, so that only wrong code meets them.
 const MAX_STEPS: u64 = 20_000_000;
@@ -66,20 +67,19 @@ fn seeds(text: &str) -> Result<Range<u64>, &'static str> {
     range.filter(|range| !range.is_empty()).ok_or("it must be a range that holds a seed, as in 0..1000")
 }
 
-pub fn run(args: &Args) -> ExitCode {
+pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let Some(out) = &args.out else {
         to_stdout(wavecheck_fuzz::source(args.print.unwrap_or_default()).as_bytes());
-        return ExitCode::SUCCESS;
+        return Ok(ExitCode::SUCCESS);
     };
     let outcome = match &args.seeds {
         Some(seeds) => campaign(args, seeds.clone(), out),
         None => wavecheck_fuzz::merge(&args.merge, out).map(|record| (record, Stop::Finished)),
     };
-    let (record, stop) = match outcome {
-        Ok((record, stop)) if record.seeds.count() > 0 => (record, stop),
-        Ok(_) => return args.format.conclude(Err(Error::BadInput("it stopped before any seed was finished".into()))),
-        Err(error) => return args.format.conclude(Err(error)),
-    };
+    let (record, stop) = outcome?;
+    if record.seeds.count() == 0 {
+        return Err(Usage::NoSeedFinished.into());
+    }
     let verdict = match record {
         Record { failed: 1.., .. } => Verdict::Finding,
         Record { passed: 0, .. } => Verdict::Unsupported,
@@ -87,7 +87,7 @@ pub fn run(args: &Args) -> ExitCode {
     };
     let text = if args.format.json { json(&record, verdict, stop, out) } else { summary(&record, stop, out) };
     to_stdout(text.as_bytes());
-    ExitCode::from(verdict as u8)
+    Ok(ExitCode::from(verdict as u8))
 }
 
 fn campaign(args: &Args, seeds: Range<u64>, folder: &Path) -> Result<(Record, Stop), Error> {
@@ -98,7 +98,7 @@ fn campaign(args: &Args, seeds: Range<u64>, folder: &Path) -> Result<(Record, St
     // For SPIR-V the level changes nothing, since llc runs at -O0.
     builds.dedup_by(|a, b| a.target.is_spirv() && (&a.target, a.llvm.bin()) == (&b.target, b.llvm.bin()));
     if builds.is_empty() {
-        return Err(Error::BadInput("name a target to compare with the host".into()));
+        return Err(Usage::NothingToFuzz.into());
     }
     let builds: Vec<Build> = builds.into_iter().flat_map(|build| with_selectors(build, &args.selectors)).collect();
     let settings = Settings { checks: args.check, threads: Some(1), max_steps: Some(MAX_STEPS), ..Settings::default() };

@@ -7,18 +7,18 @@ use std::time::Duration;
 
 use clap::Parser;
 use clap::builder::FalseyValueParser;
-use wavecheck_session::{Error, Verdict};
+use wavecheck_session::Error;
 use wavecheck_suite::{BLESS_VARIABLE, Change, LibtestFlags, Options, Results, Saved, junit_xml};
 
 use crate::flags::seconds;
 use crate::output::{to_stderr, to_stdout};
-use crate::render;
+use crate::usage::Usage;
 
 /// libtest's exit status when a test fails.
 const TEST_FAILED: u8 = 101;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: 0, 101 if a test fails, or 2 if the tests cannot be run.")]
+#[command(after_help = "Exit status: 0, 101 if a test fails, 2 if the tests cannot be run, or 4 if the machine fails.")]
 pub struct Args {
     /// Test files, and folders to search for them
     #[arg(required = true, value_name = "PATH")]
@@ -52,26 +52,18 @@ pub struct Args {
     libtest: Vec<OsString>,
 }
 
-pub fn run(args: &Args) -> ExitCode {
-    let flags = LibtestFlags::parse_from(&args.libtest);
-    end_quietly_on_a_closed_pipe();
-    match run_suite(args, &flags) {
-        Ok(results) if results.has_failure() => TEST_FAILED.into(),
-        Ok(_) => ExitCode::SUCCESS,
-        Err(why) => {
-            to_stderr(&render::error(&Error::BadInput(why)));
-            (Verdict::BadInput as u8).into()
-        }
-    }
+pub fn run(args: &Args) -> Result<ExitCode, Error> {
+    let results = run_suite(args, &LibtestFlags::parse_from(&args.libtest))?;
+    Ok(if results.has_failure() { TEST_FAILED.into() } else { ExitCode::SUCCESS })
 }
 
-fn run_suite(args: &Args, flags: &LibtestFlags) -> Result<Results, String> {
+fn run_suite(args: &Args, flags: &LibtestFlags) -> Result<Results, Error> {
     let baseline = args.baseline.as_deref().map(read_saved).transpose()?;
     check_replaceable(args.save.as_deref(), "--save", |text| Saved::parse(text).is_ok())?;
     check_replaceable(args.junit.as_deref(), "--junit", |text| text.starts_with('<') && text.contains("<testsuite"))?;
     let options = Options {
         paths: args.paths.clone(),
-        wavecheck: std::env::current_exe().map_err(|error| format!("cannot find this program: {error}"))?,
+        wavecheck: std::env::current_exe().map_err(Usage::file("find", "this program"))?,
         llvm: args.llvm.clone().or(std::env::var("WAVECHECK_LLVM").ok()).filter(|name| !name.is_empty()),
         features: args.features.clone(),
         time_limit: args.timeout,
@@ -87,7 +79,7 @@ fn run_suite(args: &Args, flags: &LibtestFlags) -> Result<Results, String> {
         to_stdout(changes(&results, &saved, path).as_bytes());
     }
     if let Some(path) = &args.junit {
-        write(path, &junit_xml(&results)?)?;
+        write(path, &junit_xml(&results))?;
     }
     if let Some(path) = &args.save {
         write(path, &results.saved().to_json())?;
@@ -95,24 +87,24 @@ fn run_suite(args: &Args, flags: &LibtestFlags) -> Result<Results, String> {
     Ok(results)
 }
 
-fn read_saved(path: &Path) -> Result<Saved, String> {
-    let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    Saved::parse(&text).map_err(|why| format!("{} is not a file that --save wrote: {why}", path.display()))
+fn read_saved(path: &Path) -> Result<Saved, Usage> {
+    let text = std::fs::read_to_string(path).map_err(Usage::file("read", path))?;
+    Saved::parse(&text).map_err(|cause| Usage::NotSaved { path: path.into(), cause })
 }
 
 /// `--save a.ll b.ll` is an easy slip, and must not cost the user `a.ll`.
-fn check_replaceable(path: Option<&Path>, flag: &str, is_ours: impl Fn(&str) -> bool) -> Result<(), String> {
+fn check_replaceable(path: Option<&Path>, flag: &'static str, is_ours: impl Fn(&str) -> bool) -> Result<(), Usage> {
     let Some(path) = path else { return Ok(()) };
     let holds_something_else = || std::fs::read_to_string(path).map_or(true, |it| !it.is_empty() && !is_ours(&it));
     if path.is_dir() || path.is_file() && holds_something_else() {
-        return Err(format!("{} is not a file that {flag} wrote, and will not be overwritten", path.display()));
+        return Err(Usage::Foreign { path: path.into(), flag });
     }
     Ok(())
 }
 
-fn write(path: &Path, text: &str) -> Result<(), String> {
+fn write(path: &Path, text: &str) -> Result<(), Usage> {
     let made = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    made.and_then(|()| std::fs::write(path, text)).map_err(|error| format!("cannot write {}: {error}", path.display()))
+    made.and_then(|()| std::fs::write(path, text)).map_err(Usage::file("write", path))
 }
 
 fn changes(results: &Results, saved: &Saved, path: &Path) -> String {
@@ -133,15 +125,4 @@ fn changes(results: &Results, saved: &Saved, path: &Path) -> String {
         text += &format!("saved, but not in this run: {}\n", changes.absent);
     }
     text
-}
-
-/// libtest-mimic panics when it cannot print, as after `| head`. A shell expects the status of SIGPIPE.
-fn end_quietly_on_a_closed_pipe() {
-    let usual = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if panic.payload_as_str().is_some_and(|message| message.contains("BrokenPipe")) {
-            std::process::exit(141);
-        }
-        usual(panic);
-    }));
 }

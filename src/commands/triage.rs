@@ -41,14 +41,14 @@ struct How {
     running: RunFlags,
 }
 
-pub fn run(args: &Args) -> std::process::ExitCode {
-    let (mut report, triaged) = investigate(args).unwrap_or_else(|error| (error.into(), None));
+pub fn run(args: &Args) -> Result<std::process::ExitCode, Error> {
+    let (mut report, triaged) = investigate(args)?;
     if let Some(serde_json::Value::Object(members)) = triaged.as_ref().map(|triaged| serde_json::json!(triaged)) {
         report.extra = members;
     }
     let status = args.format.conclude(Ok(report));
     triaged.iter().filter(|_| !args.format.json).for_each(|triaged| to_stdout(summary(triaged).as_bytes()));
-    status
+    Ok(status)
 }
 
 fn investigate(args: &Args) -> Result<(Report, Option<Triaged>), Error> {
@@ -98,7 +98,10 @@ fn summary(Triaged { bad, good, culprit, instructions, caveats, files }: &Triage
         let doubt = if culprit.proven { "" } else { " (not proven; the report says why)" };
         format!("culprit: {}, in the {}{doubt}", culprit.pass, culprit.stage)
     }));
-    lines.extend(instructions.map(|[before, after]| format!("reduced: from {before} instructions to {after}")));
+    lines.extend(instructions.map(|[before, after]| match after < before {
+        true => format!("reduced: from {before} instructions to {after}"),
+        false => format!("reduced: no further than its {before} instructions"),
+    }));
     lines.extend(caveats.iter().map(|caveat| format!("note:    {caveat}")));
     lines
         .extend(files.iter().filter(|file| file.ends_with("report.md")).map(|it| format!("report:  {}", it.display())));

@@ -34,3 +34,31 @@ fn what_is_meant_to_fail_stays_wrong() {
         assert_eq!(desk.read("a.test"), test);
     }
 }
+
+#[test]
+fn what_nothing_wrote_is_not_written_down() {
+    let desk = Desk::new();
+    let plan = |values| {
+        format!(
+            "{}EXPECT: out == [{values}]\n",
+            PLAN.replace("LAUNCH", "BUFFER: out u32[4]\nLAUNCH").replace("v, v", "v, out")
+        )
+    };
+    let bless = "diff bin/table.spv bin/table.gfx906.co --plan p.plan --bless";
+    desk.write("p.plan", plan("0, 0, 0, 0")).run(bless).exits(1).says("parts of `out` that are undefined");
+    assert_eq!(desk.read("p.plan"), plan("0, 0, 0, 0"));
+    desk.write("p.plan", plan("0, 0, 0, _")).run(bless).exits(0);
+    assert_eq!(desk.read("p.plan"), plan("3, 10, 20, _"));
+}
+
+#[test]
+fn a_binary_is_no_witness_for_itself() {
+    let desk = Desk::new();
+    let both = "diff bin/table.spv bin/table.spv --plan p.plan";
+    desk.write("p.plan", PLAN).run(both).says("comparing identical binaries proves nothing");
+    assert_eq!(desk.run(&format!("{both} --json")).json()["coverage"]["values_compared"], 0);
+    desk.write("p.plan", format!("{PLAN}EXPECT: v == 0"))
+        .run(&format!("{both} --bless"))
+        .exits(1)
+        .says("nothing was blessed");
+}

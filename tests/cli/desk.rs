@@ -16,12 +16,28 @@ impl Desk {
     /// It starts with a copy of everything in `corpus/prebuilt`, under `bin/`.
     pub fn new() -> Desk {
         let desk = Desk(tempfile::tempdir().unwrap());
-        std::fs::create_dir(desk.path("bin")).unwrap();
-        for file in Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus/prebuilt").read_dir().unwrap() {
-            let file = file.unwrap();
-            std::fs::copy(file.path(), desk.path("bin").join(file.file_name())).unwrap();
-        }
+        desk.copy("corpus/prebuilt", "bin");
         desk
+    }
+
+    /// Copies a folder of the project.
+    pub fn copy(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) -> &Desk {
+        let (from, to) = (Path::new(env!("CARGO_MANIFEST_DIR")).join(from), self.0.path().join(to));
+        if from.is_dir() {
+            std::fs::create_dir(&to).unwrap();
+            for file in from.read_dir().unwrap().map(Result::unwrap) {
+                self.copy(file.path(), to.join(file.file_name()));
+            }
+        } else {
+            std::fs::copy(from, to).unwrap();
+        }
+        self
+    }
+
+    /// Runs a shell script, in which `$wavecheck` is the program.
+    pub fn shell(&self, script: &str) -> Ran {
+        let program = [("wavecheck", env!("CARGO_BIN_EXE_wavecheck"))];
+        self.start("/bin/sh", &program, &["-c", script])
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -49,8 +65,12 @@ impl Desk {
 
     /// Runs with these environment variables set.
     pub fn run_with(&self, variables: &[(&str, &str)], words: &[&str]) -> Ran {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_wavecheck"));
-        for variable in ["WAVECHECK_BLESS", "WAVECHECK_STRICT", "FILECHECK_OPTS"] {
+        self.start(env!("CARGO_BIN_EXE_wavecheck"), variables, words)
+    }
+
+    fn start(&self, program: &str, variables: &[(&str, &str)], words: &[&str]) -> Ran {
+        let mut command = Command::new(program);
+        for variable in ["WAVECHECK_BLESS", "WAVECHECK_STRICT", "WAVECHECK_LOG", "FILECHECK_OPTS"] {
             command.env_remove(variable);
         }
         command.current_dir(&self.0).env("TMPDIR", self.0.path()).stdin(Stdio::null());

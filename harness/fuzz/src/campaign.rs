@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::{Mutex, OnceLock, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use wavecheck_session::{Built, Error, Settings};
 use wavecheck_toolchain::process::{is_interrupted, quote};
 use wavecheck_toolchain::{Build, Language, Source, Target};
 
+use crate::error::Refusal;
 use crate::explain::{Cause, Example, Explainer, Verdict};
 use crate::record::Folder;
 use crate::reduce::reduce;
@@ -58,13 +59,17 @@ impl Campaign<'_> {
         let mut folder = Folder::open(self.folder, &setup)?;
         let missing = folder.record.seeds.missing(self.seeds.clone());
         let (wanted, mut done) = (missing.count(), 0);
-        let (queue, explainer) =
-            (Mutex::new(missing.batches(PACK).enumerate()), Explainer::new(self.builds, self.settings));
+        let (queue, fault) = (Mutex::new(missing.batches(PACK).enumerate()), OnceLock::new());
+        let explainer = Explainer::new(self.builds, self.settings, &fault);
         let (start, is_abandoned) = (Instant::now(), AtomicBool::new(false));
         let next = || {
             let is_over =
                 is_abandoned.load(Ordering::Relaxed) || self.budget.is_some_and(|budget| start.elapsed() >= budget);
-            queue.lock().unwrap_or_else(PoisonError::into_inner).next().filter(|_| !is_over && !is_interrupted())
+            queue
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .next()
+                .filter(|_| !is_over && !is_interrupted() && fault.get().is_none())
         };
         std::thread::scope(|scope| {
             let (sender, finished) = mpsc::channel();
@@ -72,6 +77,7 @@ impl Campaign<'_> {
                 let (next, explainer) = (&next, &explainer);
                 scope.spawn(move || {
                     while let Some((number, seeds)) = next() {
+                        let _span = tracing::info_span!("pack", seeds = ?seeds).entered();
                         let verdicts = explainer.verdicts(&Vec::from_iter(seeds.clone()));
                         let _ = sender.send((number, (seeds, verdicts)));
                     }
@@ -82,7 +88,9 @@ impl Campaign<'_> {
                 waiting.insert(number, batch);
                 while let Some((seeds, verdicts)) = waiting.remove(&turn).filter(|_| !is_interrupted()) {
                     let before = folder.record.clone();
-                    let filed = self.file(&mut folder, &explainer, seeds.clone(), verdicts);
+                    // After a fault of the machine's, any verdict may be its doing, so the seeds stay undone.
+                    let filed =
+                        explainer.check().and_then(|()| self.file(&mut folder, &explainer, seeds.clone(), verdicts));
                     if is_interrupted() && filed.is_err() {
                         folder.record = before;
                         break;
@@ -107,12 +115,11 @@ impl Campaign<'_> {
         let host = self.builds.first().map(|build| Build { target: Target::Host, ..build.clone() });
         for build in self.builds.iter().chain(&host) {
             if flags(build).contains('\n') {
-                return Err(Error::BadInput("a flag with a line break cannot stand in a RUN line".into()));
+                return Err(Refusal::LineBreak.into());
             }
-            let built = Built::compile(&source, build).map_err(Error::from);
-            built
+            Built::compile(&source, build)
                 .and_then(|built| built.load(FILE.into(), self.settings))
-                .map_err(|error| error.within(&build.to_string()))?;
+                .map_err(|error| error.within(build))?;
         }
         Ok(())
     }
@@ -149,7 +156,8 @@ impl Campaign<'_> {
                     let (message, source) = example(explainer, index, cause);
                     group.message = message;
                     let header = self.header(build, seed, &group.message);
-                    if is_interrupted() { Err(Error::BadInput("interrupted".into())) } else { Ok(header + &source) }
+                    explainer.check()?;
+                    if is_interrupted() { Err(Refusal::Interrupted.into()) } else { Ok(header + &source) }
                 })?;
             }
         }

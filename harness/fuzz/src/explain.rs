@@ -5,9 +5,9 @@
 //! out and the rest of the kernel runs again, so that they hide nothing. Only what still fails needs reducing.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use wavecheck_session::Settings;
+use wavecheck_session::{Error, Settings};
 use wavecheck_toolchain::Build;
 
 use crate::reduce::{reduce, stand_in, storing};
@@ -47,9 +47,14 @@ pub struct Explainer<'a> {
 }
 
 impl<'a> Explainer<'a> {
-    pub fn new(builds: &'a [Build], settings: &'a Settings) -> Explainer<'a> {
-        let trials = builds.iter().map(|build| Trial { build, settings }).collect();
+    pub fn new(builds: &'a [Build], settings: &'a Settings, fault: &'a OnceLock<Error>) -> Explainer<'a> {
+        let trials = builds.iter().map(|build| Trial { build, settings, fault }).collect();
         Explainer { trials, lone: builds.iter().map(|_| Mutex::default()).collect() }
+    }
+
+    /// Fails once wavecheck or the machine has.
+    pub fn check(&self) -> Result<(), Error> {
+        self.trials.iter().find_map(|trial| trial.fault.get()).cloned().map_or(Ok(()), Err)
     }
 
     pub fn trial(&self, build: usize) -> Trial<'a> {

@@ -7,6 +7,7 @@
 mod campaign;
 mod cause;
 mod emit;
+mod error;
 mod explain;
 mod generate;
 mod record;

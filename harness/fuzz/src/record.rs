@@ -10,10 +10,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use wavecheck_session::Error;
 
+use crate::error::Refusal;
 use crate::generate;
 use crate::trial::FILE;
 
-const RECORD: &str = "campaign.json";
+pub(crate) const RECORD: &str = "campaign.json";
 const FORMAT: u32 = 1;
 
 /// How many of its seeds a tally lists.
@@ -132,7 +133,7 @@ impl Folder {
     /// Opens a campaign with this setup, or starts one in a folder that is empty or missing.
     pub fn open(path: &Path, setup: &[String]) -> Result<Folder, Error> {
         let lock = fs::create_dir_all(path).and_then(|()| File::open(path)).map_err(cannot("create", path))?;
-        lock.try_lock().map_err(|_| refuse(path, "another campaign is running in this folder".into()))?;
+        lock.try_lock().map_err(|_| refuse(path, Refusal::Busy))?;
         let is_new = fs::read_dir(path).map_err(cannot("read", path))?.next().is_none();
         let fresh = Record { format: FORMAT, generator: generate::VERSION, setup: setup.into(), ..Record::default() };
         let record = if is_new { fresh.clone() } else { Record::read(path)? };
@@ -172,33 +173,30 @@ impl Record {
     fn read(folder: &Path) -> Result<Record, Error> {
         let path = folder.join(RECORD);
         if folder.is_dir() && !path.exists() {
-            return Err(refuse(folder, format!("this folder has no {RECORD}, so it holds no campaign")));
+            return Err(refuse(folder, Refusal::NoRecord));
         }
         let text = fs::read_to_string(&path).map_err(cannot("read", &path))?;
-        let record: Record = serde_json::from_str(&text).map_err(|error| refuse(&path, error.to_string()))?;
+        let record: Record = serde_json::from_str(&text).map_err(|error| refuse(&path, Refusal::Damaged(error)))?;
         if record.format != FORMAT {
-            return Err(refuse(&path, format!("its format is {}, and this wavecheck reads {FORMAT}", record.format)));
+            return Err(refuse(&path, Refusal::Format { found: record.format, known: FORMAT }));
         }
         match record
             .groups
             .keys()
             .find(|name| name.is_empty() || name.contains(|c: char| !c.is_ascii_alphanumeric() && c != '-'))
         {
-            Some(name) => Err(refuse(&path, format!("`{name}` cannot be the name of a group"))),
+            Some(name) => Err(refuse(&path, Refusal::GroupName(name.clone()))),
             None => Ok(record),
         }
     }
 
     fn check_adds_to(&self, other: &Record, path: &Path) -> Result<(), Error> {
         if self.generator != other.generator {
-            let why = format!("its kernels are from generator {}, not {}", self.generator, other.generator);
+            let why = Refusal::Generator { found: self.generator, wanted: other.generator };
             return Err(refuse(path, why));
         }
         if self.setup != other.setup {
-            return Err(refuse(
-                path,
-                format!("this campaign ran {}, not {}", self.setup.join("; "), other.setup.join("; ")),
-            ));
+            return Err(refuse(path, Refusal::Setup { found: self.setup.clone(), wanted: other.setup.clone() }));
         }
         Ok(())
     }
@@ -214,7 +212,7 @@ pub fn merge(inputs: &[PathBuf], out: &Path) -> Result<Record, Error> {
         part.check_adds_to(&folder.record, path)?;
         for range in part.seeds.0.iter().filter(|range| !range.is_empty()) {
             if folder.record.seeds.missing(range.clone()).count() < range.end - range.start {
-                return Err(refuse(path, format!("some of its seeds {range:?} would be counted twice")));
+                return Err(refuse(path, Refusal::Overlap(range.clone())));
             }
             folder.record.seeds.insert(range.clone());
         }
@@ -243,12 +241,12 @@ fn write_whole(path: &Path, text: &str) -> Result<(), Error> {
     write().map_err(cannot("write", path))
 }
 
-fn refuse(path: &Path, why: String) -> Error {
-    Error::BadInput(format!("{}: {why}", path.display()))
+fn refuse(path: &Path, why: Refusal) -> Error {
+    Error::from(why).within(path.display())
 }
 
-fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |error| refuse(path, format!("cannot {action} it: {error}"))
+fn cannot(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |cause| refuse(path, Refusal::File { action, cause })
 }
 
 #[cfg(test)]

@@ -23,7 +23,9 @@ pub fn reduce(trial: Trial, kernel: &Kernel, symptom: &Symptom) -> (Kernel, Symp
     let impatient = Settings { max_steps: Some(CANDIDATE_STEPS), ..trial.settings.clone() };
     let mut reducer = Reducer { trial: Trial { settings: &impatient, ..trial }, symptom, tried: HashSet::new() };
     let mut steps = vec![kernel.clone()];
-    while let Some(smaller) = steps.last().filter(|_| !is_interrupted()).and_then(|best| reducer.step(best)) {
+    while let Some(smaller) =
+        steps.last().filter(|_| !is_interrupted() && trial.fault.get().is_none()).and_then(|best| reducer.step(best))
+    {
         steps.push(smaller);
     }
     let confirm = |kernel: Kernel| {

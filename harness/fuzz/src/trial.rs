@@ -1,7 +1,7 @@
 //! Compiling kernels, many to a compiler run, and comparing what they compute with the host.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use wavecheck_plan::{Plan, Syntax};
 use wavecheck_session::{Built, Error, Kind, Settings, Variant};
@@ -69,6 +69,8 @@ const HOST_BATCH: usize = 16;
 pub struct Trial<'a> {
     pub build: &'a Build,
     pub settings: &'a Settings,
+    /// The first fault of wavecheck's own or of the machine's. No result counts once there is one.
+    pub fault: &'a OnceLock<Error>,
 }
 
 impl Trial<'_> {
@@ -118,7 +120,7 @@ impl Trial<'_> {
     }
 
     /// Linking an object takes as long as compiling several kernels, and changes none of their code, so it is left out.
-    fn compile(&self, source: &Source) -> Result<Built, toolchain::Error> {
+    fn compile(&self, source: &Source) -> Result<Built, Error> {
         if self.build.target == Target::Host || self.build.options.passes.is_some() {
             return Built::compile(source, self.build);
         }
@@ -133,6 +135,16 @@ impl Trial<'_> {
         Ok(Built::Binary(Compiled { bytes, latitude: Latitude::default(), stderr: String::new() }))
     }
 
+    fn trouble(&self, error: &Error) -> Trouble {
+        if error.is_internal() && !toolchain::process::is_interrupted() {
+            self.fault.get_or_init(|| error.clone().within(self.build));
+        }
+        match error.crash() {
+            Some(crash) => (Some(Kind::CompilerCrash), cause::crash(crash)),
+            None => (None, cause::refusal(&error.to_string())),
+        }
+    }
+
     /// The buffers of each case, if all of them run cleanly as one plan.
     fn run_together(&self, variant: &Variant, cases: &[&Case]) -> Option<Vec<Vec<Vec<u8>>>> {
         let mut plan = Plan::default();
@@ -143,14 +155,14 @@ impl Trial<'_> {
 
     /// The buffers after a plan's launches.
     fn run(&self, variant: &Variant, plan: &Plan) -> Result<Vec<Vec<u8>>, Trouble> {
-        let refused = |error: Error| (None, cause::refusal(&error.to_string()));
+        let refused = |error: Error| self.trouble(&error);
         let mut executor = variant.executable.start(plan, self.settings).map_err(refused)?;
         for launch in plan.launches() {
             let outcome = executor.launch(launch).map_err(refused)?;
             if let Some(finding) = outcome.findings.into_iter().next() {
                 return Err((Some(finding.kind), finding.message));
             }
-            outcome.unsupported.map_or(Ok(()), |what| Err((None, cause::refusal(&what))))?;
+            outcome.unsupported.map_or(Ok(()), |reached| Err((None, cause::refusal(&reached.what))))?;
         }
         Ok((0..plan.buffers.len()).map(|index| executor.buffer(index).to_vec()).collect())
     }
@@ -168,14 +180,12 @@ impl Trial<'_> {
         let module: Arc<str> = text.as_str().into();
         let symptom = |(kind, message): Trouble| Symptom { kind, message, module: module.clone() };
         let source = Source { path: FILE.into(), language: Language::LlvmText, text };
-        let loaded = self.compile(&source).map(|built| built.load(FILE.into(), self.settings));
-        let (trouble, said) = match loaded {
-            Ok(Ok(variant)) => return work(&variant, cases).into_iter().map(|it| it.map_err(symptom)).collect(),
-            Err(toolchain::Error::Crash(crash)) => ((Some(Kind::CompilerCrash), cause::crash(&crash)), crash.stderr),
-            Ok(Err(error)) => ((None, cause::refusal(&error.to_string())), error.to_string()),
-            Err(error) => ((None, cause::refusal(&error.to_string())), error.to_string()),
+        let error = match self.compile(&source).and_then(|built| built.load(FILE.into(), self.settings)) {
+            Ok(variant) => return work(&variant, cases).into_iter().map(|it| it.map_err(symptom)).collect(),
+            Err(error) => error,
         };
-        if cases.len() == 1 || toolchain::process::is_interrupted() {
+        let (trouble, said) = (self.trouble(&error), error.crash().map_or(error.to_string(), |it| it.stderr.clone()));
+        if cases.len() == 1 || toolchain::process::is_interrupted() || self.fault.get().is_some() {
             return cases.iter().map(|_| Err(symptom(trouble.clone()))).collect();
         }
         let named = cause::kernel_named(&said).and_then(|name| cases.iter().position(|case| case.text.name == name));

@@ -8,7 +8,7 @@ use wavecheck_toolchain::ir_text::{Module, code_object_version};
 use crate::builtins::Library;
 use crate::run::SHARED_BYTES;
 use crate::signature::{Parameter, Signature};
-use crate::{Kernel, Param, ParamKind};
+use crate::{Kernel, Obstacle, Param, ParamKind};
 
 /// Goes before each of the guest's names, so that a kernel called `select` or `main` meets nothing of the C library's.
 const PREFIX: &str = "guest.";
@@ -38,7 +38,7 @@ pub fn without_triple(text: &str) -> (String, String) {
 }
 
 /// Rewrites a module that LLVM has printed, or says what stands in the way.
-pub fn for_host(ir: &str, build: &Build) -> Result<Adapted, String> {
+pub fn for_host(ir: &str, build: &Build) -> Result<Adapted, Obstacle> {
     let mut module = Module::new(ir);
     refuse_what_would_differ(&module)?;
     make_plain(&mut module);
@@ -51,7 +51,7 @@ pub fn for_host(ir: &str, build: &Build) -> Result<Adapted, String> {
         if ["target ", "attributes ", "$"].iter().any(|start| before.starts_with(start)) {
             continue;
         } else if before.starts_with("declare ") {
-            let (original, plain) = signatures().ok_or_else(|| format!("cannot read `{before}`"))?;
+            let (original, plain) = signatures().ok_or_else(|| Obstacle::Declaration(before.into()))?;
             library.supply(original.name.trim_matches(['@', '"']), &plain, line);
             continue;
         } else if before.starts_with("define ") {
@@ -68,14 +68,14 @@ pub fn for_host(ir: &str, build: &Build) -> Result<Adapted, String> {
     Ok(Adapted { text: text + &library.finish(ir), kernels })
 }
 
-fn refuse_what_would_differ(module: &Module) -> Result<(), String> {
+fn refuse_what_would_differ(module: &Module) -> Result<(), Obstacle> {
     if module.has("asm") {
-        return Err("the host cannot run inline assembly".into());
+        return Err(Obstacle::InlineAssembly);
     }
     let flushes =
         |token: &str| ["preserve-sign", "positive-zero", "preservesign"].iter().any(|mode| token.contains(mode));
     if module.tokens.iter().any(|token| flushes(&token.text)) {
-        return Err("the host does not flush denormals".into());
+        return Err(Obstacle::FlushedDenormals);
     }
     let triple = module.find("triple").first().map_or("", |index| module.at(index + 2));
     let is_narrow_pointer = |at: usize| {
@@ -96,7 +96,7 @@ fn refuse_what_would_differ(module: &Module) -> Result<(), String> {
         _ => false,
     };
     if (0..module.tokens.len()).any(shows_its_width) {
-        return Err("it keeps a 32-bit pointer in memory or in an integer, and the host's have 64 bits".into());
+        return Err(Obstacle::NarrowPointer);
     }
     Ok(())
 }

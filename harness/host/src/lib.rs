@@ -6,6 +6,7 @@
 
 mod adapt;
 mod builtins;
+mod error;
 mod run;
 mod signature;
 
@@ -13,10 +14,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-pub use run::{Argument, Buffer, Launch, Run, Stop};
-use tempfile::TempDir;
-use wavecheck_toolchain::process::Deadline;
-use wavecheck_toolchain::{Build, Error, Job, Language, Latitude, Opt, Options, Source, Target};
+pub use error::{Error, Obstacle, Stop};
+pub use run::{Argument, Buffer, Launch, Run};
+use wavecheck_toolchain::scratch::Scratch;
+use wavecheck_toolchain::{
+    self as toolchain, Build, Job, Language, Latitude, MachineFault, Opt, Options, Source, Target, tool,
+};
 
 const RUNTIME: &str = include_str!("../runtime/runtime.c");
 
@@ -24,7 +27,7 @@ const RUNTIME: &str = include_str!("../runtime/runtime.c");
 pub struct Program {
     pub kernels: Vec<Kernel>,
     pub latitude: Latitude,
-    folder: TempDir,
+    folder: Scratch,
 }
 
 /// A kernel, or an exported function that returns nothing.
@@ -59,11 +62,12 @@ impl Program {
     pub fn compile(source: &Source, build: &Build) -> Result<Program, Error> {
         let options = Options { llc_args: Vec::new(), passes: None, line_tables: false, ..build.options.clone() };
         let build = Build { llvm: build.llvm.clone(), target: Target::Host, opt: Opt::O0, options };
+        let _span = tracing::info_span!("compile", build = "host").entered();
         let job = Job::new(&build)?;
         let ir = canonical_ir(source, &job)?;
-        let cannot = |why: String| Error::Unsupported(format!("{}: {why}", source.path.display()));
+        let cannot = |obstacle| Error::Unsupported { path: source.path.clone(), obstacle };
         let adapted = adapt::for_host(&ir, &build).map_err(cannot)?;
-        let refused = |error: Error| cannot(format!("it cannot be compiled for the host: {error}"));
+        let refused = |error| uncompilable(source, error);
         let flags = ["-relocation-model=pic", "-trap-unreachable"];
         let object = job.codegen(&job.write("ll", &adapted.text)?, &flags).map_err(refused)?;
 
@@ -75,10 +79,12 @@ impl Program {
         }
         let linked = job.step(&mut link, "exe").map_err(refused)?;
 
-        let folder = tempfile::Builder::new().prefix("wavecheck-").tempdir().map_err(scratch_error)?;
+        let folder = Scratch::new("wavecheck-")?;
         let mut program = Program { kernels: adapted.kernels, latitude: Latitude::of(&source.text, &ir), folder };
-        std::fs::hard_link(linked.path, program.executable()).map_err(scratch_error)?;
-        program.learn_sizes(&build.options)?;
+        std::fs::hard_link(linked.path, program.executable()).map_err(MachineFault::scratch(program.folder.path()))?;
+        let quiet = Options { log: None, ..build.options.clone() };
+        let printed = tool::run(&mut Command::new(program.executable()), &quiet).map_err(refused)?;
+        program.learn_sizes(&printed.stdout).map_err(cannot)?;
         Ok(program)
     }
 
@@ -87,21 +93,18 @@ impl Program {
     }
 
     /// LLVM has laid the parameters' types out, and the executable prints their sizes.
-    fn learn_sizes(&mut self, options: &Options) -> Result<(), Error> {
-        let output = Deadline::after(options.time_limit).output(&mut Command::new(self.executable()));
-        let printed = String::from_utf8_lossy(&output.map_err(scratch_error)?.stdout).into_owned();
+    fn learn_sizes(&mut self, printed: &str) -> Result<(), Obstacle> {
         let mut sizes = printed.lines().map(str::parse);
         for param in self.kernels.iter_mut().flat_map(|kernel| &mut kernel.params) {
             let size = sizes.next().and_then(Result::ok);
-            param.bytes = size.ok_or_else(|| Error::Unsupported("the host's executable does not start".into()))?;
+            param.bytes = size.ok_or(Obstacle::DoesNotStart)?;
         }
         Ok(())
     }
 }
 
 fn c_compiler() -> Result<Command, Error> {
-    let missing = || Error::BadInput("the host target needs a C compiler, `cc`, on PATH".into());
-    wavecheck_toolchain::find_on_path("cc").map(Command::new).ok_or_else(missing)
+    toolchain::find_on_path("cc").map(Command::new).ok_or(Error::NoCCompiler)
 }
 
 /// The runtime in the job's folder. It is compiled only once, since fuzzing and reduction link it thousands of times.
@@ -113,7 +116,8 @@ fn runtime_object(job: &Job) -> Result<PathBuf, Error> {
         return Ok(product.path);
     };
     let path = job.folder().join("runtime.o");
-    std::fs::write(&path, object).map(|()| path).map_err(scratch_error)
+    std::fs::write(&path, object).map_err(MachineFault::scratch(&path))?;
+    Ok(path)
 }
 
 /// A source as unoptimised IR in the form that LLVM prints, in a dialect whose pointers in memory have 64 bits.
@@ -123,15 +127,12 @@ fn canonical_ir(source: &Source, job: &Job) -> Result<String, Error> {
         Job::new(&build)?.source_to_bare_ir(source)?.text()
     };
     let text = match source.language {
-        Language::Hip => through_clang("gfx906".parse().map_err(Error::BadInput)?)?,
+        Language::Hip => through_clang(Target::gpu("gfx906"))?,
         Language::OpenCl => through_clang(Target::Spirv64)?,
         Language::LlvmText => source.text.clone(),
         Language::Bitcode => job.step(job.tool("llvm-dis")?.arg(&source.path), "ll")?.text()?,
         Language::AmdgpuAssembly | Language::SpirvAssembly => {
-            return Err(Error::Unsupported(format!(
-                "{} is assembly, which the host cannot run",
-                source.path.display()
-            )));
+            return Err(Error::Unsupported { path: source.path.clone(), obstacle: Obstacle::Assembly });
         }
     };
     let (text, triple) = adapt::without_triple(&text);
@@ -139,14 +140,18 @@ fn canonical_ir(source: &Source, job: &Job) -> Result<String, Error> {
     let mut opt = job.tool("opt")?;
     let printed = job.step(opt.args(["-S", "-strip-debug", "-passes=strip-dead-prototypes"]).arg(&copy), "ll");
     let printed = printed.map_err(|error| match error {
-        Error::BadInput(message) if source.language == Language::LlvmText => {
-            Error::BadInput(message.replace(&*copy.to_string_lossy(), &source.path.to_string_lossy()))
+        toolchain::Error::BadInput(_) if source.language == Language::LlvmText => {
+            error.naming(&copy, &source.path).into()
         }
-        other => Error::Unsupported(format!("{}: {other}", source.path.display())),
+        other => uncompilable(source, other),
     })?;
     Ok(triple + &printed.text()?)
 }
 
-fn scratch_error(error: std::io::Error) -> Error {
-    Error::BadInput(format!("cannot run the host target in {}: {error}", std::env::temp_dir().display()))
+/// The error for a tool that failed on IR of our own making, unless the machine was at fault.
+fn uncompilable(source: &Source, error: toolchain::Error) -> Error {
+    match error {
+        toolchain::Error::Machine(_) => error.into(),
+        other => Error::Unsupported { path: source.path.clone(), obstacle: Obstacle::Uncompilable(other.into()) },
+    }
 }

@@ -10,10 +10,10 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output};
 use std::time::Duration;
 
-use wavecheck_toolchain::Error;
 use wavecheck_toolchain::process::Deadline;
+use wavecheck_toolchain::{MachineFault, tool};
 
-use crate::{Program, scratch_error};
+use crate::{Error, Program, Stop};
 
 /// The room for a launch's dynamic shared memory and `local` arguments, as in the runtime.
 pub(crate) const SHARED_BYTES: u64 = 1 << 20;
@@ -50,18 +50,28 @@ pub struct Run {
     stop: Stop,
 }
 
-/// Why a launch has no results.
-#[derive(Clone, Debug)]
-pub enum Stop {
-    Trap,
-    /// The host has no checks, so it cannot tell a kernel's fault from a limit of its own.
-    CannotRun(String),
+impl Launch {
+    /// Where each `local` argument starts, and then where the last one ends.
+    fn shared_offsets(&self) -> (Vec<u64>, u64) {
+        let (mut starts, mut used) = (Vec::new(), u64::from(self.shared_bytes));
+        for argument in &self.arguments {
+            if let Argument::Shared(bytes) = argument {
+                starts.push(used.next_multiple_of(128));
+                used = used.next_multiple_of(128) + u64::from(*bytes);
+            }
+        }
+        (starts, used)
+    }
 }
 
 impl Program {
     /// Runs launches in order, each for at most `time_limit`.
     pub fn run(&self, buffers: Vec<Buffer>, launches: &[Launch], time_limit: Duration) -> Result<Run, Error> {
         let seconds = time_limit.as_secs_f64().ceil().min(1e6) as u64;
+        if let Some(bytes) = launches.iter().map(|it| it.shared_offsets().1).find(|bytes| *bytes > SHARED_BYTES) {
+            return Err(Error::TooMuchSharedMemory { bytes });
+        }
+        let _span = tracing::info_span!("host", launches = launches.len()).entered();
         let run = || {
             let file = || tempfile::NamedTempFile::new_in(self.folder.path());
             let (script, results) = (file()?, file()?);
@@ -69,9 +79,12 @@ impl Program {
             // The child times each launch itself. This deadline is for a kernel that has wrecked it.
             let deadline = Deadline::after(Duration::from_secs((seconds + 10) * (launches.len() as u64 + 1)));
             let output = deadline.output(Command::new(self.executable()).arg(script.path()).arg(results.path()))?;
-            Ok((results.into_file(), output))
+            Ok((results.into_file(), output, deadline.has_passed()))
         };
-        let (results, output) = run().map_err(scratch_error)?;
+        let (results, output, is_overdue) = run().map_err(MachineFault::scratch(self.folder.path()))?;
+        if !output.status.success() && !is_overdue {
+            tool::blame_the_machine("the host's executable", output.status, "")?;
+        }
         Ok(Run { buffers, results: BufReader::new(results), stop: stop(&output, seconds) })
     }
 }
@@ -90,19 +103,12 @@ fn write_script(mut script: impl Write, buffers: &[Buffer], launches: &[Launch],
         put(&[launch.kernel as u64, seconds, launch.dimensions.into()], &[])?;
         put(&[launch.grid.map(u64::from), launch.block.map(u64::from), launch.offset].concat(), &[])?;
         put(&[launch.shared_bytes.into(), launch.arguments.len() as u64], &[])?;
-        let mut used = u64::from(launch.shared_bytes);
+        let mut starts = launch.shared_offsets().0.into_iter();
         for argument in &launch.arguments {
             match argument {
                 Argument::Bytes(bytes) => put(&[0, bytes.len() as u64], bytes)?,
-                Argument::Shared(bytes) => {
-                    let start = used.next_multiple_of(128);
-                    used = start + u64::from(*bytes);
-                    put(&[1, 8, start], &[])?;
-                }
+                Argument::Shared(_) => put(&[1, 8, starts.next().unwrap_or_default()], &[])?,
             }
-        }
-        if used > SHARED_BYTES {
-            return Err(io::Error::other(format!("a launch has over {SHARED_BYTES} bytes of shared memory")));
         }
     }
     script.flush()
@@ -112,14 +118,12 @@ fn stop(output: &Output, seconds: u64) -> Stop {
     const TRAPPED: i32 = 10;
     const CANNOT_RUN: i32 = 11;
     const ALARM: i32 = 14;
-    Stop::CannotRun(match (output.status.code(), output.status.signal()) {
-        (Some(TRAPPED), _) => return Stop::Trap,
-        (Some(CANNOT_RUN), _) => String::from_utf8_lossy(&output.stderr).into(),
-        (_, Some(ALARM)) => {
-            format!("the kernel did not end in {seconds} s on the host, where work-items take turns only at barriers")
-        }
-        _ => format!("the kernel died on the host ({}); it may have undefined behaviour", output.status),
-    })
+    match (output.status.code(), output.status.signal()) {
+        (Some(TRAPPED), _) => Stop::Trap,
+        (Some(CANNOT_RUN), _) => Stop::Lacks(String::from_utf8_lossy(&output.stderr).into()),
+        (_, Some(ALARM)) => Stop::Timeout { seconds },
+        _ => Stop::Died(output.status),
+    }
 }
 
 impl Run {

@@ -76,6 +76,10 @@ impl<'a> Cursor<'a> {
         &self.rest[..self.rest.char_indices().find(ends_word).map_or(self.rest.len(), |(at, _)| at)]
     }
 
+    pub fn is_word_before(&self, punctuation: &str) -> bool {
+        self.rest[self.peek_word().len()..].trim_start().starts_with(punctuation)
+    }
+
     pub fn eat_word(&mut self, word: &str) -> bool {
         self.peek_word() == word && self.eat(word)
     }

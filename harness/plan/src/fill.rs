@@ -8,7 +8,7 @@ use crate::Type;
 /// The right-hand side of a `BUFFER` statement. Values are bits of the buffer's type.
 #[derive(Clone, Debug)]
 pub enum Fill {
-    /// Every byte is `0xCD`.
+    /// Every byte is [`Fill::UNSET_BYTE`].
     Unset,
     Value(u64),
     List(Vec<u64>),
@@ -36,9 +36,11 @@ pub enum Fill {
 }
 
 impl Fill {
+    pub const UNSET_BYTE: u8 = 0xCD;
+
     pub(crate) fn bytes(&self, ty: Type, count: usize) -> Vec<u8> {
         match *self {
-            Fill::Unset => vec![0xCD; count * ty.size()],
+            Fill::Unset => vec![Fill::UNSET_BYTE; count * ty.size()],
             Fill::Value(bits) => bits.to_le_bytes()[..ty.size()].repeat(count),
             Fill::List(ref list) => generate(ty, count, |index| list[index as usize]),
             Fill::Iota if ty.is_float() => generate(ty, count, |index| ty.round(index as f64)),

@@ -21,7 +21,7 @@ use std::sync::Arc;
 pub use fill::{Fill, split_mix};
 pub use literal::Literal;
 pub use scalar::{Tolerance, Type};
-pub use statements::Syntax;
+pub use statements::{Syntax, first_expect};
 
 /// The most bytes in a plan, or in a source that holds one.
 pub const MAX_TEXT_BYTES: u64 = 256 << 20;

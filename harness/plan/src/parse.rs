@@ -60,7 +60,7 @@ impl Parser<'_> {
 
     fn buffer(&mut self, cursor: &mut Cursor, place: Place) -> Parsed<()> {
         let name = cursor.name("a name for the buffer")?;
-        if matches!(name, "null" | "local" | "bits" | "_") || Literal::from_word(name).is_some() {
+        if matches!(name, "null" | "_") || Literal::from_word(name).is_some() {
             return Err(cursor.mistake(format!("`{name}` means something else in a plan, so it cannot name a buffer")));
         }
         if let Some(earlier) = self.names.insert(name.into(), self.plan.buffers.len()) {
@@ -157,12 +157,13 @@ impl Parser<'_> {
             cursor.list("}", |cursor| self.argument(cursor, depth + 1)).map(Argument::Fields)
         } else if cursor.eat_word("null") {
             Ok(Argument::Null)
-        } else if cursor.eat_word("local") {
+        } else if self.is_function(cursor, "local") {
+            cursor.require("local")?;
             cursor.require("(")?;
             let bytes = cursor.whole("a count of bytes")?;
             cursor.require(")")?;
             Ok(Argument::Local(bytes))
-        } else if word == "bits" || Literal::from_word(word).is_some() {
+        } else if self.is_function(cursor, "bits") || Literal::from_word(word).is_some() {
             Ok(match cursor.literal()? {
                 (literal, Some(ty)) => Argument::Typed(ty, literal.encode(ty).map_err(|why| cursor.mistake(why))?),
                 (literal, None) => Argument::Bare(literal),
@@ -172,6 +173,11 @@ impl Parser<'_> {
         } else {
             Err(cursor.expected("an argument: a buffer, null, local(BYTES), a number such as 3 or 1.5f32, or {...}"))
         }
+    }
+
+    /// Whether the function `name` comes next, and not a buffer of that name.
+    fn is_function(&self, cursor: &Cursor, name: &str) -> bool {
+        cursor.peek_word() == name && (cursor.is_word_before("(") || !self.names.contains_key(name))
     }
 
     fn expect(&self, cursor: &mut Cursor, place: Place) -> Parsed<Expect> {

@@ -25,11 +25,11 @@ impl Syntax {
     /// The syntax of a file, by its extension or else by what it holds.
     pub fn of(path: &Path, text: &str) -> Syntax {
         let is_bare = |line: &str| Keyword::starting(line.trim_start_matches(['\u{feff}', ' ', '\t'])).is_some();
-        match path.extension().and_then(|extension| extension.to_str()).unwrap_or("") {
+        match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
             "plan" => Syntax::Bare,
-            "hip" | "cl" | "cu" | "c" | "cc" | "cpp" | "h" | "hh" | "hpp" => Syntax::C,
+            "hip" | "cl" | "cu" | "c" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" => Syntax::C,
             "ll" | "spvasm" => Syntax::Llvm,
-            "s" | "S" => Syntax::Assembly,
+            "s" => Syntax::Assembly,
             _ if text.lines().any(is_bare) && !text.contains("RUN:") => Syntax::Bare,
             _ => Syntax::Text,
         }
@@ -106,6 +106,12 @@ pub fn find(text: &str, syntax: Syntax) -> Result<Vec<Statement>, Mistake> {
         }
     }
     Ok(statements)
+}
+
+/// The line of the first thing in a file that looks like an EXPECT, whether or not the file's plan is sound.
+pub fn first_expect(text: &str, syntax: Syntax) -> Option<usize> {
+    let is_expect = |line: &Range<usize>| matches!(Keyword::starting(&text[line.clone()]), Some((Keyword::Expect, rest)) if Keyword::Expect.could_take(rest));
+    candidate_lines(text, syntax).position(|line| line.as_ref().is_some_and(is_expect)).map(|index| index + 1)
 }
 
 fn is_word(c: char) -> bool {

@@ -131,3 +131,12 @@ fn floats_compare_by_bits_unless_there_is_a_tolerance() {
     assert!(!equal(f32::MAX, f32::INFINITY, Some(Tolerance::Ulps(9))));
     assert!(!equal(1.0, f32::NAN, Some(Tolerance::Absolute(f64::INFINITY))));
 }
+
+#[test]
+fn a_buffer_may_be_named_like_a_function() {
+    let text = "BUFFER: bits u32[1] = bits(0x5)\nBUFFER: local u32[1]\nLAUNCH: k<<<1, 1>>>(bits, local, local (8), bits(0x1)_f32)";
+    let plan = Plan::parse(text, Path::new("p"), Syntax::Bare).unwrap().unwrap();
+    let arguments = &plan.launches().next().unwrap().arguments[..];
+    use wavecheck_plan::Argument::{Buffer, Local, Typed};
+    assert!(matches!(arguments, [Buffer(0), Buffer(1), Local(8), Typed(Type::F32, 1)]), "{arguments:?}");
+}

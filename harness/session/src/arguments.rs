@@ -3,7 +3,7 @@
 use wavecheck_ir::{Kernel, Param, ParamKind};
 use wavecheck_plan::{Argument, Launch, Literal, Plan, Type};
 
-use crate::{Error, names};
+use crate::{Class, Error, Failure, names};
 
 /// A launch whose kernel exists and whose arguments fit it.
 pub struct Bound {
@@ -30,24 +30,76 @@ pub struct Pointers<'a> {
     pub buffers: &'a [u64],
 }
 
+/// Why a launch does not fit its kernel. Parameters are as [`describe`] gives them.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Misfit {
+    #[error("`{kernel}` has the parameter `{parameter}`")]
+    Opaque { kernel: String, parameter: String },
+    #[error(
+        "`{kernel}` takes {} argument{} ({}), not {given}",
+        parameters.len(),
+        if parameters.len() == 1 { "" } else { "s" },
+        parameters.join(", ")
+    )]
+    Count { kernel: String, parameters: Vec<String>, given: usize },
+    #[error("argument {} of `{kernel}` ({parameter}) cannot be `{argument}`: {problem}", index + 1)]
+    Argument { kernel: String, index: usize, parameter: String, argument: String, problem: Problem },
+}
+
+impl Failure for Misfit {
+    fn class(&self) -> Class {
+        if matches!(self, Misfit::Opaque { .. }) { Class::Unsupported } else { Class::BadInput }
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("the parameter is over the limit of {MOST_BYTES} bytes")]
+    Huge,
+    #[error("it needs local(BYTES) or null")]
+    WantsShared,
+    #[error("it is not a pointer to work-group memory")]
+    NotShared,
+    #[error("it needs a buffer or null")]
+    WantsBuffer,
+    #[error("it needs a number")]
+    WantsNumber,
+    #[error("it is a float, so write {0}.0")]
+    WantsFloat(Literal),
+    #[error("it is an integer")]
+    WantsInteger,
+    #[error("no such number has {0} bytes; write {{A, B, ...}}")]
+    WantsFields(usize),
+    #[error(
+        "that is {given} bytes, and the parameter has {wanted}{}",
+        if *has_bare_field { "; a bare field has 4 bytes, so give each its type, as in 3i16" } else { "" }
+    )]
+    Size { given: usize, wanted: usize, has_bare_field: bool },
+    #[error("local(BYTES) cannot be a field")]
+    SharedField,
+    #[error("{0}")]
+    Literal(String),
+}
+
+/// No real kernel has this many bytes of arguments, but a damaged one may say so.
+const MOST_BYTES: usize = 1 << 20;
+
 /// Checks a launch against the kernel that it names, and lays its arguments out.
 pub fn bind(plan: &Plan, launch: &Launch, kernels: &[Kernel], pointers: &Pointers) -> Result<Bound, Error> {
-    let refuse = |why| Error::BadInput(format!("{}: {why}", launch.place));
-    let index = names::find(kernels, &launch.kernel).map_err(refuse)?;
-    let (kernel, name) = (&kernels[index], &launch.kernel);
-    if let Some(param) = kernel.params.iter().find(|param| param.kind == ParamKind::Unsupported) {
-        return Err(Error::Unsupported(format!("{}: `{name}` has the parameter `{}`", launch.place, describe(param))));
+    let refuse = |misfit: Misfit| Error::from(misfit).within(&launch.place);
+    let index = names::find(kernels, &launch.kernel).map_err(|unknown| Error::from(unknown).within(&launch.place))?;
+    let (params, kernel) = (&kernels[index].params, launch.kernel.clone());
+    if let Some(param) = params.iter().find(|param| param.kind == ParamKind::Unsupported) {
+        return Err(refuse(Misfit::Opaque { kernel, parameter: describe(param) }));
     }
-    if kernel.params.len() != launch.arguments.len() {
-        let params: Vec<String> = kernel.params.iter().map(describe).collect();
-        let (wanted, given) = (params.len(), launch.arguments.len());
-        let plural = if wanted == 1 { "" } else { "s" };
-        return Err(refuse(format!("`{name}` takes {wanted} argument{plural} ({}), not {given}", params.join(", "))));
+    if params.len() != launch.arguments.len() {
+        let parameters = params.iter().map(describe).collect();
+        return Err(refuse(Misfit::Count { kernel, parameters, given: launch.arguments.len() }));
     }
-    let values = std::iter::zip(&kernel.params, &launch.arguments).enumerate().map(|(nth, (param, argument))| {
-        value(param, argument, pointers).map_err(|why| {
-            let (nth, text) = (nth + 1, plan.argument_text(argument));
-            refuse(format!("argument {nth} of `{name}` ({}) cannot be `{text}`: {why}", describe(param)))
+    let values = std::iter::zip(params, &launch.arguments).enumerate().map(|(index, (param, argument))| {
+        value(param, argument, pointers).map_err(|problem| {
+            let (parameter, argument) = (describe(param), plan.argument_text(argument));
+            refuse(Misfit::Argument { kernel: kernel.clone(), index, parameter, argument, problem })
         })
     });
     Ok(Bound { kernel: index, values: values.collect::<Result<_, _>>()? })
@@ -66,29 +118,26 @@ pub fn describe(param: &Param) -> String {
     param.name.as_ref().map_or_else(|| ty.clone(), |name| format!("{name}: {ty}"))
 }
 
-fn value(param: &Param, argument: &Argument, pointers: &Pointers) -> Result<Value, String> {
-    /// No real kernel has this many bytes of arguments, but a damaged one may say so.
-    const MOST_BYTES: usize = 1 << 20;
+fn value(param: &Param, argument: &Argument, pointers: &Pointers) -> Result<Value, Problem> {
     let size = param.bytes as usize;
     if size > MOST_BYTES {
-        return Err(format!("the parameter is over the limit of {MOST_BYTES} bytes"));
+        return Err(Problem::Huge);
     }
     let mut bytes = match (param.kind, argument) {
         (ParamKind::Shared { .. }, Argument::Local(bytes)) => return Ok(Value::Shared(*bytes)),
         (ParamKind::Shared { .. } | ParamKind::Pointer, Argument::Null) => return Ok(Value::Null),
         (ParamKind::Pointer, Argument::Buffer(index)) => return Ok(Value::Buffer(*index)),
-        (ParamKind::Shared { .. }, _) => return Err("it needs local(BYTES) or null".into()),
-        (_, Argument::Local(_)) => return Err("it is not a pointer to work-group memory".into()),
-        (ParamKind::Pointer, Argument::Bare(_) | Argument::Typed(..)) => return Err("it needs a buffer or null".into()),
-        (ParamKind::Float, Argument::Buffer(_) | Argument::Null) => return Err("it needs a number".into()),
+        (ParamKind::Shared { .. }, _) => return Err(Problem::WantsShared),
+        (_, Argument::Local(_)) => return Err(Problem::NotShared),
+        (ParamKind::Pointer, Argument::Bare(_) | Argument::Typed(..)) => return Err(Problem::WantsBuffer),
+        (ParamKind::Float, Argument::Buffer(_) | Argument::Null) => return Err(Problem::WantsNumber),
         (ParamKind::Float, Argument::Bare(literal @ Literal::Decimal(..=-1 | 1..))) => {
-            return Err(format!("it is a float, so write {literal}.0"));
+            return Err(Problem::WantsFloat(literal.clone()));
         }
-        (ParamKind::Integer, Argument::Bare(Literal::Float(_))) => return Err("it is an integer".into()),
+        (ParamKind::Integer, Argument::Bare(Literal::Float(_))) => return Err(Problem::WantsInteger),
         (_, Argument::Bare(literal)) => {
-            let ty =
-                literal.type_of_size(size).ok_or(format!("no such number has {size} bytes; write {{A, B, ...}}"))?;
-            scalar(ty, literal.encode(ty)?).bytes
+            let ty = literal.type_of_size(size).ok_or(Problem::WantsFields(size))?;
+            scalar(ty, literal.encode(ty).map_err(Problem::Literal)?).bytes
         }
         _ => lay_out(argument, pointers)?.bytes,
     };
@@ -96,12 +145,8 @@ fn value(param: &Param, argument: &Argument, pointers: &Pointers) -> Result<Valu
     let may_pad =
         matches!(argument, Argument::Fields(fields) if !has_bare_field(fields) || is_bare_triple(fields, size));
     if bytes.len() > size || bytes.len() < size && !may_pad {
-        let hint = if matches!(argument, Argument::Fields(fields) if has_bare_field(fields)) {
-            "; a bare field has 4 bytes, so give each its type, as in 3i16"
-        } else {
-            ""
-        };
-        return Err(format!("that is {} bytes, and the parameter has {size}{hint}", bytes.len()));
+        let has_bare_field = matches!(argument, Argument::Fields(fields) if has_bare_field(fields));
+        return Err(Problem::Size { given: bytes.len(), wanted: size, has_bare_field });
     }
     bytes.resize(size, 0);
     Ok(Value::Bytes(bytes))
@@ -129,16 +174,16 @@ fn scalar(ty: Type, bits: u64) -> Laid {
 }
 
 /// Lays a value out by C's rules.
-fn lay_out(argument: &Argument, pointers: &Pointers) -> Result<Laid, String> {
+fn lay_out(argument: &Argument, pointers: &Pointers) -> Result<Laid, Problem> {
     let pointer = |address| scalar(if pointers.bytes == 4 { Type::U32 } else { Type::U64 }, address);
     Ok(match argument {
         Argument::Buffer(index) => pointer(pointers.buffers[*index]),
         Argument::Null => pointer(0),
-        Argument::Local(_) => return Err("local(BYTES) cannot be a field".into()),
+        Argument::Local(_) => return Err(Problem::SharedField),
         Argument::Typed(ty, bits) => scalar(*ty, *bits),
         Argument::Bare(literal) => {
             let ty = literal.type_of_size(4).unwrap_or(Type::U32);
-            scalar(ty, literal.encode(ty)?)
+            scalar(ty, literal.encode(ty).map_err(Problem::Literal)?)
         }
         Argument::Fields(fields) => {
             let mut whole = Laid { bytes: Vec::new(), align: 1 };

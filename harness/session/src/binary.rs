@@ -6,7 +6,7 @@ use std::path::Path;
 use wavecheck_ir::{Frontend, Input, LoadOptions, Program};
 use wavecheck_toolchain::{Options, assemble_spirv, is_spirv_text};
 
-use crate::{Error, container};
+use crate::{Class, Error, Failure, container};
 
 /// Every guest format.
 const FRONTENDS: &[&dyn Frontend] = &[&wavecheck_amdgpu::Amdgpu, &wavecheck_spirv::Spirv];
@@ -23,6 +23,43 @@ pub struct Binary {
     pub modules: Vec<Vec<u8>>,
 }
 
+/// Why some files give no program.
+#[derive(Debug, thiserror::Error)]
+pub enum BadBinary {
+    #[error("cannot read it: {0}")]
+    Unreadable(std::io::Error),
+    #[error("the file is over the limit of {} MiB", MAX_BINARY_BYTES >> 20)]
+    TooLarge,
+    #[error(transparent)]
+    Container(container::Damage),
+    #[error("it holds no AMDGPU or SPIR-V code")]
+    NoDeviceCode,
+    #[error("it has code for {}, but not for {}", held.join(", "), wanted.join(" or "))]
+    OtherTargets { held: Vec<String>, wanted: Vec<String> },
+    #[error("choose one of {} with --target", .0.join(", "))]
+    SeveralTargets(Vec<String>),
+    #[error("{} is {} and {} is {}, so they cannot be linked; `wavecheck diff` compares them", .0.0, .0.1, .1.0, .1.1)]
+    TwoFormats((String, &'static str), (String, &'static str)),
+    #[error("there is no binary to load")]
+    Nothing,
+    #[error("{0} is empty")]
+    Empty(String),
+    #[error("{0} is LLVM bitcode, not a binary; build it with `wavecheck compile`, or use `wavecheck cross`")]
+    Bitcode(String),
+    #[error(
+        "{0} is text, not a binary; a source goes to `wavecheck compile` or `wavecheck cross`, and a plan after --plan"
+    )]
+    Text(String),
+    #[error("{0} is not an AMDGPU code object, a SPIR-V module, an offload bundle or a host object")]
+    Unknown(String),
+}
+
+impl Failure for BadBinary {
+    fn class(&self) -> Class {
+        Class::BadInput
+    }
+}
+
 impl Binary {
     /// Reads a file, or standard input for `-`. A bundle gives one binary for each of its targets that `targets`
     /// names, or for all of them when it names none.
@@ -36,15 +73,21 @@ impl Binary {
         } else {
             std::fs::File::open(path).and_then(|mut file| read(&mut file))
         };
-        let refuse = |why: String| Error::BadInput(format!("{name}: {why}"));
-        if outcome.map_err(|error| refuse(format!("cannot read it: {error}")))? as u64 > MAX_BINARY_BYTES {
-            return Err(refuse(format!("the file is over the limit of {} MiB", MAX_BINARY_BYTES >> 20)));
+        let refuse = |why: BadBinary| Error::from(why).within(&name);
+        if outcome.map_err(|error| refuse(BadBinary::Unreadable(error)))? as u64 > MAX_BINARY_BYTES {
+            return Err(refuse(BadBinary::TooLarge));
         }
+        Binary::unpack(name, bytes, targets)
+    }
+
+    /// As [`Binary::read`], for the contents of a file that is called `name`.
+    pub fn unpack(name: String, mut bytes: Vec<u8>, targets: &[String]) -> Result<Vec<Binary>, Error> {
+        let refuse = |why: BadBinary| Error::from(why).within(&name);
         if is_spirv_text(&bytes) {
             bytes = assemble_spirv(&String::from_utf8_lossy(&bytes), &name, &Options::default())?;
         }
         let members = if frontend(&bytes).is_some() { None } else { container::members(&bytes) };
-        let Some(members) = members.transpose().map_err(refuse)? else {
+        let Some(members) = members.transpose().map_err(|damage| refuse(BadBinary::Container(damage)))? else {
             return Ok(vec![Binary { name, modules: vec![bytes] }]);
         };
 
@@ -64,10 +107,8 @@ impl Binary {
         let binaries: Vec<Binary> =
             held.iter().filter(|held| targets.is_empty() || is_named(held)).map(binary).collect();
         match (held.is_empty(), binaries.is_empty()) {
-            (true, _) => Err(refuse("it holds no AMDGPU or SPIR-V code".into())),
-            (_, true) => {
-                Err(refuse(format!("it has code for {}, but not for {}", held.join(", "), targets.join(" or "))))
-            }
+            (true, _) => Err(refuse(BadBinary::NoDeviceCode)),
+            (_, true) => Err(refuse(BadBinary::OtherTargets { held, wanted: targets.into() })),
             _ => Ok(binaries),
         }
     }
@@ -76,10 +117,7 @@ impl Binary {
     pub fn read_one(path: &Path, target: Option<&String>) -> Result<Binary, Error> {
         <[Binary; 1]>::try_from(Binary::read(path, target.map_or(&[], std::slice::from_ref))?)
             .map(|[binary]| binary)
-            .map_err(|all| {
-                let names: Vec<String> = all.into_iter().map(|binary| binary.name).collect();
-                Error::BadInput(format!("choose one of {} with --target", names.join(", ")))
-            })
+            .map_err(|all| BadBinary::SeveralTargets(all.into_iter().map(|binary| binary.name).collect()).into())
     }
 }
 
@@ -98,27 +136,25 @@ pub fn load(binaries: &[Binary], options: &LoadOptions) -> Result<Box<dyn Progra
         let this = frontend(input.bytes).ok_or_else(|| unrecognised(input))?;
         let (first, first_name) = *chosen.get_or_insert((this, input.name));
         if first.name() != this.name() {
-            return Err(Error::BadInput(format!(
-                "{first_name} is {} and {} is {}, so they cannot be linked; `wavecheck diff` compares them",
-                first.name(),
-                input.name,
-                this.name()
-            )));
+            return Err(
+                BadBinary::TwoFormats((first_name.into(), first.name()), (input.name.into(), this.name())).into()
+            );
         }
     }
-    let (frontend, _) = chosen.ok_or_else(|| Error::BadInput("there is no binary to load".into()))?;
+    let (frontend, _) = chosen.ok_or(BadBinary::Nothing)?;
+    let _span = tracing::info_span!("load", format = frontend.name()).entered();
     Ok(frontend.load(&inputs, options)?)
 }
 
-fn unrecognised(Input { name, bytes }: &Input) -> Error {
-    let what = if bytes.is_empty() {
-        "is empty"
+fn unrecognised(&Input { name, bytes }: &Input) -> BadBinary {
+    let kind = if bytes.is_empty() {
+        BadBinary::Empty
     } else if bytes.starts_with(b"BC\xc0\xde") {
-        "is LLVM bitcode, not a binary; build it with `wavecheck compile`, or use `wavecheck cross`"
+        BadBinary::Bitcode
     } else if std::str::from_utf8(bytes).is_ok_and(|text| text.contains('\n') && !text.contains('\0')) {
-        "is text, not a binary; a source goes to `wavecheck compile` or `wavecheck cross`, and a plan after --plan"
+        BadBinary::Text
     } else {
-        "is not an AMDGPU code object, a SPIR-V module, an offload bundle or a host object"
+        BadBinary::Unknown
     };
-    Error::BadInput(format!("{name} {what}"))
+    kind(name.into())
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use wavecheck_host::Program;
-use wavecheck_toolchain::{self as toolchain, Build, Compiled, Job, Latitude, Source, Target};
+use wavecheck_toolchain::{Build, Compiled, Job, Latitude, Source, Target};
 
 use crate::{Binary, Error, Settings, Variant};
 
@@ -14,7 +14,7 @@ pub enum Built {
 }
 
 impl Built {
-    pub fn compile(source: &Source, build: &Build) -> Result<Built, toolchain::Error> {
+    pub fn compile(source: &Source, build: &Build) -> Result<Built, Error> {
         Ok(match build.target {
             Target::Host => Built::Host(Program::compile(source, build)?.into()),
             _ => Built::Binary(Job::new(build)?.compile(source)?),
@@ -26,6 +26,10 @@ impl Built {
             Built::Binary(compiled) => &compiled.latitude,
             Built::Host(program) => &program.latitude,
         }
+    }
+
+    pub fn is_same_binary(&self, other: &Built) -> bool {
+        matches!((self, other), (Built::Binary(a), Built::Binary(b)) if a.bytes == b.bytes)
     }
 
     pub fn load(self, name: String, settings: &Settings) -> Result<Variant, Error> {

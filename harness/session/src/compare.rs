@@ -1,6 +1,6 @@
 //! Comparing the contents of one buffer across variants.
 
-use wavecheck_plan::{Buffer, Tolerance};
+use wavecheck_plan::{Buffer, Tolerance, Type};
 
 use crate::{Difference, Side};
 
@@ -45,6 +45,24 @@ pub fn differing<'a>(buffer: &'a Buffer, views: &'a [View]) -> impl Iterator<Ite
     })
 }
 
+/// The type as which the elements that differ in a buffer of words are NaNs on every side, if there is one.
+pub fn only_nans(buffer: &Buffer, views: &[View]) -> Option<Type> {
+    let all = |is_nan: &dyn Fn(&[u8], usize) -> bool| {
+        differing(buffer, views).all(|index| views.iter().all(|view| is_nan(view.bytes, index)))
+    };
+    let word = |bytes: &[u8], index| Type::U32.load(bytes, index) as u32;
+    // The high word of a double that is huge, infinite or a NaN has every bit set that a single's exponent would take.
+    let may_be_high_word =
+        |index: usize| index % 2 == 1 && views.iter().any(|view| word(view.bytes, index) & 0x7fe0_0000 == 0x7fe0_0000);
+    if buffer.ty != Type::U32 {
+        None
+    } else if differing(buffer, views).all(may_be_high_word) {
+        all(&|bytes, index| f64::from_bits(Type::U64.load(bytes, index / 2)).is_nan()).then_some(Type::F64)
+    } else {
+        all(&|bytes, index| f32::from_bits(word(bytes, index)).is_nan()).then_some(Type::F32)
+    }
+}
+
 /// A table of the first few `indices`, with a column for each group.
 pub fn difference(
     buffer: &Buffer,
@@ -64,4 +82,26 @@ pub fn difference(
 pub fn side(buffer: &Buffer, names: Vec<String>, elements: impl Iterator<Item = u64>) -> Side {
     let (values, bits) = elements.map(|bits| (buffer.ty.show(bits), buffer.ty.show_bits(bits))).unzip();
     Side { names, values, bits }
+}
+
+#[cfg(test)]
+mod tests {
+    use wavecheck_plan::{Fill, Place};
+
+    use super::*;
+
+    #[test]
+    fn the_high_word_of_a_double_is_no_nan() {
+        let (place, name) = (Place::new("", 0), String::new());
+        let buffer = Buffer { place, name, ty: Type::U32, count: 2, fill: Fill::Unset, tolerance: None };
+        let as_type = |sides: [u64; 2]| {
+            let sides = sides.map(u64::to_le_bytes);
+            only_nans(&buffer, &sides.each_ref().map(|bytes| View { name: "", is_reference: false, bytes }))
+        };
+        assert_eq!(as_type([f64::INFINITY, f64::NEG_INFINITY].map(f64::to_bits)), None);
+        assert_eq!(as_type([f64::INFINITY, f64::NAN].map(f64::to_bits)), None);
+        assert_eq!(as_type([f64::NAN, -f64::NAN].map(f64::to_bits)), Some(Type::F64));
+        assert_eq!(as_type([0x7fc0_0000, 0xffc0_0000]), Some(Type::F32));
+        assert_eq!(as_type([0x7fc0_0000 << 32, 0xffc0_0000 << 32]), Some(Type::F32));
+    }
 }

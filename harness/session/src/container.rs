@@ -9,7 +9,26 @@ use crate::binary::MAX_BINARY_BYTES;
 const BUNDLE: &str = "__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED: &[u8] = b"CCOB";
 const OFFLOAD_BINARY: &[u8] = &[0x10, 0xff, 0x10, 0xad];
-const CUT_SHORT: &str = "the offload bundle is cut short";
+
+/// What is wrong with a container.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Damage {
+    #[error("the offload bundle is cut short")]
+    CutShort,
+    #[error("the ELF file is damaged: {0}")]
+    Elf(object::Error),
+    #[error("there is something other than an offload bundle where one should start")]
+    NoMagic,
+    #[error("the {container} has the unknown version {version}")]
+    Version { container: &'static str, version: u64 },
+    #[error("the bundle cannot be decompressed: its method is the unknown {0}")]
+    Method(u64),
+    /// In the words of the decompressor.
+    #[error("the bundle cannot be decompressed: {0}")]
+    Compression(String),
+    #[error("unpacked, the bundle is over the limit of {} MiB", (2 * MAX_BINARY_BYTES) >> 20)]
+    TooLarge,
+}
 
 /// Device code, with the target that its container files it under.
 pub struct Member {
@@ -18,7 +37,7 @@ pub struct Member {
 }
 
 /// The device code in a bundle or a host object, or `None` when `bytes` are neither.
-pub fn members(bytes: &[u8]) -> Option<Result<Vec<Member>, String>> {
+pub fn members(bytes: &[u8]) -> Option<Result<Vec<Member>, Damage>> {
     let mut unpacker = Unpacker { members: Vec::new(), budget: 2 * MAX_BINARY_BYTES };
     let outcome = if bytes.starts_with(b"\x7fELF") {
         unpacker.host_object(bytes)
@@ -37,21 +56,20 @@ struct Unpacker {
 }
 
 impl Unpacker {
-    fn host_object(&mut self, bytes: &[u8]) -> Result<(), String> {
-        let damaged = |error| format!("the ELF file is damaged: {error}");
-        for section in object::File::parse(bytes).map_err(damaged)?.sections() {
-            let name = section.name().map_err(damaged)?;
+    fn host_object(&mut self, bytes: &[u8]) -> Result<(), Damage> {
+        for section in object::File::parse(bytes).map_err(Damage::Elf)?.sections() {
+            let name = section.name().map_err(Damage::Elf)?;
             if matches!(name, ".hip_fatbin" | ".llvm.offloading") {
-                self.sequence(section.data().map_err(damaged)?)?;
+                self.sequence(section.data().map_err(Damage::Elf)?)?;
             } else if let Some(id) = name.strip_prefix(BUNDLE) {
-                self.add(id, section.data().map_err(damaged)?)?;
+                self.add(id, section.data().map_err(Damage::Elf)?)?;
             }
         }
         Ok(())
     }
 
     /// A linker joins the containers of several objects, with zeros between them.
-    fn sequence(&mut self, mut bytes: &[u8]) -> Result<(), String> {
+    fn sequence(&mut self, mut bytes: &[u8]) -> Result<(), Damage> {
         while let Some(start) = bytes.iter().position(|&byte| byte != 0) {
             bytes = &bytes[start..];
             let length = if bytes.starts_with(COMPRESSED) {
@@ -61,15 +79,15 @@ impl Unpacker {
             } else {
                 self.bundle(bytes)?
             };
-            bytes = bytes.get(length.max(1) as usize..).ok_or(CUT_SHORT)?;
+            bytes = bytes.get(length.max(1) as usize..).ok_or(Damage::CutShort)?;
         }
         Ok(())
     }
 
     /// Each of these three reads one container, and gives its length.
-    fn bundle(&mut self, bytes: &[u8]) -> Result<u64, String> {
+    fn bundle(&mut self, bytes: &[u8]) -> Result<u64, Damage> {
         if !bytes.starts_with(BUNDLE.as_bytes()) {
-            return Err("there is something other than an offload bundle where one should start".into());
+            return Err(Damage::NoMagic);
         }
         let (mut at, mut end) = (32, 32);
         for _ in 0..number(bytes, 24, 8)? {
@@ -82,30 +100,30 @@ impl Unpacker {
         Ok(end)
     }
 
-    fn compressed(&mut self, bytes: &[u8]) -> Result<u64, String> {
+    fn compressed(&mut self, bytes: &[u8]) -> Result<u64, Damage> {
         let (length, size, header) = match number(bytes, 4, 2)? {
             1 => (bytes.len() as u64, number(bytes, 8, 4)?, 20),
             2 => (number(bytes, 8, 4)?, number(bytes, 12, 4)?, 24),
             3 => (number(bytes, 8, 8)?, number(bytes, 16, 8)?, 32),
-            version => return Err(format!("the compressed bundle has the unknown version {version}")),
+            version => return Err(Damage::Version { container: "compressed bundle", version }),
         };
         self.spend(size)?;
-        let packed = part(bytes, header, length.checked_sub(header).ok_or(CUT_SHORT)?)?;
+        let packed = part(bytes, header, length.checked_sub(header).ok_or(Damage::CutShort)?)?;
         let plain = match number(bytes, 6, 2)? {
             0 => miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(packed, size as usize)
                 .map_err(|why| why.to_string()),
             1 => unzstd(packed, size).map_err(|why| why.to_string()),
-            method => Err(format!("its method is the unknown {method}")),
+            method => return Err(Damage::Method(method)),
         };
-        self.bundle(&plain.map_err(|why| format!("the bundle cannot be decompressed: {why}"))?)?;
+        self.bundle(&plain.map_err(Damage::Compression)?)?;
         Ok(length)
     }
 
     /// The container of clang's new offload driver: a header, one entry, and a table of keys and values.
-    fn offload_binary(&mut self, bytes: &[u8]) -> Result<u64, String> {
+    fn offload_binary(&mut self, bytes: &[u8]) -> Result<u64, Damage> {
         let version = number(bytes, 4, 4)?;
         if version != 1 {
-            return Err(format!("the offload binary has the unknown version {version}"));
+            return Err(Damage::Version { container: "offload binary", version });
         }
         let bytes = part(bytes, 0, number(bytes, 8, 8)?)?;
         let entry = part(bytes, number(bytes, 16, 8)?, 40)?;
@@ -121,7 +139,7 @@ impl Unpacker {
     }
 
     /// `id` is the offload kind, the triple and the processor: `hipv4-amdgcn-amd-amdhsa--gfx906`.
-    fn add(&mut self, id: &str, bytes: &[u8]) -> Result<(), String> {
+    fn add(&mut self, id: &str, bytes: &[u8]) -> Result<(), Damage> {
         if id.starts_with("host-") || bytes.is_empty() {
             return Ok(());
         }
@@ -132,9 +150,8 @@ impl Unpacker {
         Ok(())
     }
 
-    fn spend(&mut self, bytes: u64) -> Result<(), String> {
-        let over = || format!("unpacked, the bundle is over the limit of {} MiB", (2 * MAX_BINARY_BYTES) >> 20);
-        self.budget = self.budget.checked_sub(bytes).ok_or_else(over)?;
+    fn spend(&mut self, bytes: u64) -> Result<(), Damage> {
+        self.budget = self.budget.checked_sub(bytes).ok_or(Damage::TooLarge)?;
         Ok(())
     }
 }
@@ -148,10 +165,10 @@ fn unzstd(packed: &[u8], size: u64) -> std::io::Result<Vec<u8>> {
     Ok(plain)
 }
 
-fn part(bytes: &[u8], offset: u64, size: u64) -> Result<&[u8], String> {
-    Ok(bytes.get(offset as usize..).and_then(|tail| tail.get(..size as usize)).ok_or(CUT_SHORT)?)
+fn part(bytes: &[u8], offset: u64, size: u64) -> Result<&[u8], Damage> {
+    bytes.get(offset as usize..).and_then(|tail| tail.get(..size as usize)).ok_or(Damage::CutShort)
 }
 
-fn number(bytes: &[u8], offset: u64, size: u64) -> Result<u64, String> {
+fn number(bytes: &[u8], offset: u64, size: u64) -> Result<u64, Damage> {
     Ok(part(bytes, offset, size)?.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte)))
 }

@@ -2,48 +2,118 @@
 
 use wavecheck_plan::Plan;
 use wavecheck_toolchain::process::in_parallel;
-use wavecheck_toolchain::{self as toolchain, Build, Latitude, Source};
+use wavecheck_toolchain::{self as toolchain, BadInput, Build, Latitude, Source, validate_spirv};
 
-use crate::{Built, Error, Finding, Report, Script, Settings, verify};
+use crate::{Built, Class, Error, Failure, Finding, Kind, Report, Script, Settings, Variant, verify};
 
-/// Compiles a source for each build, and verifies the results. A build whose compiler crashes is a finding, and the
-/// others still run.
+/// Compiles a source for each build, and verifies the results. A build whose compiler crashes is a finding. Whatever
+/// becomes of one build, the others still run.
 pub fn cross(source: &Source, builds: &[Build], plan: Option<&Plan>, settings: &Settings) -> Report {
-    let compiled = in_parallel(builds, |build| Built::compile(source, build));
-    let (mut variants, mut latitude, mut unbuilt) = (Vec::new(), Latitude::default(), Report::default());
-    for (build, outcome) in std::iter::zip(builds, compiled) {
+    let baselines: Vec<Build> = builds.iter().filter_map(Build::without_passes).collect();
+    let [asked, unasked] =
+        [builds, &baselines].map(|builds| in_parallel(builds, |build| Built::compile(source, build)));
+    let (mut members, mut aside) = (Vec::new(), Report::default());
+    let is_any_built = asked.iter().any(Result::is_ok);
+    for (build, outcome) in std::iter::zip(builds, asked) {
         let name = name_among(build, builds);
-        let variant = match outcome {
+        match outcome {
             Ok(built) => {
-                latitude = latitude.union(built.latitude());
-                if let Built::Binary(compiled) = &built
-                    && !compiled.stderr.is_empty()
-                {
-                    unbuilt.warn(compiled.stderr.trim_end().into());
-                }
-                built.load(name.clone(), settings)
+                examine(&built, build, &name, settings, &mut aside);
+                members.push((name, built));
             }
-            Err(toolchain::Error::Crash(crash)) => {
-                unbuilt.findings.push(Finding::crash(name, &crash));
-                continue;
-            }
-            Err(error) => Err(error.into()),
-        };
-        match variant.map_err(|error| error.within(&name)) {
-            Ok(variant) => variants.push(variant),
-            Err(error @ Error::BadInput(_)) => return error.into(),
-            Err(error) => unbuilt.error = unbuilt.error.or(Some(error)),
+            Err(error) => match error.crash() {
+                Some(crash) => aside.findings.push(Finding::crash(name, crash)),
+                None if is_any_built && is_refusal(&error) => aside.stop(Error::from(Unbuildable(error)).within(name)),
+                // Every build has the same complaint about a source that none takes.
+                None if aside.error.is_some() && is_refusal(&error) => {}
+                None => aside.stop(error.within(name)),
+            },
         }
     }
-    if variants.is_empty() {
-        return unbuilt;
+    let mut extras = Vec::new();
+    for (build, outcome) in builds.iter().filter(|build| build.without_passes().is_some()).zip(unasked) {
+        let name = format!("{} {}", name_among(build, builds), build.what_a_baseline_lacks());
+        match outcome {
+            Err(error) if error.is_internal() => aside.stop(error),
+            Err(error) if is_any_built => aside.warn(format!("{name} is left out: {error}")),
+            Err(_) => {}
+            // Passes that changed nothing need no second opinion.
+            Ok(built) if members.iter().any(|(_, member)| member.is_same_binary(&built)) => {}
+            Ok(built) => extras.push((name, built)),
+        }
     }
+
     let script = plan.map_or(Script::MadeUp { source: &source.text }, Script::Plan);
-    let mut report = verify(variants, script, &latitude, settings);
-    report.findings.splice(..0, unbuilt.findings);
-    report.warnings.splice(..0, unbuilt.warnings);
-    report.error = report.error.or(unbuilt.error);
+    let mut report = compare(&[&members[..], &extras].concat(), script, settings);
+    if let Some(error) = report.error.clone().filter(|error| !extras.is_empty() && error.class() == Class::Unsupported)
+    {
+        // A build that nobody asked for must not cost the others their verdict.
+        let alone = compare(&members, script, settings);
+        if alone.error.is_none() && report.findings.is_empty() {
+            report = alone;
+            report.warn(format!("the builds without the passes are left out: {error}"));
+        }
+    }
+    report.findings.splice(..0, aside.findings);
+    report.warnings.splice(..0, aside.warnings);
+    aside.error.into_iter().for_each(|error| report.stop(error));
     report
+}
+
+fn compare(members: &[(String, Built)], script: Script, settings: &Settings) -> Report {
+    let latitude = members.iter().fold(Latitude::default(), |all, (_, built)| all.union(built.latitude()));
+    let load =
+        |(name, built): &(String, Built)| built.clone().load(name.clone(), settings).map_err(|it| it.within(name));
+    let (mut variants, mut errors): (Vec<Variant>, Vec<Error>) = Default::default();
+    for outcome in members.iter().map(load) {
+        match outcome {
+            Ok(variant) => variants.push(variant),
+            Err(error) => errors.push(error),
+        }
+    }
+    let mut report =
+        if variants.is_empty() { Report::default() } else { verify(variants, script, &latitude, settings) };
+    errors.into_iter().for_each(|error| report.stop(error));
+    report
+}
+
+/// Passes on what the tools said of a binary that they made, and what the validator says of it.
+pub fn examine(built: &Built, build: &Build, name: &str, settings: &Settings, report: &mut Report) {
+    let Built::Binary(compiled) = built else { return };
+    if !compiled.stderr.is_empty() {
+        report.warn(compiled.stderr.trim_end().into());
+    }
+    if !build.target.is_spirv() {
+        return;
+    }
+    match validate_spirv(&compiled.bytes, &build.options) {
+        Ok(None) => {}
+        Ok(Some(complaint)) if settings.checks.valid => report.findings.push(Finding {
+            kind: Kind::InvalidModule,
+            message: format!("spirv-val rejects the module: {complaint}"),
+            variants: vec![name.into()],
+            ..Finding::default()
+        }),
+        Ok(Some(complaint)) => report.warn(format!("{name}: spirv-val rejects the module: {complaint}")),
+        Err(toolchain::Error::BadInput(_)) if !settings.checks.valid => {}
+        Err(error) => report.stop(error.into()),
+    }
+}
+
+/// Whether a tool turned the source down.
+fn is_refusal(error: &Error) -> bool {
+    matches!(error.of_toolchain(), Some(toolchain::Error::BadInput(BadInput::Rejected { .. })))
+}
+
+/// One target's refusal of a source that another takes, and that is therefore no bad input.
+#[derive(Debug, thiserror::Error)]
+#[error("this target cannot build the source: {0}")]
+pub struct Unbuildable(Error);
+
+impl Failure for Unbuildable {
+    fn class(&self) -> Class {
+        Class::Unsupported
+    }
 }
 
 /// A build's target, with its level and toolchain if the other builds have others.

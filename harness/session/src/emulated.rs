@@ -1,5 +1,6 @@
 //! Binaries, run on wavecheck's own device.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use wavecheck_device::{self as device, Device, FindingKind, Garbage, GarbageSource, TraceFocus};
@@ -8,8 +9,8 @@ use wavecheck_plan::{Launch, Plan};
 
 use crate::compare::{self, View};
 use crate::{
-    Binary, Error, Executable, Executor, Finding, Kind, Outcome, Place, Pointers, Settings, Step, Value, Variant,
-    binary, bind, trace,
+    Binary, Error, Executable, Executor, Finding, Kind, Outcome, Place, Pointers, Reached, Settings, Step, Value,
+    Variant, binary, bind, trace,
 };
 
 impl Variant {
@@ -41,6 +42,13 @@ impl Emulated {
 impl Executable for Emulated {
     fn kernels(&self) -> &[Kernel] {
         &self.program.info().kernels
+    }
+
+    fn digest(&self) -> Option<u64> {
+        let mut hasher = DefaultHasher::new();
+        self.binaries.iter().for_each(|binary| binary.modules.hash(&mut hasher));
+        self.kernels().iter().for_each(|kernel| kernel.wave_size.hash(&mut hasher));
+        Some(hasher.finish())
     }
 
     fn warnings(&self) -> &[String] {
@@ -101,7 +109,7 @@ impl Machine {
         let allocate = |buffer: &wavecheck_plan::Buffer| {
             device
                 .allocate(&buffer.name, buffer.initial_bytes())
-                .map_err(|error| Error::from(error).within(&buffer.place.to_string()))
+                .map_err(|error| Error::from(error).within(&buffer.place))
         };
         let buffers: Vec<device::Buffer> = plan.buffers.iter().map(allocate).collect::<Result<_, _>>()?;
         let addresses: Vec<u64> = buffers.iter().map(|&buffer| device.address(buffer)).collect();
@@ -153,15 +161,15 @@ struct Run<'a> {
 
 impl Executor for Run<'_> {
     fn launch(&mut self, launch: &Launch) -> Result<Outcome, Error> {
+        let _span = tracing::info_span!("launch", kernel = launch.kernel).entered();
         let number = self.done;
         self.done += 1;
-        let ran = self.machine.launch(number).map_err(|error| error.within(&launch.place.to_string()))?;
+        let ran = self.machine.launch(number).map_err(|error| error.within(&launch.place))?;
         let mut outcome = Outcome {
             findings: ran.findings.iter().map(|finding| self.finding(finding)).collect(),
             stopped: !ran.completed,
             unsupported: ran.unsupported.map(|device::Unsupported { what, actor }| {
-                let at = actor.map(|actor| format!("\n  at {}", Place::from(&actor).site)).unwrap_or_default();
-                format!("{what}\n  in kernel {} ({}){at}", launch.kernel, launch.place)
+                Reached::new(what, launch, actor.map(|actor| actor.location.into()))
             }),
             output: String::from_utf8_lossy(&ran.output).into(),
             trace: ran.trace.iter().map(|step| trace::step(&**self.program, step)).collect(),
@@ -327,16 +335,6 @@ impl Run<'_> {
         };
         let guilty: Vec<&str> = GarbageSource::ALL.into_iter().filter(matters).map(name).collect();
         if guilty.is_empty() { "several kinds of undefined state together".into() } else { guilty.join(" and ") }
-    }
-}
-
-impl From<device::Error> for Error {
-    fn from(error: device::Error) -> Error {
-        match error {
-            device::Error::BadInput(error) => Error::BadInput(error.to_string()),
-            device::Error::Unsupported(refusal) => Error::Unsupported(refusal.to_string()),
-            device::Error::Internal(error) => Error::Unsupported(error.to_string()),
-        }
     }
 }
 

@@ -72,6 +72,7 @@ pub fn inspect(binary: &Binary, with_disassembly: bool, with_ir: bool) -> Result
             Err(LiftError::Unsupported(what)) => {
                 unsupported.push(Unsupported { message: what.to_string(), site: None })
             }
+            Err(LiftError::Internal(error)) => return Err(error.into()),
             Err(error) => warnings.push(error.to_string()),
         }
     }

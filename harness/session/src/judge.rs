@@ -6,7 +6,9 @@ use wavecheck_plan::{Buffer, Expect, Expected, Launch, Plan, Slice, Step, Type};
 use wavecheck_toolchain::Latitude;
 
 use crate::compare::{self, View};
-use crate::{Correction, Coverage, Error, Executor, Finding, Kind, Report, Settings, Trace, Variant};
+use crate::{
+    Class, Correction, Coverage, Error, Excuse, Executor, Failure, Finding, Kind, Report, Settings, Trace, Variant,
+};
 
 /// Finding the store behind a mismatch takes another run, so only this many get one.
 const EXPLAINED_FINDINGS: usize = 3;
@@ -32,7 +34,9 @@ pub fn judge(variants: &[Variant], plan: &Plan, latitude: &Latitude, settings: &
         variant.executable.warnings().iter().for_each(|warning| judge.report.warn(warning.clone()));
         match variant.executable.start(plan, settings) {
             Ok(executor) => judge.runs.push(Run { variant, executor, wave_size: None }),
-            Err(error @ Error::BadInput(_)) => return (judge.located(variant, error).into(), judge.latitude),
+            Err(error) if error.class() == Class::BadInput => {
+                return (judge.located(variant, error).into(), judge.latitude);
+            }
             Err(error) => judge.stop(judge.located(variant, error)),
         }
     }
@@ -50,6 +54,25 @@ pub fn judge(variants: &[Variant], plan: &Plan, latitude: &Latitude, settings: &
         }
     }
     judge.finish()
+}
+
+/// A disagreement that proves nothing.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Undecidable {
+    #[error("the kernel can see its wave size, and no two variants have the same one; add one that does")]
+    WaveSizes,
+    #[error(
+        "the variants differ in `{buffer}` by up to {ulps} ulp, which proves nothing, since {cause} lets results vary; \
+         say how much is allowed, as in `TOLERANCE: {buffer} within {} ulp`",
+        (*ulps).clamp(2, 64).next_power_of_two()
+    )]
+    Inexact { buffer: String, ulps: u64, cause: String },
+}
+
+impl Failure for Undecidable {
+    fn class(&self) -> Class {
+        Class::BadInput
+    }
 }
 
 struct Run<'a> {
@@ -78,7 +101,12 @@ impl Judge<'_> {
     }
 
     fn stop(&mut self, error: Error) {
-        self.report.error.get_or_insert(error);
+        self.report.stop(error);
+    }
+
+    /// Whether the variants that still run are more than copies of one binary.
+    fn has_two_opinions(&self) -> bool {
+        self.runs.iter().skip(1).any(|run| !run.variant.is_same_code(self.runs[0].variant))
     }
 
     fn launch(&mut self, launch: &Launch) {
@@ -99,7 +127,7 @@ impl Judge<'_> {
                 ..finding
             }));
             if let Some(what) = outcome.unsupported {
-                self.stop(self.located(run.variant, Error::Unsupported(what)));
+                self.stop(self.located(run.variant, what.into()));
             }
             if self.settings.trace.is_some() {
                 let (variant, statement) = (run.variant.name.clone(), launch.place.to_string());
@@ -123,8 +151,9 @@ impl Judge<'_> {
             classes.entry(run.wave_size.filter(|_| self.latitude.sees_wave_size)).or_default().push(run);
         }
         let is_each_alone = classes.len() > 1 && classes.len() == self.runs.len();
+        let has_two_opinions = self.has_two_opinions();
         let declared = self.plan.buffers.iter().take_while(|buffer| buffer.place.line <= launch.place.line);
-        for (index, buffer) in declared.enumerate().filter(|_| self.runs.len() > 1) {
+        for (index, buffer) in declared.enumerate().filter(|_| has_two_opinions) {
             let agree = |a: &[u8], b: &[u8]| compare::agree(buffer, a, b);
             let all_agree = compare::groups(&views(&self.runs, index), agree).len() == 1;
             if all_agree || !is_each_alone {
@@ -134,8 +163,8 @@ impl Judge<'_> {
                 continue;
             }
             if is_each_alone && self.plan.expects().next().is_none() {
-                let why = "the kernel can see its wave size, and no two variants have the same one; add one that does";
-                self.disagreements.push((index, Some(Err(Error::BadInput(format!("{}: {why}", launch.place))))));
+                let error = Error::from(Undecidable::WaveSizes).within(&launch.place);
+                self.disagreements.push((index, Some(Err(error))));
             }
             for class in classes.values() {
                 let views = views(class.iter().copied(), index);
@@ -163,13 +192,9 @@ impl Judge<'_> {
                     .iter()
                     .map(move |view| ty.steps_between(ty.load(views[0].bytes, index), ty.load(view.bytes, index)))
             });
-            let most = distances.max().unwrap_or(0);
-            return Err(Error::BadInput(format!(
-                "{}: the variants differ in `{name}` by up to {most} ulp, which proves nothing, since {cause} lets results \
-                 vary; say how much is allowed, as in `TOLERANCE: {name} within {} ulp`",
-                launch.place,
-                most.clamp(2, 64).next_power_of_two(),
-            )));
+            let ulps = distances.max().unwrap_or(0);
+            let why = Undecidable::Inexact { buffer: name.clone(), ulps, cause: cause.clone() };
+            return Err(Error::from(why).within(&launch.place));
         }
         let difference = compare::difference(buffer, differing.clone(), groups, buffer.tolerance);
         let has_reference = |group: &&Vec<View>| group.iter().any(|view| view.is_reference);
@@ -184,9 +209,7 @@ impl Judge<'_> {
         } else {
             format!("the host contradicts {}", blamed.join(", "))
         };
-        let is_nan = |view: &View, index| f32::from_bits(ty.load(view.bytes, index) as u32).is_nan();
-        let only_nans = ty == Type::U32 && differing.clone().all(|index| views.iter().all(|view| is_nan(view, index)));
-        Ok(Finding {
+        let mut finding = Finding {
             kind: Kind::Mismatch,
             message: format!("{who} on {} of the {} elements of `{name}`", difference.count, buffer.count),
             variants: blamed,
@@ -195,9 +218,12 @@ impl Judge<'_> {
             buffer: Some(name.clone()),
             index: difference.indices.first().map(|&index| index as i64),
             difference: Some(difference),
-            notes: only_nans.then(|| ONLY_NANS.into()).into_iter().collect(),
             ..Finding::default()
-        })
+        };
+        if let Some(ty) = compare::only_nans(buffer, views) {
+            finding.add_excuse(Excuse::OnlyNans(ty));
+        }
+        Ok(finding)
     }
 
     fn expect(&mut self, expect: &Expect) {
@@ -223,7 +249,8 @@ impl Judge<'_> {
         let expected = failures().take(difference.indices.len()).map(|(_, bits)| bits);
         difference.sides.insert(0, compare::side(buffer, vec!["expected".into()], expected));
 
-        let all_agree = views.len() > 1 && compare::groups(&views, |a, b| compare::agree(buffer, a, b)).len() == 1;
+        let all_agree =
+            self.has_two_opinions() && compare::groups(&views, |a, b| compare::agree(buffer, a, b)).len() == 1;
         if all_agree {
             self.report.corrections.extend(corrections(expect, ty, views[0].bytes));
         }
@@ -285,12 +312,14 @@ impl Judge<'_> {
                 None => {}
             }
         }
+        let approximated = Vec::from_iter(self.coverage.approximated.iter().cloned()).join(", ");
+        let mismatches = self.report.findings.iter_mut().filter(|finding| finding.kind == Kind::Mismatch);
+        for mismatch in mismatches.filter(|_| !approximated.is_empty()) {
+            mismatch.notes.push(format!("these ran, and hardware only approximates them: {approximated}"));
+        }
         (Report { coverage: Some(self.coverage), ..self.report }, self.latitude)
     }
 }
-
-/// The note on a mismatch that may be none, if the buffer's type is wrong.
-pub const ONLY_NANS: &str = "read as f32, every differing element is a NaN on all sides";
 
 fn views<'r, 'a: 'r>(runs: impl IntoIterator<Item = &'r Run<'a>>, buffer: usize) -> Vec<View<'r>> {
     let view = |run: &'r Run| View {

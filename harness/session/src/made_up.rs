@@ -6,13 +6,36 @@ use std::path::Path;
 use wavecheck_ir::{Kernel, Param, ParamKind};
 use wavecheck_plan::{Plan, Syntax, Type};
 
-use crate::{Error, Variant, names};
+use crate::{Class, Error, Excuse, Failure, Kind, Variant, names};
 
 const GROUPS: u32 = 2;
 const GROUP_SIZE: u32 = 64;
 /// Enough for a kernel that treats a buffer as a square whose side is its count of work-items.
 const ELEMENTS: u32 = (GROUPS * GROUP_SIZE).pow(2);
 const SHARED_BYTES: u32 = 4096;
+
+/// Why a made-up plan gives no verdict.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum BadGuess {
+    #[error("there is no plan, and no kernel to make one up for")]
+    NoKernel,
+    #[error("no plan could be made up ({0}); write one")]
+    Unwritable(wavecheck_plan::Error),
+    #[error("{UNSUITED}: it faults in every variant ({}: {message}). {ADVICE}", kind.name())]
+    Faults { kind: Kind, message: String },
+    #[error("{UNSUITED}: the variants differ, but {0}. {ADVICE}")]
+    Excused(Excuse),
+}
+
+const UNSUITED: &str = "the made-up plan does not suit the kernel";
+const ADVICE: &str =
+    "Write a plan, perhaps starting from that one, and give it with --plan or in the source's comments";
+
+impl Failure for BadGuess {
+    fn class(&self) -> Class {
+        Class::BadInput
+    }
+}
 
 /// Makes up a plan for the kernels of the first variant, and gives its text too. `source` may tell their types.
 pub fn plan(variants: &[Variant], source: &str, seed: u64) -> Result<(Plan, String), Error> {
@@ -30,8 +53,7 @@ pub fn plan(variants: &[Variant], source: &str, seed: u64) -> Result<(Plan, Stri
         write_kernel(&mut text, name, &views.collect::<Vec<_>>(), source, &prefix, seed);
     }
     let parsed = Plan::parse(&text, Path::new("<made-up plan>"), Syntax::Bare);
-    let parsed = parsed.map_err(|error| Error::BadInput(format!("no plan could be made up ({error}); write one")))?;
-    Ok((parsed.ok_or_else(|| Error::BadInput("there is no plan, and no kernel to make one up for".into()))?, text))
+    Ok((parsed.map_err(BadGuess::Unwritable)?.ok_or(BadGuess::NoKernel)?, text))
 }
 
 /// Writes buffers and launches for a kernel, of which `views` are the descriptions in each variant.

@@ -28,7 +28,7 @@ fn demangled(symbol: &str, options: DemangleOptions) -> Option<String> {
 }
 
 /// The index of the kernel that a plan calls `name`: its symbol, or its demangled name with or without parameters.
-pub fn find(kernels: &[Kernel], name: &str) -> Result<usize, String> {
+pub fn find(kernels: &[Kernel], name: &str) -> Result<usize, Unknown> {
     if let Some(index) = kernels.iter().position(|kernel| kernel.name == name) {
         return Ok(index);
     }
@@ -41,18 +41,40 @@ pub fn find(kernels: &[Kernel], name: &str) -> Result<usize, String> {
     };
     match (0..kernels.len()).filter(answers).collect::<Vec<_>>()[..] {
         [index] => Ok(index),
-        [] if kernels.is_empty() => Err(format!("there is no kernel `{name}`, nor any other")),
         [] => {
             let mut known: Vec<(bool, String)> =
                 kernels.iter().map(|kernel| (kernel.is_entry_point, readable(&kernel.name))).collect();
             known.sort_by_cached_key(|(is_entry_point, known)| (!is_entry_point, strsim::levenshtein(known, name)));
-            let nearest: Vec<&str> = known.iter().take(8).map(|(_, known)| known.as_str()).collect();
-            let more = if known.len() > nearest.len() { ", ..." } else { "" };
-            Err(format!("there is no kernel `{name}`; there is {}{more}", nearest.join(", ")))
+            Err(Unknown::Absent { name: name.into(), known: known.into_iter().map(|(_, known)| known).collect() })
         }
         ref several => {
             let signatures: Vec<String> = several.iter().filter_map(|&index| signature(&kernels[index].name)).collect();
-            Err(format!("`{name}` could be any of {}; write one of those", signatures.join(", ")))
+            Err(Unknown::Ambiguous { name: name.into(), signatures })
         }
+    }
+}
+
+/// A name that is not that of exactly one kernel.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Unknown {
+    /// The most likely of the `known` names come first.
+    #[error("there is no kernel `{name}`{}", others(known))]
+    Absent { name: String, known: Vec<String> },
+    #[error("`{name}` could be any of {}; write one of those", signatures.join(", "))]
+    Ambiguous { name: String, signatures: Vec<String> },
+}
+
+fn others(known: &[String]) -> String {
+    const SHOWN: usize = 8;
+    match known.len() {
+        0 => ", nor any other".into(),
+        1..=SHOWN => format!("; there is {}", known.join(", ")),
+        _ => format!("; there is {}, ...", known[..SHOWN].join(", ")),
+    }
+}
+
+impl crate::Failure for Unknown {
+    fn class(&self) -> crate::Class {
+        crate::Class::BadInput
     }
 }

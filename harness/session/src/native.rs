@@ -8,7 +8,7 @@ use wavecheck_ir::layout::AddressMap;
 use wavecheck_ir::{Kernel, Param, ParamKind};
 use wavecheck_plan::{Buffer, Launch, Plan};
 
-use crate::{Error, Executable, Executor, Finding, Kind, Outcome, Pointers, Settings, Value, Variant, bind};
+use crate::{Error, Executable, Executor, Finding, Kind, Outcome, Pointers, Reached, Settings, Value, Variant, bind};
 
 /// How long a launch may take, unless `--timeout` says.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -98,10 +98,7 @@ impl Executor for host::Run {
                 let trap = Finding { kind: Kind::Trap, message: "the kernel trapped".into(), ..Finding::default() };
                 Outcome { findings: vec![trap], ..stopped }
             }
-            Err(Stop::CannotRun(why)) => Outcome {
-                unsupported: Some(format!("{why}\n  in kernel {} ({})", launch.kernel, launch.place)),
-                ..stopped
-            },
+            Err(stop) => Outcome { unsupported: Some(Reached::new(stop, launch, None)), ..stopped },
         })
     }
 

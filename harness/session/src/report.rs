@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use wavecheck_ir::Location;
 use wavecheck_toolchain::Crash;
 
-use crate::{Error, Step};
+use crate::{Class, Error, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -16,6 +16,7 @@ pub enum Verdict {
     Finding = 1,
     BadInput = 2,
     Unsupported = 3,
+    InternalError = 4,
 }
 
 /// Everything that a command found out.
@@ -49,10 +50,11 @@ pub struct Report {
 impl Report {
     /// A finding stands even if something else could not be run.
     pub fn verdict(&self) -> Verdict {
-        match self.error {
+        match self.error.as_ref().map(Error::class) {
             _ if !self.findings.is_empty() => Verdict::Finding,
-            Some(Error::BadInput(_)) => Verdict::BadInput,
-            Some(Error::Unsupported(_)) => Verdict::Unsupported,
+            Some(Class::BadInput | Class::Compiler) => Verdict::BadInput,
+            Some(Class::Unsupported) => Verdict::Unsupported,
+            Some(Class::Machine | Class::Internal) => Verdict::InternalError,
             None => Verdict::Pass,
         }
     }
@@ -70,7 +72,17 @@ impl Report {
             .expect("a report has only strings for keys")
     }
 
-    pub(crate) fn warn(&mut self, warning: String) {
+    /// Records what stopped a variant. The gravest such error decides the verdict, and the others become warnings.
+    pub fn stop(&mut self, error: Error) {
+        let lesser = match &mut self.error {
+            Some(first) if first.class() < error.class() => std::mem::replace(first, error),
+            Some(_) => error,
+            None => return self.error = Some(error),
+        };
+        self.warn(lesser.to_string());
+    }
+
+    pub fn warn(&mut self, warning: String) {
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
@@ -98,7 +110,7 @@ pub struct Trace {
 }
 
 /// New text for some bytes of the plan's file.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Correction {
     pub span: std::ops::Range<usize>,
     pub text: String,
@@ -146,6 +158,7 @@ kinds! {
     AbiViolation "abi-violation",
     UndefinedValue "undefined-value",
     CompilerCrash "compiler-crash",
+    InvalidModule "invalid-module",
 }
 
 impl Kind {
@@ -194,12 +207,30 @@ pub struct Finding {
     pub history: Vec<Step>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// Why a mismatch may be none. It is among the notes too.
+    #[serde(skip)]
+    pub excuse: Option<Excuse>,
     /// Whether [`Report::corrections`] would remove it.
     #[serde(skip)]
     pub is_correctable: bool,
 }
 
+/// An innocent explanation of a mismatch.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Excuse {
+    /// The buffer's type may be wrong, and hide that the elements are NaNs of this one.
+    #[error("read as {0}, every differing element is a NaN on all sides")]
+    OnlyNans(wavecheck_plan::Type),
+    #[error("these values depend on undefined state in {}: {cause}", variants.join(", "))]
+    Undefined { variants: Vec<String>, cause: String },
+}
+
 impl Finding {
+    pub fn add_excuse(&mut self, excuse: Excuse) {
+        self.notes.push(excuse.to_string());
+        self.excuse.get_or_insert(excuse);
+    }
+
     /// The finding for a compiler that crashed while it built `variant`.
     pub fn crash(variant: String, crash: &Crash) -> Finding {
         let notes = vec![format!("the command was: {}", crash.command)];

@@ -31,17 +31,20 @@ pub struct Checks {
     pub abi: bool,
     pub races: bool,
     pub undefined: bool,
+    /// Whether SPIR-V that `spirv-val` rejects is a finding, and not just a warning.
+    pub valid: bool,
 }
 
 impl Checks {
-    pub const NONE: Checks = Checks { waits: false, abi: false, races: false, undefined: false };
+    pub const NONE: Checks = Checks { waits: false, abi: false, races: false, undefined: false, valid: false };
 
-    fn switches(&mut self) -> [(&'static str, &mut bool); 4] {
+    fn switches(&mut self) -> [(&'static str, &mut bool); 5] {
         [
             ("waits", &mut self.waits),
             ("abi", &mut self.abi),
             ("races", &mut self.races),
             ("undefined", &mut self.undefined),
+            ("valid", &mut self.valid),
         ]
     }
 
@@ -60,13 +63,14 @@ impl Default for Checks {
 impl FromStr for Checks {
     type Err = String;
 
-    /// Reads `NAME[,NAME]`, `all` or `none`.
+    /// Reads `NAME[,NAME]`, `all` or `none`. `all` is those that watch a run, since `valid` needs another tool.
     fn from_str(list: &str) -> Result<Checks, String> {
         let mut checks = Checks::NONE;
         for word in list.split(',').map(str::trim).filter(|word| *word != "none") {
-            let named = checks.switches().into_iter().filter(|(name, _)| word == *name || word == "all");
+            let named =
+                checks.switches().into_iter().filter(|(name, _)| word == *name || word == "all" && *name != "valid");
             if named.map(|(_, on)| *on = true).count() == 0 {
-                return Err(format!("`{word}` is not waits, abi, races, undefined, all or none"));
+                return Err(format!("`{word}` is not waits, abi, races, undefined, valid, all or none"));
             }
         }
         Ok(checks)

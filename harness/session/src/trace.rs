@@ -20,30 +20,43 @@ pub struct Step {
     /// The lanes that took part, in hexadecimal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mask: Option<String>,
-    /// Each as `NAME = BITS`, or as `NAME = [LANE: BITS, ...]` when several lanes are traced.
-    pub values: Vec<String>,
+    pub values: Vec<Written>,
+}
+
+/// What a step put in a register or in memory. It prints as `NAME = BITS`, or as `NAME = [LANE: BITS, ...]` when
+/// several lanes are traced.
+#[derive(Clone, Debug)]
+pub struct Written(pub TraceValue);
+
+impl fmt::Display for Written {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let TraceValue { name, lanes, .. } = &self.0;
+        if let [(_, bits)] = lanes[..] {
+            return write!(f, "{name} = {bits:#x}");
+        }
+        let each: Vec<String> = lanes.iter().map(|(lane, bits)| format!("{}: {bits:#x}", lane.unwrap_or(0))).collect();
+        write!(f, "{name} = [{}]", each.join(", "))
+    }
+}
+
+impl Serialize for Written {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
 }
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mask = self.mask.iter().map(|mask| format!("lanes {mask}"));
-        let effects: Vec<String> = self.values.iter().cloned().chain(mask).collect();
+        let effects: Vec<String> = self.values.iter().map(Written::to_string).chain(mask).collect();
         write!(f, "{:<64} ; {}", self.site.to_string(), effects.join(", "))
     }
 }
 
 pub fn step(program: &dyn Program, step: &TraceStep) -> Step {
-    let value = |TraceValue { name, lanes, .. }: &TraceValue| match lanes[..] {
-        [(_, bits)] => format!("{name} = {bits:#x}"),
-        _ => {
-            let each: Vec<String> =
-                lanes.iter().map(|(lane, bits)| format!("{}: {bits:#x}", lane.unwrap_or(0))).collect();
-            format!("{name} = [{}]", each.join(", "))
-        }
-    };
     let mask = step.mask.map(|mask| format!("{mask:#x}"));
     // A frontend's own bookkeeping has names that start with a dot.
-    let values = step.values.iter().filter(|value| !value.name.starts_with('.')).map(value).collect();
+    let values = step.values.iter().filter(|value| !value.name.starts_with('.')).cloned().map(Written).collect();
     let mut site = Site::from(program.describe(step.origin));
     if step.number == 0 {
         // What the launch sets up has no instruction of its own, so it shares the first one's step.
@@ -61,31 +74,18 @@ pub fn feeding(program: &dyn Program, trace: &[TraceStep], address: u64) -> Vec<
         wanted.extend(step.inputs.iter().filter(|_| is_wanted));
         is_wanted
     };
-    let mut chain: Vec<Step> = Vec::new();
+    let (mut chain, mut read_from_launch) = (Vec::new(), BTreeSet::new());
     for feeder in trace.iter().rev().filter(feeds).take(MOST_FEEDERS) {
         let mut step = step(program, feeder);
         if feeder.number == 0 && feeder.stored.is_empty() {
-            keep_named_values(&mut step, &chain);
+            // A launch sets dozens of registers, some of them twice.
+            step.values.reverse();
+            step.values.retain(|value| read_from_launch.remove(&value.0.name));
+            step.values.reverse();
         }
+        read_from_launch.extend(&feeder.preloaded);
         chain.extend(Some(step).filter(|step| feeder.number != 0 || !step.values.is_empty()));
     }
     chain.reverse();
     chain
-}
-
-/// A launch sets dozens of registers. This keeps the last value of each one that the `later` steps, which come
-/// last first, name before they write it.
-fn keep_named_values(first: &mut Step, later: &[Step]) {
-    let mut named = BTreeSet::new();
-    for step in later {
-        let mut words: Vec<&str> = step.site.instruction.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        for (written, _) in step.values.iter().filter_map(|value| value.split_once(" = ")) {
-            named.remove(written);
-            words.iter().position(|word| *word == written).map(|at| words.remove(at));
-        }
-        named.extend(words);
-    }
-    first.values.reverse();
-    first.values.retain(|value| value.split_once(" = ").is_some_and(|(name, _)| named.remove(name)));
-    first.values.reverse();
 }

@@ -4,12 +4,19 @@ use wavecheck_ir::Kernel;
 use wavecheck_plan::{Launch, Plan};
 use wavecheck_toolchain::Latitude;
 
-use crate::{Error, Finding, Place, Settings, Step};
+use crate::{Class, Error, Failure, Finding, Place, Settings, Site, Step};
 
 pub struct Variant {
     /// What reports call it.
     pub name: String,
     pub executable: Box<dyn Executable>,
+}
+
+impl Variant {
+    /// Whether the two are the same bytes, run in the same way.
+    pub fn is_same_code(&self, other: &Variant) -> bool {
+        self.executable.digest().is_some_and(|digest| other.executable.digest() == Some(digest))
+    }
 }
 
 /// Code that can run plans.
@@ -19,6 +26,11 @@ pub trait Executable {
     /// Whether it is the one to believe when variants disagree.
     fn is_reference(&self) -> bool {
         false
+    }
+
+    /// A hash of its code, if that is a binary. Comparing two variants that have the same one proves nothing.
+    fn digest(&self) -> Option<u64> {
+        None
     }
 
     /// Rules that the code breaks, though its meaning is plain.
@@ -62,7 +74,7 @@ pub struct Outcome {
     /// Whether the buffers can no longer be believed, as after a fault.
     pub stopped: bool,
     /// What the launch stopped at, if wavecheck cannot run that.
-    pub unsupported: Option<String>,
+    pub unsupported: Option<Reached>,
     pub trace: Vec<Step>,
     /// What the kernel printed.
     pub output: String,
@@ -72,4 +84,30 @@ pub struct Outcome {
     pub wave_size: Option<u32>,
     /// What the code that ran leaves to the target.
     pub latitude: Latitude,
+}
+
+/// Something that a launch came to, and that cannot be run.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(
+    "{what}\n  in kernel {kernel} ({statement}){}",
+    site.as_ref().map(|site| format!("\n  at {site}")).unwrap_or_default()
+)]
+pub struct Reached {
+    /// The instruction, mode or function, as whatever runs the variant names it.
+    pub what: String,
+    pub kernel: String,
+    pub statement: wavecheck_plan::Place,
+    pub site: Option<Site>,
+}
+
+impl Reached {
+    pub fn new(what: impl ToString, launch: &Launch, site: Option<Site>) -> Reached {
+        Reached { what: what.to_string(), kernel: launch.kernel.clone(), statement: launch.place.clone(), site }
+    }
+}
+
+impl Failure for Reached {
+    fn class(&self) -> Class {
+        Class::Unsupported
+    }
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use wavecheck_plan::Plan;
 use wavecheck_toolchain::Latitude;
 
-use crate::judge::{ONLY_NANS, judge};
-use crate::{Checks, Error, Kind, Report, Settings, Variant, made_up};
+use crate::judge::judge;
+use crate::made_up::{self, BadGuess};
+use crate::{Checks, Error, Excuse, Kind, Report, Settings, Variant};
 
 /// What to run.
 #[derive(Clone, Copy)]
@@ -20,6 +21,25 @@ pub enum Script<'a> {
 
 /// Runs a plan on each variant, and compares them if there are several.
 pub fn verify(variants: Vec<Variant>, script: Script, latitude: &Latitude, settings: &Settings) -> Report {
+    let _span = tracing::info_span!("verify", variants = variants.len()).entered();
+    let copies = copies(&variants);
+    let mut report = follow(variants, script, latitude, settings);
+    report.warnings.extend(copies);
+    report
+}
+
+/// A warning that names the variants which are the same code as an earlier one.
+fn copies(variants: &[Variant]) -> Option<String> {
+    let pair = |(nth, copy): (usize, &Variant)| {
+        let first = variants[..nth].iter().find(|first| first.is_same_code(copy))?;
+        Some(format!("{} and {}", first.name, copy.name))
+    };
+    let pairs: Vec<String> = variants.iter().enumerate().filter_map(pair).collect();
+    (!pairs.is_empty())
+        .then(|| format!("comparing identical binaries proves nothing, and these are the same: {}", pairs.join("; ")))
+}
+
+fn follow(variants: Vec<Variant>, script: Script, latitude: &Latitude, settings: &Settings) -> Report {
     let source = match script {
         Script::Plan(plan) => return judge_fairly(variants, plan, latitude, settings),
         Script::MadeUp { source } => source,
@@ -30,14 +50,10 @@ pub fn verify(variants: Vec<Variant>, script: Script, latitude: &Latitude, setti
     };
     let mut report = judge_fairly(variants, &plan, latitude, settings);
     if let Some(why) = why_the_guess_was_wrong(&report) {
-        let advice =
-            "Write a plan, perhaps starting from that one, and give it with --plan or in the source's comments";
-        report = Error::BadInput(format!("the made-up plan does not suit the kernel: {why}. {advice}")).into();
+        report = Error::from(why).into();
     }
     Report { made_up_plan: Some(text), ..report }
 }
-
-const UNDEFINED: &str = "these values depend on undefined state";
 
 /// Judges, and looks for innocent explanations of a disagreement.
 fn judge_fairly(mut variants: Vec<Variant>, plan: &Plan, latitude: &Latitude, settings: &Settings) -> Report {
@@ -58,9 +74,10 @@ fn judge_fairly(mut variants: Vec<Variant>, plan: &Plan, latitude: &Latitude, se
                 .findings
                 .iter()
                 .filter(|cause| cause.kind == Kind::UndefinedValue && cause.buffer == mismatch.buffer);
-            mismatch
-                .notes
-                .extend(causes.map(|cause| format!("{UNDEFINED} in {}: {}", cause.variants.join(", "), cause.message)));
+            let excuses: Vec<Excuse> = causes
+                .map(|cause| Excuse::Undefined { variants: cause.variants.clone(), cause: cause.message.clone() })
+                .collect();
+            excuses.into_iter().for_each(|excuse| mismatch.add_excuse(excuse));
         }
     }
     report
@@ -87,7 +104,7 @@ fn with_every_wave_size(variants: Vec<Variant>) -> Vec<Variant> {
 }
 
 /// Why the findings of a made-up plan say more about the plan than about the code, if they do.
-fn why_the_guess_was_wrong(report: &Report) -> Option<String> {
+fn why_the_guess_was_wrong(report: &Report) -> Option<BadGuess> {
     let faults = || {
         let of_any_kernel = [Kind::Mismatch, Kind::MissingWait, Kind::AbiViolation];
         report.findings.iter().filter(move |finding| !of_any_kernel.contains(&finding.kind))
@@ -95,12 +112,8 @@ fn why_the_guess_was_wrong(report: &Report) -> Option<String> {
     let variants = &report.coverage.as_ref()?.variants;
     if variants.iter().all(|variant| faults().any(|fault| fault.variants.contains(variant))) {
         let fault = faults().next()?;
-        return Some(format!("it faults in every variant ({}: {})", fault.kind.name(), fault.message));
+        return Some(BadGuess::Faults { kind: fault.kind, message: fault.message.clone() });
     }
-    let mut excuses = report
-        .findings
-        .iter()
-        .map(|finding| finding.notes.iter().find(|note| *note == ONLY_NANS || note.starts_with(UNDEFINED)));
-    let first = excuses.next()??;
-    excuses.all(|excuse| excuse.is_some()).then(|| format!("the variants differ, but {first}"))
+    let first = report.findings.first()?.excuse.clone()?;
+    report.findings.iter().all(|finding| finding.excuse.is_some()).then_some(BadGuess::Excused(first))
 }

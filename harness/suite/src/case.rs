@@ -1,17 +1,19 @@
 //! Running one test, and judging it.
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use wavecheck_toolchain::process::{Deadline, quote};
+use wavecheck_toolchain::scratch::Scratch;
 
 use crate::discover::Test;
 use crate::machine::Machine;
 use crate::script::{Script, Skip};
 use crate::shell::{Exit, Shell, State};
-use crate::{BLESS_LOG_VARIABLE, BLESS_VARIABLE, Options, Record, Status};
+use crate::{BLESS_LOG_VARIABLE, BLESS_VARIABLE, Options, PLAN_LOG_VARIABLE, Record, Status};
 
 /// The exit status with which `wavecheck` reports a finding.
 const FINDING: Exit = Exit::Status(1);
@@ -67,8 +69,7 @@ impl Case {
     }
 
     fn attempt(&self, number: u32) -> Result<Attempt, String> {
-        let unwritable = |error| format!("cannot make a scratch folder: {error}");
-        let scratch = tempfile::Builder::new().prefix("wavecheck-test-").tempdir().map_err(unwritable)?;
+        let mut scratch = Scratch::new("wavecheck-test-").map_err(|fault| fault.to_string())?;
         let script = self.script(scratch.path())?;
         if let Some(reason) = self.reason_to_ignore(&script).filter(|_| !self.is_forced) {
             return Ok(Attempt::Final(self.record(Status::Ignored, reason.into())));
@@ -82,6 +83,9 @@ impl Case {
         if let Some(log) = &bless_log {
             state.environment.extend([(BLESS_VARIABLE.into(), "1".into()), (BLESS_LOG_VARIABLE.into(), log.into())]);
         }
+        let plan_log = scratch.path().join(".plans");
+        state.environment.remove(std::ffi::OsStr::new(PLAN_LOG_VARIABLE));
+        state.environment.extend(script.first_expect.map(|_| (PLAN_LOG_VARIABLE.into(), plan_log.clone().into())));
         let (deadline, wavecheck) = (&Deadline::after(self.time_limit()), &*self.options.wavecheck);
         let mut shell = Shell {
             state,
@@ -90,8 +94,17 @@ impl Case {
             transcript: String::new(),
             warnings: Vec::new(),
             lacks_a_verdict: false,
+            met_internal_error: false,
         };
-        let (status, message) = self.judge(&script, &mut shell);
+        let (mut status, mut message) = self.judge(&script, &mut shell);
+        if let Some(line) = script.first_expect.filter(|_| !self.was_plan_read(&plan_log) && status == Status::Passed) {
+            status = Status::Broken;
+            message = format!(
+                "{}:{line}: no RUN line reads this EXPECT, so it checks nothing; add `RUN: wavecheck cross %s`, or give \
+                 `--plan %s` to `wavecheck run`\n",
+                self.test.path.display()
+            );
+        }
         if status == Status::ExpectedFailure && shell.lacks_a_verdict {
             let why = "it fails as expected, but because wavecheck met bad input or something unsupported";
             shell.warnings.push(format!("{}: warning: {why}\n", self.test.path.display()));
@@ -110,10 +123,21 @@ impl Case {
         }
         *if record.status.is_failure() { &mut record.message } else { &mut record.notes } += &warnings.concat();
         record.notes.extend(bless_log.and_then(|log| std::fs::read_to_string(log).ok()));
-        if status.is_failure() && std::fs::read_dir(&scratch).is_ok_and(|mut files| files.next().is_some()) {
-            record.message += &format!("its files are kept in {}\n", scratch.keep().display());
+        if status.is_failure() && std::fs::read_dir(scratch.path()).is_ok_and(|mut files| files.next().is_some()) {
+            scratch.keep();
+            record.message += &format!("its files are kept in {}\n", scratch.path().display());
         }
         Ok(Attempt::Final(record))
+    }
+
+    /// Whether the log names the test, or a file that the test made and that may be a copy of it. The log is removed.
+    fn was_plan_read(&self, log: &Path) -> bool {
+        let entries = std::fs::read(log).unwrap_or_default();
+        let _ = std::fs::remove_file(log);
+        let [own, scratch] =
+            [&self.test.path, &log.with_file_name(".")].map(|it| it.canonicalize().unwrap_or_default());
+        let paths = entries.split(|&byte| byte == 0).map(|entry| Path::new(std::ffi::OsStr::from_bytes(entry)));
+        paths.into_iter().any(|path| path == own || path.starts_with(&scratch) || path.starts_with("/dev"))
     }
 
     /// Runs the lines up to the first that fails.
@@ -123,6 +147,8 @@ impl Case {
             let outcome = shell.run(list);
             let (status, what) = match &outcome {
                 _ if shell.deadline.has_passed() => (Status::TimedOut, self.timed_out()),
+                // Neither `not` nor XFAIL can have meant that.
+                _ if shell.met_internal_error => (Status::Broken, "wavecheck or the machine failed".into()),
                 Ok(Exit::SUCCESS) => continue,
                 // A plan that could not run says nothing about the compiler.
                 Ok(exit) if script.is_plan_only && *exit != FINDING => (Status::Broken, "the plan did not run".into()),

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use crate::{BadConfig, Error};
+
 pub const FILE_NAME: &str = "wavecheck.toml";
 
 #[derive(Debug, Deserialize)]
@@ -41,25 +43,25 @@ impl Default for Config {
 
 impl Config {
     /// The settings in force in a folder: those of the nearest file in it or above it.
-    pub fn governing(folder: &Path) -> Result<Config, String> {
+    pub fn governing(folder: &Path) -> Result<Config, Error> {
         Ok(folder.ancestors().find_map(Config::within).transpose()?.unwrap_or_default())
     }
 
     /// The settings of the file in this very folder.
-    pub fn within(folder: &Path) -> Option<Result<Config, String>> {
+    pub fn within(folder: &Path) -> Option<Result<Config, Error>> {
         let path = Some(folder.join(FILE_NAME)).filter(|path| path.is_file())?;
-        let text = std::fs::read_to_string(&path).map_err(|error| error.to_string());
-        let config = text.and_then(|text| Config::parse(&text)).map_err(|why| format!("{}: {why}", path.display()));
+        let config = std::fs::read_to_string(&path).map_err(BadConfig::from).and_then(|text| Config::parse(&text));
+        let config = config.map_err(|problem| Error::Config { path, problem: problem.into() });
         Some(config.map(|config| Config { root: Some(folder.into()), ..config }))
     }
 
-    fn parse(text: &str) -> Result<Config, String> {
-        let config: Config = toml::from_str(text).map_err(|error| error.to_string().trim_end().to_owned())?;
+    fn parse(text: &str) -> Result<Config, BadConfig> {
+        let config: Config = toml::from_str(text)?;
         if !(config.timeout > 0.0 && config.timeout <= 1e9) {
-            return Err(format!("`timeout` must be a positive number of seconds, not {}", config.timeout));
+            return Err(BadConfig::Timeout(config.timeout));
         }
         if let Some(name) = config.substitutions.keys().find(|name| name.len() < 2 || !name.starts_with('%')) {
-            return Err(format!("the substitution `{name}` must be a `%` and a name, as in \"%{{{name}}}\""));
+            return Err(BadConfig::Substitution(name.clone()));
         }
         Ok(config)
     }

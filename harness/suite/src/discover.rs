@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use walkdir::WalkDir;
 
+use crate::Error;
 use crate::config::Config;
 
 #[derive(Clone)]
@@ -18,10 +19,10 @@ pub struct Test {
 }
 
 /// The tests in some files and folders, each once. A file that is named is a test whatever its suffix.
-pub fn discover(paths: &[PathBuf]) -> Result<Vec<Test>, String> {
+pub fn discover(paths: &[PathBuf]) -> Result<Vec<Test>, Error> {
     let mut tests = Vec::new();
     for given in paths {
-        let unreadable = |error: std::io::Error| format!("cannot read {}: {error}", given.display());
+        let unreadable = |cause| Error::File { action: "read", path: given.clone(), cause };
         let is_folder = given.metadata().map_err(unreadable)?.is_dir();
         let folder = if is_folder { given.clone() } else { given.with_file_name(".") };
         let folder = folder.canonicalize().map_err(unreadable)?;
@@ -31,7 +32,7 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<Test>, String> {
             None => search(&folder, config.clone())?,
         };
         if found.is_empty() {
-            return Err(format!("{} holds no test: no file in it has one of the suite's suffixes", given.display()));
+            return Err(Error::NoTest(given.clone()));
         }
         let root = config.root.as_ref().unwrap_or(&folder);
         tests.extend(found.into_iter().map(|(path, config)| Test { name: name(&path, root), path, config }));
@@ -46,7 +47,7 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<Test>, String> {
     Ok(tests)
 }
 
-fn search(folder: &Path, config: Arc<Config>) -> Result<Vec<(PathBuf, Arc<Config>)>, String> {
+fn search(folder: &Path, config: Arc<Config>) -> Result<Vec<(PathBuf, Arc<Config>)>, Error> {
     let mut found = Vec::new();
     // The settings of each folder on the way down.
     let mut configs = vec![config];
@@ -57,7 +58,7 @@ fn search(folder: &Path, config: Arc<Config>) -> Result<Vec<(PathBuf, Arc<Config
             // Editors leave dangling links, and a link to a folder above holds nothing new.
             Err(error) if error.loop_ancestor().is_some() => continue,
             Err(error) if error.path().is_some_and(|path| is_stray_link(path, &configs[0])) => continue,
-            Err(error) => return Err(error.to_string()),
+            Err(error) => return Err(error.into()),
         };
         configs.truncate(entry.depth());
         let (config, name) = (configs[entry.depth() - 1].clone(), entry.file_name().to_string_lossy());

@@ -6,14 +6,14 @@ use crate::{Record, Results, Status};
 
 const NAME: &str = "wavecheck";
 
-pub fn junit_xml(results: &Results) -> Result<String, String> {
+pub fn junit_xml(results: &Results) -> String {
     let mut suite = TestSuite::new(NAME);
     suite.add_test_cases(results.records.iter().map(test_case));
     suite.add_properties(results.llvm.iter().map(|llvm| ("llvm", llvm.as_str())));
     suite.set_time(results.records.iter().map(|record| record.time).sum());
     let mut report = Report::new(NAME);
     report.add_test_suite(suite);
-    report.to_string().map_err(|error| error.to_string())
+    report.to_string().expect("writing to a string does not fail")
 }
 
 fn test_case(Record { name, status, message, notes, time }: &Record) -> TestCase {

@@ -8,6 +8,7 @@ mod condition;
 mod config;
 mod directives;
 mod discover;
+mod error;
 mod junit;
 mod libtest;
 mod machine;
@@ -20,6 +21,7 @@ mod substitute;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use error::{BadConfig, BadSave, Error};
 pub use junit::junit_xml;
 pub use libtest::{LibtestFlags, run};
 pub use results::{Change, Changes, Record, Results, Saved, Status};
@@ -46,6 +48,8 @@ pub struct Options {
 pub const BLESS_VARIABLE: &str = "WAVECHECK_BLESS";
 /// Names a file to which it then adds the diff, since its output may go down a pipe.
 pub const BLESS_LOG_VARIABLE: &str = "WAVECHECK_BLESS_LOG";
+/// Names a file to which a `wavecheck` in a RUN line adds the path of each plan that it reads, and a NUL.
+pub const PLAN_LOG_VARIABLE: &str = "WAVECHECK_PLAN_LOG";
 
 /// The words of each command in a test's RUN lines, with no substitution made.
 pub fn commands_as_written(text: &str) -> Vec<Vec<std::ffi::OsString>> {

@@ -7,7 +7,7 @@ use libtest_mimic::{Arguments, Completion, Trial};
 use crate::case::Case;
 use crate::discover::discover;
 use crate::machine::Machine;
-use crate::{Options, Results, Status};
+use crate::{Error, Options, Results, Status};
 
 /// libtest's flags. It takes any number of filters, where libtest-mimic takes one.
 #[derive(clap::Parser)]
@@ -34,13 +34,16 @@ impl LibtestFlags {
 }
 
 /// Finds the tests and runs them. Their progress and failures are printed on the way, as libtest prints them.
-pub fn run(options: Options, flags: &LibtestFlags) -> Result<Results, String> {
+pub fn run(options: Options, flags: &LibtestFlags) -> Result<Results, Error> {
     let mut arguments = flags.arguments.clone();
     if arguments.test_threads.is_some_and(|threads| !(1..=1024).contains(&threads)) {
-        return Err("--test-threads must be from 1 to 1024".into());
+        return Err(Error::Threads);
     }
     if let Some(path) = &arguments.logfile {
-        std::fs::File::create(path).map_err(|error| format!("cannot write {path}: {error}"))?;
+        std::fs::File::create(path).map_err(|cause| Error::File { action: "write", path: path.into(), cause })?;
+    }
+    if !arguments.list {
+        wavecheck_toolchain::scratch::probe().map_err(wavecheck_toolchain::Error::from)?;
     }
     let tests = discover(&options.paths)?;
     let (machine, options) = (Arc::new(Machine::new(&options)?), Arc::new(options));

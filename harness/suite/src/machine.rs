@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use wavecheck_toolchain::{Llvm, find_on_path};
+use wavecheck_toolchain::{Llvm, find_on_path, tool};
 
 use crate::condition::Features;
-use crate::{BLESS_LOG_VARIABLE, BLESS_VARIABLE, Options};
+use crate::{BLESS_LOG_VARIABLE, BLESS_VARIABLE, Error, Options};
 
 /// The oldest version that has a feature such as `llvm-15+`.
 const OLDEST_LLVM: u32 = 10;
@@ -26,8 +26,8 @@ pub struct Machine {
 
 impl Machine {
     /// It is no error to have no LLVM, but it is one to name an LLVM that is not there.
-    pub fn new(options: &Options) -> Result<Machine, String> {
-        let named = options.llvm.as_deref().map(Llvm::named).transpose().map_err(|error| error.to_string())?;
+    pub fn new(options: &Options) -> Result<Machine, Error> {
+        let named = options.llvm.as_deref().map(Llvm::named).transpose()?;
         let llvm = named.or_else(|| Llvm::installed().into_iter().next());
         let mut environment: BTreeMap<OsString, OsString> = std::env::vars_os().collect();
         for own in [BLESS_VARIABLE, BLESS_LOG_VARIABLE, "WAVECHECK_STRICT"] {
@@ -62,9 +62,8 @@ impl Machine {
     pub fn clang_headers(&self) -> &Path {
         self.clang_headers.get_or_init(|| {
             let clang = self.llvm.as_ref().and_then(|llvm| llvm.tool("clang").ok());
-            let output = clang.and_then(|clang| Command::new(clang).arg("-print-resource-dir").output().ok());
-            let printed = output.map(|output| output.stdout).unwrap_or_default();
-            Path::new(String::from_utf8_lossy(&printed).trim_end()).join("include")
+            let ask = |clang| tool::run(Command::new(clang).arg("-print-resource-dir"), &Default::default()).ok();
+            Path::new(clang.and_then(ask).map(|printed| printed.stdout).unwrap_or_default().trim_end()).join("include")
         })
     }
 }

@@ -70,8 +70,12 @@ fn missing_for_a_build(args: &[&str], chosen: Option<&Llvm>) -> Option<String> {
     }
     let lists: Vec<String> = values("--target").collect();
     let targets: Vec<Target> = lists.iter().flat_map(|list| list.split(',')).filter_map(|it| it.parse().ok()).collect();
-    toolchains.iter().find_map(|llvm| match targets.iter().find(|target| !llvm.supports(target)) {
+    let is_there = |llvm: &Llvm, target: &Target| {
+        let any_will_do = matches!(target, Target::Khronos { .. }) && values("--llvm").next().is_none();
+        llvm.supports(target) || any_will_do && Llvm::installed().iter().any(|other| other.supports(target))
+    };
+    toolchains.iter().find_map(|llvm| match targets.iter().find(|target| !is_there(llvm, target)) {
         Some(target) => Some(format!("a back end for {target}, which LLVM {llvm} lacks")),
-        None => missing_tool("clang", Some(llvm)).filter(|_| names_a_file(args, &["hip", "cl"])),
+        None => missing_tool("clang", Some(llvm)).filter(|_| names_a_file(args, &["hip", "cl", "cu", "cpp", "c"])),
     })
 }

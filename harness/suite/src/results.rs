@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::BadSave;
+
 const SCHEMA: u32 = 1;
 
 pub struct Results {
@@ -70,9 +72,9 @@ pub struct Saved {
 }
 
 impl Saved {
-    pub fn parse(text: &str) -> Result<Saved, String> {
-        let saved: Saved = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|it| it.to_string())?;
-        if saved.schema == SCHEMA { Ok(saved) } else { Err(format!("its schema is {}, not {SCHEMA}", saved.schema)) }
+    pub fn parse(text: &str) -> Result<Saved, BadSave> {
+        let saved: Saved = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+        if saved.schema == SCHEMA { Ok(saved) } else { Err(BadSave::Schema { found: saved.schema, known: SCHEMA }) }
     }
 
     pub fn to_json(&self) -> String {

@@ -28,6 +28,8 @@ pub struct Script {
     pub xfail: Option<String>,
     pub retries: u32,
     pub is_plan_only: bool,
+    /// The line of its first EXPECT, if some command ought to read that.
+    pub first_expect: Option<usize>,
     pub warnings: Vec<String>,
 }
 
@@ -64,6 +66,12 @@ impl Script {
         let as_warning = |Mistake { line, message }| Mistake { line, message: format!("warning: {message}\n") };
         script.warnings.extend(std::mem::take(&mut header.near_misses).into_iter().map(as_warning).map(located));
         let prefixes = script.prefixes(&header);
+        // The command that reads the plan may be in a branch that is not taken here.
+        let may_be_elsewhere =
+            |directive: &Directive| directive.text.contains("%if") && directive.text.contains("wavecheck");
+        if !prefixes.contains("EXPECT") && !header.script.iter().any(may_be_elsewhere) {
+            script.first_expect = wavecheck_plan::first_expect(&text, Syntax::of(&test.path, &text));
+        }
         let name = test.path.to_string_lossy();
         script.warnings.extend(wavecheck_filecheck::unused_prefixes(&name, &text, |it| prefixes.contains(it)));
         Ok(script)
@@ -103,7 +111,7 @@ impl Script {
         });
         drop(commands);
         let retries = header.retries.unwrap_or(0);
-        Ok(Script { lines, skip, xfail, retries, is_plan_only: false, warnings: Vec::new() })
+        Ok(Script { lines, skip, xfail, retries, is_plan_only: false, first_expect: None, warnings: Vec::new() })
     }
 
     /// Whatever could be a FileCheck prefix in use. The header counts too, for the `%if` branches not taken here.

@@ -4,32 +4,27 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::device_libs::{self, Libraries};
-use crate::{Build, Error, Job, Language, Product, Source, Target, file_error, generic_pointers, portable};
-
-macro_rules! headers {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../include/hip/", $name)))),*] };
-}
-
-/// What stands in for ROCm's headers.
-const HIP_HEADERS: [(&str, &str); 8] = headers![
-    "hip_runtime.h",
-    "hip_runtime_api.h",
-    "hip_fp16.h",
-    "hip_vector_types.h",
-    "wavecheck_target.h",
-    "wavecheck_atomics.h",
-    "wavecheck_math.h",
-    "wavecheck_warp.h"
-];
+use crate::hip::Mending;
+use crate::{
+    BadInput, Build, Error, Job, Language, Product, Source, Target, Unsupported, generic_pointers, portable, tool,
+};
 
 impl Job<'_> {
     /// What clang makes of HIP or OpenCL C before any pass runs, with no library linked in.
     pub fn source_to_bare_ir(&self, source: &Source) -> Result<Product, Error> {
-        self.step(&mut self.clang_command(source, &["-Xclang", "-disable-llvm-passes"], &[])?, "ll")
+        Ok(self.first_attempt(source, &["-Xclang", "-disable-llvm-passes"])?.0)
+    }
+
+    fn first_attempt(&self, source: &Source, extra: &[&str]) -> Result<(Product, Mending), Error> {
+        let clang = || self.clang_command(source, extra, &[]);
+        match source.language {
+            Language::Hip => self.mended(source, clang),
+            _ => Ok((self.step(&mut clang()?, "ll")?, Mending::default())),
+        }
     }
 
     pub(crate) fn clang(&self, source: &Source, extra: &[&str]) -> Result<Product, Error> {
-        let mut ir = self.step(&mut self.clang_command(source, extra, &[])?, "ll")?;
+        let (mut ir, mending) = self.first_attempt(source, extra)?;
         let mut text = ir.text()?;
         if self.build.target.is_spirv() {
             if let Some(sized) = portable::size_dynamic_shared_memory(&text) {
@@ -39,20 +34,20 @@ impl Job<'_> {
             && let Some(wanted) = device_libs::first_missing(&text, source.language)
         {
             // The libraries take longer to read than most kernels take to compile, so they are a second attempt.
-            let path = source.path.display();
-            let missing = |name: &str, why: &str| Error::BadInput(format!("{path} calls the built-in {name}, {why}"));
+            let missing = |name, problem| BadInput::BuiltIn { path: source.path.clone(), name, problem };
             let libraries =
-                Libraries::find(&self.build.llvm, source.language).map_err(|advice| missing(&wanted, &advice))?;
+                Libraries::find(&self.build.llvm, source.language).map_err(|problem| missing(wanted, problem))?;
             let mut files = libraries.files(self.build, gpu, source.language);
             if let (Language::OpenCl, Some(built_ins)) = (source.language, files.first()) {
                 files.splice(..0, self.generic_pointer_forwarders(&text, built_ins)?);
             }
-            ir = self.step(&mut self.clang_command(source, extra, &files)?, "ll")?;
+            ir = self.step(mending.apply(&mut self.clang_command(source, extra, &files)?), "ll")?;
             text = ir.text()?;
             if let Some(wanted) = device_libs::first_missing(&text, source.language) {
-                return Err(missing(&wanted, &format!("which is not in {libraries}")));
+                return Err(missing(wanted, libraries.lack()).into());
             }
         }
+        ir.stderr += &mending.warning();
         Ok(ir)
     }
 
@@ -63,9 +58,8 @@ impl Job<'_> {
             return Ok(None);
         }
         let mut nm = self.tool("llvm-nm")?;
-        let listed = nm.args(["--defined-only", "--just-symbol-name"]).arg(library).output();
-        let symbols = listed.map_err(file_error("list the names in", library))?.stdout;
-        let forwarders = generic_pointers::forwarders(&declarations, &String::from_utf8_lossy(&symbols));
+        let listed = tool::run(nm.args(["--defined-only", "--just-symbol-name"]).arg(library), &self.build.options)?;
+        let forwarders = generic_pointers::forwarders(&declarations, &listed.stdout);
         let module = self.write("ll", &format!("target triple = \"{}\"\n{forwarders}", self.build.target.triple()))?;
         Ok(Some(self.step(self.tool("llvm-as")?.arg(module), "bc")?.path))
     }
@@ -74,7 +68,7 @@ impl Job<'_> {
         let Build { target, opt, options, .. } = self.build;
         let mut clang = self.tool("clang")?;
         if *target == Target::Host {
-            return Err(Error::Unsupported("the host target runs a source, and has no binary".into()));
+            return Err(Unsupported::NoBinary(Target::Host).into());
         } else if source.language == Language::Hip {
             self.hip_flags(&mut clang)?;
         } else {
@@ -95,15 +89,10 @@ impl Job<'_> {
     }
 
     fn hip_flags(&self, clang: &mut Command) -> Result<(), Error> {
-        let include = self.folder().join("include");
-        let hip = include.join("hip");
-        std::fs::create_dir_all(&hip).map_err(file_error("write", &hip))?;
-        for (name, text) in HIP_HEADERS {
-            std::fs::write(hip.join(name), text).map_err(file_error("write", &hip))?;
-        }
+        let include = self.hip_headers()?;
         clang.args(["-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output", "-nogpulib", "-nogpuinc"]);
         clang.args(["-std=c++17", "-fdeclspec", "-fuse-cuid=none", "-isystem"]).arg(include);
-        match &self.build.target {
+        match self.build.target.dialect() {
             Target::Amdgpu(gpu) => clang.arg(format!("--offload-arch={}", gpu.target_id())),
             Target::AmdgcnSpirv => clang.args(["--offload-arch=amdgcnspirv", "-use-spirv-backend"]),
             Target::Spirv32 => clang.args(["--offload=spirv32", "--target=i386-unknown-linux-gnu", "-ffreestanding"]),

@@ -1,9 +1,8 @@
 //! The bitcode libraries that hold HIP's maths and OpenCL's built-ins for AMDGPU.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::{Build, Gpu, Language, Llvm, portable};
+use crate::{Build, Gpu, Language, LibraryProblem, Llvm, portable};
 
 pub enum Libraries {
     /// The directory of ROCm's device libraries.
@@ -13,12 +12,11 @@ pub enum Libraries {
 }
 
 impl Libraries {
-    /// The libraries for a language, or the end of a sentence that says how to get them.
-    pub fn find(llvm: &Llvm, language: Language) -> Result<Libraries, String> {
+    /// The libraries for a language.
+    pub fn find(llvm: &Llvm, language: Language) -> Result<Libraries, LibraryProblem> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         if let Some(named) = variable("WAVECHECK_DEVICE_LIBS") {
-            let refuse = || format!("but WAVECHECK_DEVICE_LIBS names {}, which has no ocml.bc", named.display());
-            return Libraries::at(&named, language).ok_or_else(refuse);
+            return Libraries::at(&named, language).ok_or(LibraryProblem::WrongVariable(named));
         }
         let data_home = variable("XDG_DATA_HOME").or_else(|| Some(variable("HOME")?.join(".local/share")));
         let prefixes = [
@@ -35,13 +33,16 @@ impl Libraries {
             .into_iter()
             .chain(rocm)
             .chain(["/usr/lib/clc", "/usr/lib64/clc", "/usr/share/clc"].map(PathBuf::from));
-        places.find_map(|place| Libraries::at(&place, language)).ok_or_else(|| {
-            let or_libclc = if language == Language::OpenCl { ", or install libclc (libclc-22 on Debian)" } else { "" };
-            format!(
-                "which on AMDGPU needs ROCm's device libraries: install rocm-device-libs (from ROCm or conda-forge) \
-                 and set WAVECHECK_DEVICE_LIBS to the directory of its ocml.bc{or_libclc}"
-            )
-        })
+        let problem = LibraryProblem::NotInstalled { libclc_would_do: language == Language::OpenCl };
+        places.find_map(|place| Libraries::at(&place, language)).ok_or(problem)
+    }
+
+    /// What to say of a built-in that they do not have.
+    pub fn lack(self) -> LibraryProblem {
+        match self {
+            Libraries::Rocm(directory) => LibraryProblem::NotInRocm(directory),
+            Libraries::Libclc(file) => LibraryProblem::NotInLibclc(file),
+        }
     }
 
     fn at(directory: &Path, language: Language) -> Option<Libraries> {
@@ -88,15 +89,6 @@ impl Llvm {
     }
 }
 
-impl fmt::Display for Libraries {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Libraries::Rocm(directory) => write!(f, "the device libraries in {}", directory.display()),
-            Libraries::Libclc(file) => write!(f, "{}; ROCm's device libraries have more", file.display()),
-        }
-    }
-}
-
 /// The first built-in that clang's output uses and does not define.
 pub fn first_missing(ir: &str, language: Language) -> Option<String> {
     let declarations = ir.lines().filter(|line| line.starts_with("declare ") || line.contains(" = external "));
@@ -105,5 +97,5 @@ pub fn first_missing(ir: &str, language: Language) -> Option<String> {
         ["__ocml_", "__ockl_", "__oclc_", "__printf_alloc"].iter().any(|prefix| name.starts_with(prefix))
             || language == Language::OpenCl && name.starts_with("_Z")
     })?;
-    Some(format!("`{}`", portable::unmangled(name).unwrap_or(name)))
+    Some(portable::unmangled(name).unwrap_or(name).into())
 }

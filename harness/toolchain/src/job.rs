@@ -1,14 +1,14 @@
 //! The steps from a source to a binary.
 
 use std::cell::Cell;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 
-use tempfile::TempDir;
-
-use crate::process::{Deadline, shell_line};
-use crate::{Build, Crash, Error, Language, Latitude, Opt, Source, Target, assemble_spirv, file_error, portable};
+use crate::scratch::Scratch;
+use crate::{
+    BadInput, Build, Error, Language, Latitude, MachineFault, Opt, Source, Target, Unsupported, assemble_spirv,
+    portable, tool,
+};
 
 /// SPIR-V extensions that ordinary compute code needs, each with the first LLVM that knows it by this name.
 const SPIRV_EXTENSIONS: [(&str, u32); 23] = [
@@ -37,14 +37,13 @@ const SPIRV_EXTENSIONS: [(&str, u32); 23] = [
     ("SPV_ALTERA_arbitrary_precision_integers", 22),
 ];
 
-/// What a tool says when the fault is its own. GlobalISel gives up on valid IR with a plain exit.
-const CRASH_MARKS: [&str; 4] =
-    ["\nStack dump:", "failed due to signal", "LLVM ERROR: unable to ", "LLVM ERROR: cannot select"];
+/// Intrinsics that the translator has no rule for become calls, which the loader knows.
+const TRANSLATOR_FLAGS: [&str; 2] = ["--spirv-ext=+all", "--spirv-allow-unknown-intrinsics=llvm."];
 
 /// A build at work in a scratch folder. Each step writes a new file there, which lasts as long as the job.
 pub struct Job<'a> {
     pub build: &'a Build,
-    folder: TempDir,
+    folder: Scratch,
     files: Cell<u32>,
 }
 
@@ -57,7 +56,7 @@ pub struct Product {
 
 impl Product {
     pub fn bytes(&self) -> Result<Vec<u8>, Error> {
-        std::fs::read(&self.path).map_err(file_error("read", &self.path))
+        Ok(std::fs::read(&self.path).map_err(MachineFault::scratch(&self.path))?)
     }
 
     pub fn text(&self) -> Result<String, Error> {
@@ -94,6 +93,7 @@ impl<'a> Job<'a> {
         source: &Source,
         link: fn(&Self, &Path) -> Result<Product, Error>,
     ) -> Result<Compiled, Error> {
+        let _span = tracing::info_span!("compile", build = %self.build).entered();
         let mut latitude = Latitude::default();
         let mut stderr = String::new();
         let mut path_of = |product: Product| {
@@ -107,8 +107,7 @@ impl<'a> Job<'a> {
             }
             (Language::AmdgpuAssembly, Target::Amdgpu(_)) => path_of(self.assemble(source)?),
             (Language::SpirvAssembly | Language::AmdgpuAssembly, target) => {
-                let path = source.path.display();
-                return Err(Error::BadInput(format!("{path} is assembly, and not of a kind that {target} takes")));
+                return Err(BadInput::OtherAssembly { path: source.path.clone(), target: target.clone() }.into());
             }
             _ => {
                 let ir = self.source_to_ir(source, &[])?;
@@ -134,11 +133,14 @@ impl<'a> Job<'a> {
             Language::LlvmText => source.text.clone(),
             Language::Bitcode => self.step(self.tool("llvm-dis")?.arg(&source.path), "ll")?.text()?,
             Language::AmdgpuAssembly | Language::SpirvAssembly => {
-                return Err(Error::BadInput(format!("{} is assembly, so it has no IR", source.path.display())));
+                return Err(BadInput::NoIr(source.path.clone()).into());
             }
         };
+        if self.build.target == Target::Host {
+            return Err(Unsupported::NoBinary(Target::Host).into());
+        }
         let retargeted = portable::retarget(&text, self.build)
-            .map_err(|why| Error::Unsupported(format!("{}: {why}", source.path.display())))?;
+            .map_err(|obstacle| Unsupported::NotPortable { path: source.path.clone(), obstacle })?;
         let path = self.write("ll", &retargeted.text)?;
         if !retargeted.needs_own_layout {
             return Ok(Product { path, stderr: String::new() });
@@ -171,7 +173,17 @@ impl<'a> Job<'a> {
 
     /// Runs `llc`, and gives an object unless `llc_args` ask for something else.
     pub fn codegen(&self, ir: &Path, llc_args: &[&str]) -> Result<Product, Error> {
+        if matches!(self.build.target, Target::Khronos { .. }) {
+            return self.translate(ir);
+        }
         self.step(self.llc_command(llc_args)?.arg(ir), "o")
+    }
+
+    /// Runs the Khronos translator, which reads only bitcode and takes the module's own triple for its target.
+    fn translate(&self, ir: &Path) -> Result<Product, Error> {
+        let mut translator = Command::new(self.build.llvm.translator()?);
+        let bitcode = self.step(self.ir_tool("opt")?.arg(ir), "bc")?;
+        self.step(translator.args(TRANSLATOR_FLAGS).arg(bitcode.path), "spv")
     }
 
     /// That command, with no input or output yet.
@@ -201,7 +213,12 @@ impl<'a> Job<'a> {
         if self.build.target.is_spirv() {
             return Ok(Product { path: object.into(), stderr: String::new() });
         }
-        self.step(Command::new(self.build.llvm.linker()?).arg("-shared").arg(object), "co")
+        let link = |flags: &[&str]| self.step(Command::new(self.build.llvm.linker()?).args(flags).arg(object), "co");
+        match link(&["-shared"]) {
+            // llc takes `dso_local` at its word, but leaves the symbol for the linker to think it can be preempted.
+            Err(Error::BadInput(BadInput::Rejected { .. })) => link(&["-shared", "-Bsymbolic"]),
+            outcome => outcome,
+        }
     }
 
     fn assemble(&self, source: &Source) -> Result<Product, Error> {
@@ -240,7 +257,7 @@ impl<'a> Job<'a> {
     /// Writes a new file in the scratch folder.
     pub fn write(&self, extension: &str, text: &str) -> Result<PathBuf, Error> {
         let path = self.fresh_path(extension);
-        std::fs::write(&path, text).map_err(file_error("write", &path))?;
+        std::fs::write(&path, text).map_err(MachineFault::scratch(&path))?;
         Ok(path)
     }
 
@@ -249,56 +266,26 @@ impl<'a> Job<'a> {
         let Build { llvm, target, options, .. } = self.build;
         let path = self.fresh_path(extension);
         // A tool that crashes leaves its reproducers in the temporary directory.
-        let outcome = run(command.arg("-o").arg(&path).env("TMPDIR", self.folder()), options);
+        let outcome = tool::run(command.arg("-o").arg(&path).env("TMPDIR", self.folder()), options);
         let said = match &outcome {
-            Ok(stderr) | Err(Error::Crash(Crash { stderr, .. }) | Error::BadInput(stderr)) => stderr,
-            Err(Error::Unsupported(_)) => "",
+            Ok(printed) => &printed.stderr,
+            Err(Error::Machine(fault)) => return Err(fault.clone().into()),
+            Err(error) => error.stderr(),
         };
+        if outcome.is_err() && !self.folder().is_dir() {
+            return Err(MachineFault::scratch(self.folder())(std::io::ErrorKind::NotFound.into()).into());
+        }
         // llc only warns about an unknown processor, and then compiles for another.
         if said.contains("is not a recognized processor") || outcome.is_err() && !llvm.supports(target) {
-            return Err(Error::BadInput(format!("LLVM {llvm} cannot compile for {target}")));
+            llvm.check()?;
+            return Err(BadInput::NoBackEnd { llvm: llvm.to_string(), target: target.clone() }.into());
         }
-        Ok(Product { path, stderr: outcome? })
+        Ok(Product { path, stderr: outcome?.stderr })
     }
 }
 
-/// Runs a tool under the time limit, and gives its standard error.
-pub(crate) fn run(command: &mut Command, options: &crate::Options) -> Result<String, Error> {
-    let line = shell_line(command);
-    if let Some(log) = &options.log {
-        log(&line);
-    }
-    let program = PathBuf::from(command.get_program());
-    let tool = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let deadline = Deadline::after(options.time_limit);
-    // Symbolising a crash takes seconds, and reduction meets hundreds.
-    let Output { status, stderr, .. } =
-        deadline.output(command.env("LLVM_DISABLE_SYMBOLIZATION", "1")).map_err(file_error("run", &program))?;
-    let stderr = String::from_utf8_lossy(&stderr).into_owned();
-    let reason = if status.success() {
-        return Ok(stderr);
-    } else if deadline.has_passed() {
-        format!("it did not finish in {} s", options.time_limit.as_secs_f64())
-    } else if status.signal().is_some() || CRASH_MARKS.iter().any(|mark| stderr.contains(mark)) {
-        let is_reason = |line: &&str| {
-            ["Assertion", "LLVM ERROR", "UNREACHABLE", "Bad machine code", "error in backend"]
-                .iter()
-                .any(|mark| line.contains(mark))
-        };
-        stderr.lines().find(is_reason).map_or_else(|| status.to_string(), str::to_owned)
-    } else {
-        return Err(Error::BadInput(format!("{tool} failed:\n{}", stderr.trim_end())));
-    };
-    let pass = stderr.rsplit_once("Running pass ").and_then(|(_, rest)| Some(rest.split(['\'', '"']).nth(1)?.into()));
-    Err(Error::Crash(Crash { tool, reason, pass, command: line, stderr }))
-}
-
-/// Puts the user's file in place of our copy of it, whose lines have the same numbers.
+/// Lines have the same numbers in our copy of a source only if no tool has printed it.
 fn name_the_source(error: Error, copy: &Path, source: &Source) -> Error {
-    match error {
-        Error::BadInput(message) if matches!(source.language, Language::LlvmText | Language::AmdgpuAssembly) => {
-            Error::BadInput(message.replace(&*copy.to_string_lossy(), &source.path.to_string_lossy()))
-        }
-        other => other,
-    }
+    let is_copy = matches!(source.language, Language::LlvmText | Language::AmdgpuAssembly);
+    if is_copy { error.naming(copy, &source.path) } else { error }
 }

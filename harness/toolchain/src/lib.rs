@@ -5,26 +5,33 @@
 
 mod clang;
 mod device_libs;
+mod error;
 mod generic_pointers;
+mod hip;
+mod host_code;
 pub mod ir_writer;
+mod janitor;
 mod job;
 mod latitude;
 mod llvm;
 mod portable;
 pub mod process;
+pub mod scratch;
 mod source;
 mod spirv_text;
 mod target;
+pub mod tool;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use error::{BadInput, Crash, Error, LibraryProblem, MachineFault, Obstacle, Outside, Unsupported};
 pub use job::{Compiled, Job, Product};
 pub use latitude::Latitude;
 pub use llvm::{Llvm, find_on_path};
 pub use source::{Language, Source};
-pub use spirv_text::{assemble_spirv, is_spirv_text};
+pub use spirv_text::{assemble_spirv, is_spirv_text, validate_spirv};
 pub use target::{Gpu, Opt, Target};
 
 /// Reading and rewriting LLVM IR as text.
@@ -42,6 +49,18 @@ pub struct Build {
 }
 
 impl Build {
+    /// The same build with no `--passes`, if it has some. Every build that runs a wrong pass agrees on its mistake.
+    pub fn without_passes(&self) -> Option<Build> {
+        let options = Options { passes: None, ..self.options.clone() };
+        (self.options.passes.is_some() && self.target != Target::Host).then(|| Build { options, ..self.clone() })
+    }
+
+    /// What tells that build's name from this one's.
+    pub fn what_a_baseline_lacks(&self) -> String {
+        let brief = self.options.passes.as_deref().filter(|passes| passes.len() <= 24);
+        format!("without {}", brief.unwrap_or("the passes"))
+    }
+
     /// The flags of the command line that select this build's toolchain, target and level.
     pub fn flags(&self) -> [String; 6] {
         let (target, opt, llvm) = (self.target.to_string(), self.opt.to_string(), self.llvm.to_string());
@@ -76,9 +95,12 @@ pub struct Options {
 impl Options {
     pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(300);
 
-    fn scratch_folder(&self) -> Result<tempfile::TempDir, Error> {
-        let folder = tempfile::Builder::new().prefix("wavecheck-").disable_cleanup(self.log.is_some()).tempdir();
-        folder.map_err(file_error("write in", &std::env::temp_dir()))
+    fn scratch_folder(&self) -> Result<scratch::Scratch, MachineFault> {
+        let mut folder = scratch::Scratch::new("wavecheck-")?;
+        if self.log.is_some() {
+            folder.keep();
+        }
+        Ok(folder)
     }
 }
 
@@ -93,46 +115,4 @@ impl Default for Options {
             log: None,
         }
     }
-}
-
-/// Why there is no binary.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    /// A wrong source or flag, or a missing tool.
-    #[error("{0}")]
-    BadInput(String),
-    /// Something that wavecheck cannot build.
-    #[error("{0}")]
-    Unsupported(String),
-    /// The compiler is at fault.
-    #[error("{0}")]
-    Crash(Crash),
-}
-
-/// A tool that crashed or never finished.
-#[derive(Clone, Debug)]
-pub struct Crash {
-    /// `llc`, `clang` and so on.
-    pub tool: String,
-    /// The assertion, fatal error, signal or time limit, in one line.
-    pub reason: String,
-    /// The pass that the stack dump names.
-    pub pass: Option<String>,
-    pub command: String,
-    pub stderr: String,
-}
-
-impl fmt::Display for Crash {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} crashed", self.tool)?;
-        if let Some(pass) = &self.pass {
-            write!(f, " in pass '{pass}'")?;
-        }
-        write!(f, ": {}", self.reason)
-    }
-}
-
-/// Names the file in an input or output error.
-fn file_error(action: &str, path: &std::path::Path) -> impl FnOnce(std::io::Error) -> Error {
-    move |error| Error::BadInput(format!("cannot {action} {}: {error}", path.display()))
 }

@@ -5,8 +5,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use crate::{Error, Target};
+use crate::process::Deadline;
+use crate::{BadInput, Error, Target, tool};
+
+/// How long `llc --version` may take. A debug build on a network disk needs seconds.
+const VERSION_TIME_LIMIT: Duration = Duration::from_secs(20);
 
 /// The `bin` directory of an LLVM build.
 #[derive(Clone, Debug)]
@@ -15,7 +20,7 @@ pub struct Llvm {
     /// How the command line names it: a major version or a directory.
     name: String,
     /// What `llc --version` prints. Asking takes tens of milliseconds, so it is done late and once.
-    banner: Arc<OnceLock<String>>,
+    banner: Arc<OnceLock<Result<String, Error>>>,
 }
 
 impl Llvm {
@@ -24,11 +29,7 @@ impl Llvm {
         let from_environment = std::env::var("WAVECHECK_LLVM").ok().filter(|name| !name.is_empty());
         match name.or(from_environment.as_deref()) {
             Some(name) => Llvm::named(name),
-            None => Llvm::installed().into_iter().next().ok_or_else(|| {
-                let advice =
-                    "install it (on Debian: apt-get install clang-22 lld-22 llvm-22) or name a build with --llvm DIR";
-                Error::BadInput(format!("no LLVM was found; {advice}"))
-            }),
+            None => Llvm::installed().into_iter().next().ok_or(BadInput::NoLlvm.into()),
         }
     }
 
@@ -37,13 +38,11 @@ impl Llvm {
         if let Ok(major) = name.parse::<u32>() {
             let installed = Llvm::installed();
             return installed.iter().find(|llvm| llvm.major() == major).cloned().ok_or_else(|| {
-                let found: Vec<_> = installed.iter().map(|llvm| llvm.major().to_string()).collect();
-                let found = if found.is_empty() { "none".into() } else { found.join(", ") };
-                Error::BadInput(format!("LLVM {major} is not installed (found: {found})"))
+                BadInput::NoSuchVersion { major, found: installed.iter().map(Llvm::major).collect() }.into()
             });
         }
         let bin = [Path::new(name), &Path::new(name).join("bin")].into_iter().find_map(Llvm::at);
-        bin.ok_or_else(|| Error::BadInput(format!("{name} is not an LLVM toolchain: there is no llc in it")))
+        bin.ok_or_else(|| BadInput::NotAToolchain(name.into()).into())
     }
 
     fn at(directory: &Path) -> Option<Llvm> {
@@ -83,9 +82,25 @@ impl Llvm {
 
     /// What `llc --version` prints.
     pub fn banner(&self) -> &str {
+        self.asked().as_deref().unwrap_or_default()
+    }
+
+    /// Fails if `llc --version` could not be had, which is then why the toolchain seems to have no back end.
+    pub fn check(&self) -> Result<(), Error> {
+        self.asked().as_ref().map(drop).map_err(Error::clone)
+    }
+
+    fn asked(&self) -> &Result<String, Error> {
         self.banner.get_or_init(|| {
-            let output = Command::new(self.bin.join("llc")).arg("--version").output();
-            output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
+            let (llc, deadline) = (self.bin.join("llc"), Deadline::after(VERSION_TIME_LIMIT));
+            let output = deadline.output(Command::new(&llc).arg("--version"));
+            let output = output.map_err(|cause| tool::not_started(&llc, cause))?;
+            if deadline.has_passed() {
+                return Err(BadInput::Unresponsive { llc, limit: VERSION_TIME_LIMIT }.into());
+            } else if !output.status.success() || output.stdout.is_empty() {
+                tool::blame_the_machine("llc", output.status, &String::from_utf8_lossy(&output.stderr))?;
+            }
+            Ok(String::from_utf8_lossy(&output.stdout).into_owned())
         })
     }
 
@@ -97,6 +112,9 @@ impl Llvm {
 
     /// Whether `llc` has the back end that `target` needs.
     pub fn supports(&self, target: &Target) -> bool {
+        if matches!(target, Target::Khronos { .. }) {
+            return self.translator().is_ok();
+        }
         let triple = target.triple();
         *target == Target::Host || self.architectures().any(|architecture| triple.starts_with(architecture))
     }
@@ -109,9 +127,16 @@ impl Llvm {
                 "ld.lld" => "lld",
                 _ => "llvm",
             };
-            let (bin, major) = (self.bin.display(), self.major());
-            Error::BadInput(format!("there is no {name} in {bin}; build it, or install {package}-{major}"))
+            let package = format!("{package}-{}", self.major());
+            BadInput::NoTool { tool: name.into(), bin: self.bin.clone(), package }.into()
         })
+    }
+
+    /// The Khronos translator that reads its bitcode. Debian and conda-forge put that outside its directory.
+    pub fn translator(&self) -> Result<PathBuf, Error> {
+        let versioned = || find_on_path(&format!("llvm-spirv-{}", self.major()));
+        let missing = || BadInput::NoTranslator { bin: self.bin.clone(), major: self.major() }.into();
+        self.tool("llvm-spirv").ok().or_else(versioned).ok_or_else(missing)
     }
 
     /// Its linker. A developer's build often has none, and then any other will do.

@@ -1,7 +1,7 @@
 //! Child processes that outlive neither their time limit nor wavecheck.
 //!
 //! Each child leads a process group, so that its own children end with it. That takes it out of the terminal's
-//! reach, so Ctrl-C is passed on from here.
+//! reach, so Ctrl-C is passed on from here. What is left when wavecheck dies falls to the janitor.
 
 use std::io::{self, Read, Seek};
 use std::os::unix::process::CommandExt;
@@ -14,6 +14,8 @@ use std::time::Duration;
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::janitor::{self, Chore};
 
 /// How long a group has between SIGTERM and SIGKILL. A nested wavecheck uses it to end its own children.
 const GRACE: Duration = Duration::from_millis(500);
@@ -61,12 +63,15 @@ impl Deadline {
 
     /// Starts a child, which must be given to [`Deadline::wait`].
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
-        FORWARDING.call_once(forward_signals);
+        if OWNS_SIGNALS.load(Ordering::SeqCst) {
+            FORWARDING.call_once(forward_signals);
+        }
         let _starting = STARTING.read();
         if is_interrupted() {
             return Err(io::Error::other("interrupted"));
         }
         let child = command.process_group(0).spawn()?;
+        janitor::lock().add(Chore::Kill(child.id()));
         groups().push((Pid::from_child(&child), self.passed.clone()));
         Ok(child)
     }
@@ -78,6 +83,7 @@ impl Deadline {
         retry_on_intr(|| waitid(WaitId::Pid(leader), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT))?;
         let _ = kill_process_group(leader, Signal::KILL);
         groups().retain(|(other, _)| *other != leader);
+        janitor::lock().cancel(Chore::Kill(child.id()));
         child.wait()
     }
 
@@ -95,8 +101,15 @@ impl Deadline {
 }
 
 static FORWARDING: Once = Once::new();
+static OWNS_SIGNALS: AtomicBool = AtomicBool::new(false);
 static SURVIVES_INTERRUPT: AtomicBool = AtomicBool::new(false);
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Has children and scratch folders cleaned up before a signal ends the process, and not just after. Only a program
+/// may ask for that: a library leaves the signals to its host.
+pub fn own_signals() {
+    OWNS_SIGNALS.store(true, Ordering::SeqCst);
+}
 
 /// Lets the caller wind up after Ctrl-C: the first signal only ends the children and stops new ones from starting.
 pub fn survive_interrupt() {
@@ -110,7 +123,9 @@ pub fn is_interrupted() -> bool {
 }
 
 fn forward_signals() {
-    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]) else { return };
+    let ignored = ignored_signals();
+    let wanted = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0);
+    let Ok(mut signals) = signal_hook::iterator::Signals::new(wanted) else { return };
     std::thread::spawn(move || {
         for signal in signals.forever() {
             let (_none_starting, groups) = (STARTING.write(), groups());
@@ -119,10 +134,20 @@ fn forward_signals() {
                 let _ = kill_process_group(*leader, Signal::TERM);
             }
             if is_repeated || !SURVIVES_INTERRUPT.load(Ordering::SeqCst) {
+                // The lock stays held, so that no other thread makes a new folder before the end.
+                let mut janitor = janitor::lock();
+                janitor.finish();
                 let _ = signal_hook::low_level::emulate_default_handler(signal);
             }
         }
     });
+}
+
+/// A bit for each signal that our parent has us ignore, as `nohup` does. A handler would undo that.
+fn ignored_signals() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0)
 }
 
 /// A word as a shell must be given it.
@@ -146,8 +171,10 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync)
     let queue = Mutex::new(items.iter().enumerate());
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(items.len());
+    let span = tracing::Span::current();
     let mut results: Vec<(usize, R)> = std::thread::scope(|scope| {
-        let worker = || std::iter::from_fn(next).map(|(index, item)| (index, work(item))).collect::<Vec<_>>();
+        let worker =
+            || span.in_scope(|| std::iter::from_fn(next).map(|(index, item)| (index, work(item))).collect::<Vec<_>>());
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(worker)).collect();
         workers
             .into_iter()

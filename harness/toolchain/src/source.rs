@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Target, file_error, is_spirv_text};
+use crate::{BadInput, Error, Target, is_spirv_text};
 
 /// The most bytes in a source file.
 const MAX_SOURCE_BYTES: u64 = 256 << 20;
@@ -29,23 +29,22 @@ pub struct Source {
 
 impl Source {
     pub fn open(path: &Path) -> Result<Source, Error> {
-        let refuse = |why: &str| Error::BadInput(format!("{}: {why}", path.display()));
         let mut bytes = Vec::new();
         std::fs::File::open(path)
             .and_then(|file| file.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(file_error("read", path))?;
+            .map_err(|cause| BadInput::Unreadable { path: path.into(), cause: cause.into() })?;
         if bytes.len() as u64 > MAX_SOURCE_BYTES {
-            return Err(refuse(&format!("the source is over the limit of {} MiB", MAX_SOURCE_BYTES >> 20)));
+            return Err(BadInput::TooLarge { path: path.into(), limit: MAX_SOURCE_BYTES }.into());
         }
-        let language = match path.extension().and_then(|extension| extension.to_str()).unwrap_or("") {
-            "hip" => Language::Hip,
-            "cl" => Language::OpenCl,
+        let language = match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
+            "cl" | "c" | "cpp" if is_opencl(path, &String::from_utf8_lossy(&bytes)) => Language::OpenCl,
+            "hip" | "cu" | "cpp" | "cc" | "cxx" | "c" => Language::Hip,
             "ll" => Language::LlvmText,
             "bc" => return Ok(Source { path: path.into(), language: Language::Bitcode, text: String::new() }),
             "spvasm" => Language::SpirvAssembly,
             _ if is_spirv_text(&bytes) => Language::SpirvAssembly,
             "s" => Language::AmdgpuAssembly,
-            _ => return Err(refuse("a source's name must end in .hip, .cl, .ll, .bc, .s or .spvasm")),
+            _ => return Err(BadInput::UnknownSuffix(path.into()).into()),
         };
         let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into();
         Ok(Source { path: path.into(), language, text })
@@ -66,4 +65,12 @@ impl Source {
             _ => None,
         }
     }
+}
+
+/// Whether a source in C's syntax is OpenCL C, by its suffix or else by how it marks its kernels.
+fn is_opencl(path: &Path, text: &str) -> bool {
+    let words = || text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    let has_kernel = || words().zip(words().skip(1)).any(|pair| matches!(pair, ("__kernel", _) | ("kernel", "void")));
+    path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("cl"))
+        || has_kernel() && !words().any(|word| word == "__global__")
 }

@@ -9,6 +9,10 @@ pub enum Target {
     Amdgpu(Gpu),
     Spirv64,
     Spirv32,
+    /// SPIR-V from the Khronos translator, `llvm-spirv`, in place of `llc`.
+    Khronos {
+        pointer_bits: u32,
+    },
     /// AMD's flavour of SPIR-V, which keeps AMDGPU's intrinsics.
     AmdgcnSpirv,
     /// The CPU that wavecheck runs on.
@@ -40,12 +44,25 @@ impl Gpu {
 impl Target {
     /// What `cross` builds when no target is named.
     pub fn defaults() -> Vec<Target> {
-        let gpu = |name: &str| Target::Amdgpu(Gpu { processor: name.into(), wave64: false, features: Vec::new() });
-        vec![Target::Spirv64, gpu("gfx906"), gpu("gfx1100")]
+        vec![Target::Spirv64, Target::gpu("gfx906"), Target::gpu("gfx1100")]
+    }
+
+    /// A processor, with its default wave size and features.
+    pub fn gpu(processor: &str) -> Target {
+        Target::Amdgpu(Gpu { processor: processor.into(), wave64: false, features: Vec::new() })
     }
 
     pub fn is_spirv(&self) -> bool {
-        matches!(self, Target::Spirv64 | Target::Spirv32 | Target::AmdgcnSpirv)
+        matches!(self, Target::Spirv64 | Target::Spirv32 | Target::Khronos { .. } | Target::AmdgcnSpirv)
+    }
+
+    /// The target whose IR this one takes.
+    pub(crate) fn dialect(&self) -> &Target {
+        match self {
+            Target::Khronos { pointer_bits: 32 } => &Target::Spirv32,
+            Target::Khronos { .. } => &Target::Spirv64,
+            other => other,
+        }
     }
 
     pub fn triple(&self) -> String {
@@ -53,6 +70,9 @@ impl Target {
             Target::Amdgpu(_) => "amdgcn-amd-amdhsa".into(),
             Target::Spirv64 => "spirv64-unknown-unknown".into(),
             Target::Spirv32 => "spirv32-unknown-unknown".into(),
+            Target::Khronos { pointer_bits } => {
+                format!("spir{}-unknown-unknown", if *pointer_bits == 64 { "64" } else { "" })
+            }
             Target::AmdgcnSpirv => "spirv64-amd-amdhsa".into(),
             Target::Host => format!("{}-unknown-linux-gnu", std::env::consts::ARCH),
         }
@@ -84,10 +104,17 @@ impl FromStr for Target {
         match text {
             "spirv64" => return Ok(Target::Spirv64),
             "spirv32" => return Ok(Target::Spirv32),
+            "spirv64:khronos" => return Ok(Target::Khronos { pointer_bits: 64 }),
+            "spirv32:khronos" => return Ok(Target::Khronos { pointer_bits: 32 }),
             "amdgcnspirv" => return Ok(Target::AmdgcnSpirv),
             "host" => return Ok(Target::Host),
             _ if is_gpu => {}
-            _ => return Err("a target is a gfx name such as gfx906, spirv64, spirv32, amdgcnspirv or host".into()),
+            _ => {
+                return Err(
+                    "a target is a gfx name such as gfx906, spirv64, spirv32, spirv64:khronos, amdgcnspirv or host"
+                        .into(),
+                );
+            }
         }
         let mut gpu = Gpu { processor: processor.into(), wave64: false, features: Vec::new() };
         let has_wave32 = gpu.wave_size() == 32;
@@ -110,6 +137,7 @@ impl fmt::Display for Target {
             Target::Amdgpu(gpu) => write!(f, "{}{}", gpu.target_id(), if gpu.wave64 { ":wave64" } else { "" }),
             Target::Spirv64 => f.write_str("spirv64"),
             Target::Spirv32 => f.write_str("spirv32"),
+            Target::Khronos { pointer_bits } => write!(f, "spirv{pointer_bits}:khronos"),
             Target::AmdgcnSpirv => f.write_str("amdgcnspirv"),
             Target::Host => f.write_str("host"),
         }

@@ -12,7 +12,7 @@ use crate::survey;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Culprit {
-    pub pass: String,
+    pub pass: Pass,
     pub stage: Stage,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub function: Option<String>,
@@ -41,21 +41,48 @@ impl std::fmt::Display for Stage {
     }
 }
 
-/// How `pass` starts when no pass could be named.
-const UNNAMED: &str = "a pass of";
+/// A pass, or as near to one as the search came.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Pass {
+    /// As LLVM names it.
+    #[error("{0}")]
+    Named(String),
+    #[error("a pass of {tool} that cannot be skipped")]
+    Unskippable { tool: &'static str },
+    #[error("wait insertion")]
+    WaitInsertion,
+    #[error("instruction selection ({0})")]
+    Selector(&'static str),
+}
+
+impl Pass {
+    pub(crate) fn name(&self) -> Option<&str> {
+        if let Pass::Named(name) = self { Some(name) } else { None }
+    }
+}
+
+impl Serialize for Pass {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
 
 impl Culprit {
-    pub(crate) fn is_named(&self) -> bool {
-        !self.pass.starts_with(UNNAMED)
-    }
-
-    fn unnamed(tool: &str, stage: Stage) -> Culprit {
+    fn unnamed(tool: &'static str, stage: Stage) -> Culprit {
         let evidence = "The finding stays when every optional pass is skipped, so the bug is in a pass that cannot be.";
-        Culprit::unskippable(&format!("{UNNAMED} {tool} that cannot be skipped"), stage, evidence.into())
+        Culprit { pass: Pass::Unskippable { tool }, ..Culprit::unskippable("", stage, evidence.into()) }
     }
 
     pub(crate) fn unskippable(pass: &str, stage: Stage, evidence: String) -> Culprit {
-        Culprit { pass: pass.into(), stage, function: None, skippable: false, proven: false, evidence, listings: None }
+        Culprit {
+            pass: Pass::Named(pass.into()),
+            stage,
+            function: None,
+            skippable: false,
+            proven: false,
+            evidence,
+            listings: None,
+        }
     }
 
     fn bisected(run: &Optional, number: usize, total: usize, stage: Stage) -> Culprit {
@@ -84,10 +111,12 @@ pub fn blame(subject: &Subject, oracle: &Oracle) -> Result<Culprit, Error> {
     // llc's stack dump describes a pass that its list of optional ones names.
     let has_no_output = culprit.listings.as_ref().is_some_and(|[_, after]| after.is_empty());
     Ok(match culprit.skippable {
-        true if culprit.pass == pass || has_no_output => Culprit { proven: true, evidence: crashed.into(), ..culprit },
+        true if culprit.pass.name() == Some(pass) || has_no_output => {
+            Culprit { proven: true, evidence: crashed.into(), ..culprit }
+        }
         true => {
             let evidence = format!("{crashed} Its input may be at fault: bisection points to `{}`.", culprit.pass);
-            Culprit { pass: pass.into(), evidence, ..culprit }
+            Culprit { pass: Pass::Named(pass.into()), evidence, ..culprit }
         }
         false => {
             let evidence = format!("{crashed} It crashes with every optional pass skipped too.");
@@ -135,9 +164,9 @@ impl Search<'_> {
         let (job, back_end) = (Job::new(&self.subject.build)?, lab::with_passes(&self.subject.build, None));
         let input = job.source_to_ir(&lab::ir_source(&self.subject.ir), &[])?.path;
         let runs = passes::optional_runs(&stderr_of(job.middle_end(&input, passes, &["-opt-bisect-limit=-1"]))?);
-        let after = |count| Ok(without_names(&job.middle_end(&input, passes, &[&limit(count)])?.text()?));
+        let after = |count| Ok::<_, Error>(without_names(&job.middle_end(&input, passes, &[&limit(count)])?.text()?));
         let is_wrong = |count| {
-            let compiled = after(count).and_then(|ir| lab::compile_ir(&ir, &back_end));
+            let compiled = after(count).map_err(Into::into).and_then(|ir: String| lab::compile_ir(&ir, &back_end));
             self.oracle.judge(&back_end, compiled).is_wrong()
         };
         let Some(number) = bisect(runs.len(), is_wrong) else {
@@ -162,8 +191,8 @@ impl Search<'_> {
         let mut before = self.subject.ir.clone();
         for (pass, after) in passes::changes(stderr) {
             if self.oracle.judge_ir(&after, back_end).is_wrong() {
-                culprit =
-                    Culprit { pass, listings: Some([before, after]), ..culprit }.adding("It starts with this one.");
+                culprit = Culprit { pass: Pass::Named(pass), listings: Some([before, after]), ..culprit }
+                    .adding("It starts with this one.");
                 break;
             }
             before = after;
@@ -182,7 +211,7 @@ impl Search<'_> {
         let is_past_ir = matches!(walk, Walk::AllRight);
         let last_right = match walk {
             Walk::Caught(culprit) => {
-                let skippable = runs.iter().any(|run| run.pass == culprit.pass);
+                let skippable = runs.iter().any(|run| culprit.pass.name() == Some(&run.pass));
                 let culprit = Culprit { skippable, ..culprit };
                 return Ok(if skippable { culprit } else { culprit.adding("`-opt-bisect-limit` cannot skip it.") });
             }
@@ -227,13 +256,13 @@ impl Search<'_> {
         let Subject { ir, build } = self.subject;
         let culprit = Culprit::unnamed("llc", Stage::BackEnd);
         if self.oracle.symptom.kind == Kind::MissingWait {
-            return Culprit { pass: "wait insertion".into(), ..culprit }.adding(
+            return Culprit { pass: Pass::WaitInsertion, ..culprit }.adding(
                 "`si-memory-legalizer` turns fences into waits, and `si-insert-waitcnts` adds waits and drops those \
                  that it takes for needless. The kind of finding points to them; neither was caught in the act.",
             );
         }
         if build.target.is_spirv() && is_past_ir {
-            return Culprit { pass: "instruction selection (GlobalISel)".into(), ..culprit }
+            return Culprit { pass: Pass::Selector("GlobalISel"), ..culprit }
                 .adding("SPIR-V has no scheduler or register allocator, which leaves selection (from `emit-intrinsics` on) and emission.");
         }
         let [ours, other] = match survey::uses_global_isel(build) {
@@ -243,7 +272,7 @@ impl Search<'_> {
         if !survey::other_selector(build).is_some_and(|build| self.oracle.judge_ir(ir, &build).is_right()) {
             return culprit;
         }
-        Culprit { pass: format!("instruction selection ({ours})"), ..culprit }
+        Culprit { pass: Pass::Selector(ours), ..culprit }
             .adding(&format!("{other} gets it right, which points to the selector."))
             .adding(MAY_EXPOSE)
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use wavecheck_plan::Plan;
 use wavecheck_session::{Built, Error, Finding, Settings};
 use wavecheck_toolchain::process::{is_interrupted, survive_interrupt};
-use wavecheck_toolchain::{Build, Language, Target};
+use wavecheck_toolchain::{Build, Language, Target, scratch};
 
 use crate::blame::{Culprit, Stage, blame};
 use crate::bypass::bypass;
@@ -16,8 +16,9 @@ use crate::predicate::{Obstacle, Predicate};
 use crate::reduce::reduce;
 use crate::reproducer::{self, File, LLVM_INPUT, Native};
 use crate::shrink::{shrink_buffers, shrink_launches};
-use crate::subject::{FRONT_END_CRASH, Subject};
+use crate::subject::{NotIsolated, Subject};
 use crate::survey::Suspect;
+use crate::syntax::count_instructions;
 use crate::{Request, Triaged, report};
 
 /// How often a long reduction says how far it is, and saves.
@@ -61,8 +62,9 @@ impl From<Error> for Stop {
     }
 }
 
-/// Whatever ran since an interrupt was killed, so its result must not be used.
+/// Whatever ran since an interrupt was killed, and whatever ran on a full disk failed, so its result must not be used.
 fn unless_interrupted<T>(value: T) -> Result<T, Stop> {
+    scratch::probe().map_err(Error::from)?;
     if is_interrupted() { Err(Stop::Interrupted) } else { Ok(value) }
 }
 
@@ -120,8 +122,8 @@ impl<'a> Case<'a> {
         self.save()?;
 
         let subject = unless_interrupted(Subject::isolate(source, &self.suspect))?.map_err(|why| {
-            let front_end = Culprit { proven: true, ..Culprit::unskippable("clang", Stage::FrontEnd, why.clone()) };
-            self.culprit = (why == FRONT_END_CRASH).then_some(front_end);
+            let front_end = Culprit { proven: true, ..Culprit::unskippable("clang", Stage::FrontEnd, why.to_string()) };
+            self.culprit = matches!(why, NotIsolated::FrontEndCrash).then_some(front_end);
             Stop::Because(format!("{why} So there is nothing to bisect or to reduce."))
         })?;
         let Oracle { plan, settings, .. } = self.suspect.oracle.clone();
@@ -133,6 +135,10 @@ impl<'a> Case<'a> {
         let culprit = self.blame(&subject, &self.suspect.oracle)?;
         self.say(&format!("the first suspect is {}", culprit.pass));
         let subject = self.narrowed(subject, &culprit);
+        // The passes before the culprit may have made the IR longer, and that is what the reduction starts from.
+        self.reproducer
+            .iter_mut()
+            .for_each(|it| it.instructions_at_first = instructions_at_first.max(subject.instructions()));
         self.culprit = Some(culprit);
         self.save()?;
 
@@ -153,19 +159,24 @@ impl<'a> Case<'a> {
     }
 
     fn blame(&self, subject: &Subject, oracle: &Oracle) -> Result<Culprit, Stop> {
-        unless_interrupted(blame(subject, oracle))?.map_err(|error| Stop::Because(format!("Bisection failed: {error}")))
+        let _span = tracing::info_span!("blame").entered();
+        unless_interrupted(blame(subject, oracle))?.map_err(|error| match Error::from(error) {
+            error if error.is_internal() => Stop::Failed(error),
+            error => Stop::Because(format!("Bisection failed: {error}")),
+        })
     }
 
     /// One pass on the IR from just before it makes a better reproducer than a whole pipeline.
     fn narrowed(&self, subject: Subject, culprit: &Culprit) -> Subject {
         let alone = culprit.listings.as_ref().filter(|_| culprit.stage == Stage::MiddleEnd).map(|[before, _]| {
-            Subject { ir: before.clone(), build: lab::with_passes(&subject.build, Some(culprit.pass.clone())) }
+            Subject { ir: before.clone(), build: lab::with_passes(&subject.build, Some(culprit.pass.to_string())) }
         });
         alone.filter(|it| self.suspect.oracle.judge_ir(&it.ir, &it.build).is_wrong()).unwrap_or(subject)
     }
 
     /// Gives the build that vouched for the result.
     fn reduce(&mut self, mut subject: Subject, mut plan: Plan, predicate: Predicate) -> Result<Option<Build>, Stop> {
+        let _span = tracing::info_span!("reduce").entered();
         self.caveats.extend(predicate.caveats.clone());
         let (started, limit) = (Instant::now(), self.request.reduce_limit);
         let is_crash = self.suspect.oracle.symptom.is_crash();
@@ -183,7 +194,13 @@ impl<'a> Case<'a> {
         let (start, mut candidates, mut last_beat) = (subject.clone(), 0, Instant::now());
         let mut accept = |ir: &str| {
             candidates += 1;
-            let is_accepted = test(ir, &plan).map(|accepted| (subject.ir, plan) = (ir.into(), accepted)).is_some();
+            // Some of llvm-reduce's steps add instructions, in the hope of removing more later.
+            let is_smallest = count_instructions(ir) <= subject.instructions();
+            let accepted = test(ir, &plan);
+            let is_accepted = accepted.is_some();
+            if let Some(accepted) = accepted.filter(|_| is_smallest) {
+                (subject.ir, plan) = (ir.into(), accepted);
+            }
             if last_beat.elapsed() > HEARTBEAT {
                 last_beat = Instant::now();
                 self.say(&format!("  {} instructions are left after {candidates} candidates", subject.instructions()));
@@ -207,6 +224,7 @@ impl<'a> Case<'a> {
                 "The reduction was stopped after {} s. Triage reduced.ll to go on, or raise --reduce-timeout.",
                 limit.as_secs_f64()
             )),
+            Err(error) if error.is_internal() => return Err(error.into()),
             Err(error) => self.caveats.push(format!("The reduction is not complete: {error}")),
         }
         self.say(&format!("{} instructions are left after {candidates} candidates", subject.instructions()));

@@ -1,11 +1,14 @@
 //! The folder that the results go to.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use wavecheck_session::Error;
+
+use crate::error::{BadFolder, Refusal};
 
 /// Lists the files that triage wrote, which alone a later triage may replace.
 const MANIFEST: &str = ".wavecheck-triage";
@@ -15,32 +18,47 @@ pub struct Folder {
     /// What an earlier triage left. It goes when the first new file comes.
     stale: Vec<PathBuf>,
     written: BTreeSet<String>,
+    /// Keeps another triage out.
+    _lock: File,
+    is_new: bool,
+}
+
+impl Drop for Folder {
+    /// Where there was nothing to report, the folder that was made for the lock goes again.
+    fn drop(&mut self) {
+        if self.is_new && self.written.is_empty() {
+            let _ = std::fs::remove_dir(&self.path);
+        }
+    }
 }
 
 impl Folder {
-    /// Makes sure that nothing of the user's would be lost, and changes nothing yet.
+    /// Makes sure that nothing of the user's would be lost, and changes no file yet.
     pub fn claim(path: &Path, source: &Path) -> Result<Folder, Error> {
-        let refuse = |why: String| Error::BadInput(format!("--out {}: {why}", path.display()));
-        let entries = match std::fs::read_dir(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            listed => listed.and_then(Iterator::collect).map_err(|error| refuse(error.to_string()))?,
-        };
+        let refuse = |problem| Error::from(Refusal::Out { path: path.into(), problem });
+        let unusable = |error| refuse(BadFolder::Unusable(error));
+        let is_new = !path.exists();
+        let lock = std::fs::create_dir_all(path).and_then(|()| File::open(path)).map_err(unusable)?;
+        if matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
+            return Err(refuse(BadFolder::Busy));
+        }
+        let entries: Vec<_> = std::fs::read_dir(path).and_then(Iterator::collect).map_err(unusable)?;
         let manifest = std::fs::read_to_string(path.join(MANIFEST)).unwrap_or_default();
         let stale: Vec<PathBuf> = entries.iter().map(std::fs::DirEntry::path).collect();
         for file in &stale {
             let name = file.file_name().unwrap_or_default().to_string_lossy();
             if file.canonicalize().is_ok_and(|file| source.canonicalize().is_ok_and(|source| source == file)) {
-                return Err(refuse("it holds the source; name a new folder".into()));
+                return Err(refuse(BadFolder::HoldsSource));
             }
             let is_as_written = || {
                 let entry = std::fs::read(file).map(|contents| manifest_line(&name, &contents));
                 entry.is_ok_and(|entry| manifest.lines().any(|line| line == entry))
             };
             if name != MANIFEST && !(file.is_file() && is_as_written()) {
-                return Err(refuse(format!("it holds {name}, which is not as triage wrote it; name a new folder")));
+                return Err(refuse(BadFolder::Foreign(name.into())));
             }
         }
-        Ok(Folder { path: path.into(), stale, written: BTreeSet::new() })
+        Ok(Folder { path: path.into(), stale, written: BTreeSet::new(), _lock: lock, is_new })
     }
 
     /// Replaces a file atomically. A name that ends in `.sh` is made executable.
@@ -50,7 +68,7 @@ impl Folder {
             .and_then(|()| self.stale.drain(..).try_for_each(std::fs::remove_file))
             .and_then(|()| self.replace(name, contents))
             .and_then(|()| self.write_manifest());
-        written.map_err(|error| Error::BadInput(format!("cannot write {}: {error}", self.path.join(name).display())))
+        written.map_err(|cause| Refusal::Unwritable { path: self.path.join(name), cause }.into())
     }
 
     /// Removes the files that are no longer wanted.

@@ -1,13 +1,13 @@
 //! Building, running and judging: the experiment that every other step repeats.
 
 use wavecheck_plan::{Expect, Expected, Place, Plan, Slice, Step};
-use wavecheck_session::{Built, Finding, Kind, Script, Settings, verify};
-use wavecheck_toolchain::{self as toolchain, Build, Crash, Job, Language, Latitude, Options, Source, Target};
+use wavecheck_session::{Built, Error, Finding, Kind, Script, Settings, verify};
+use wavecheck_toolchain::{Build, Crash, Job, Language, Latitude, Options, Source, Target};
 
 /// What messages call the IR under test.
 pub const IR_NAME: &str = "reduced.ll";
 
-pub type Compiled = Result<Built, toolchain::Error>;
+pub type Compiled = Result<Built, Error>;
 
 pub fn ir_source(ir: &str) -> Source {
     Source { path: IR_NAME.into(), language: Language::LlvmText, text: ir.into() }
@@ -17,7 +17,7 @@ pub fn ir_source(ir: &str) -> Source {
 pub fn compile_ir(ir: &str, build: &Build) -> Compiled {
     match build.target {
         Target::Host => Built::compile(&ir_source(ir), build),
-        _ => Job::new(build)?.compile_unlinked(&ir_source(ir)).map(Built::Binary),
+        _ => Ok(Built::Binary(Job::new(build)?.compile_unlinked(&ir_source(ir))?)),
     }
 }
 
@@ -107,10 +107,12 @@ impl Outcome {
 impl Oracle {
     pub fn judge(&self, build: &Build, compiled: Compiled) -> Outcome {
         let built = match compiled {
-            Err(toolchain::Error::Crash(crash)) if Symptom::of_crash(&crash) == self.symptom => {
-                return Outcome::Wrong(Finding::crash(name(build), &crash).into());
+            Err(error) => {
+                return match error.crash().filter(|crash| Symptom::of_crash(crash) == self.symptom) {
+                    Some(crash) => Outcome::Wrong(Finding::crash(name(build), crash).into()),
+                    None => Outcome::Other(gist(&error.to_string())),
+                };
             }
-            Err(error) => return Outcome::Other(gist(&error.to_string())),
             Ok(_) if self.symptom.is_crash() => return Outcome::Right,
             Ok(built) => built,
         };
@@ -150,14 +152,14 @@ pub struct Run {
     pub is_inexact: bool,
 }
 
-/// Runs the launches, and no other step. An error says why that could not be done.
-pub fn run(built: Built, plan: &Plan, settings: &Settings) -> Result<Run, String> {
+/// Runs the launches, and no other step.
+pub fn run(built: Built, plan: &Plan, settings: &Settings) -> Result<Run, Error> {
     let mut is_inexact = built.latitude().inexact.is_some();
-    let variant = built.load(String::new(), settings).map_err(|error| error.to_string())?;
-    let mut executor = variant.executable.start(plan, settings).map_err(|error| error.to_string())?;
+    let variant = built.load(String::new(), settings)?;
+    let mut executor = variant.executable.start(plan, settings)?;
     let mut findings = Vec::new();
     for launch in plan.launches() {
-        let outcome = executor.launch(launch).map_err(|error| error.to_string())?;
+        let outcome = executor.launch(launch)?;
         outcome.unsupported.map_or(Ok(()), Err)?;
         findings.extend(outcome.findings);
         is_inexact |= outcome.latitude.inexact.is_some();

@@ -7,6 +7,7 @@
 mod blame;
 mod bypass;
 mod case;
+mod error;
 mod folder;
 mod lab;
 mod parameters;
@@ -24,7 +25,7 @@ mod syntax;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use blame::{Culprit, Stage};
+pub use blame::{Culprit, Pass, Stage};
 use wavecheck_plan::Plan;
 use wavecheck_session::{Error, Finding, Report, Settings};
 use wavecheck_toolchain::{Build, Language, Source};
@@ -62,11 +63,15 @@ pub struct Triaged {
 /// Gives the verdict on the builds, and if that is a finding, what came of it.
 pub fn triage(request: &Request) -> Result<(Report, Option<Triaged>), Error> {
     if matches!(request.source.language, Language::AmdgpuAssembly | Language::SpirvAssembly) {
-        let path = request.source.path.display();
-        return Err(Error::BadInput(format!("{path} is assembly, which no pass has touched; use `wavecheck cross`")));
+        return Err(error::Refusal::Assembly(request.source.path.clone()).into());
     }
     let folder = folder::Folder::claim(request.out, &request.source.path)?;
-    let (report, suspect) = survey::find_suspect(request)?;
-    let Some(suspect) = suspect else { return Ok((report, None)) };
+    let (mut report, suspect) = survey::find_suspect(request)?;
+    let Some(suspect) = suspect else {
+        if !report.findings.is_empty() {
+            report.warn("there is no report, since the finding is in none of the builds that were named".into());
+        }
+        return Ok((report, None));
+    };
     Ok((report, Some(case::Case::new(request, folder, suspect).work()?)))
 }

@@ -157,7 +157,7 @@ impl Predicate {
         recent().retain(|(other, _)| *other != key);
         recent().push_front((key, built.clone()));
         recent().truncate(RECENT_BUILDS);
-        lab::run(built, plan, settings)
+        lab::run(built, plan, settings).map_err(|error| error.to_string())
     }
 
     fn clean_run(&self, ir: &str, build: &Build, plan: &Plan, settings: &Settings) -> Result<Run, String> {

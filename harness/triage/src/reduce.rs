@@ -12,9 +12,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use rustix::fs::{CWD, Mode, mkfifoat};
+use wavecheck_session::Error;
 use wavecheck_toolchain::process::{Deadline, is_interrupted, shell_line};
-use wavecheck_toolchain::{Error, Job};
+use wavecheck_toolchain::{Job, MachineFault, tool};
 
+use crate::error::Refusal;
 use crate::subject::{Subject, without_names};
 
 const MESSENGER: &str =
@@ -47,8 +49,8 @@ pub fn reduce(
         command.arg("-opaque-pointers");
     }
     if !may_change_signatures {
-        let known = Command::new(command.get_program()).arg("--print-delta-passes").output().map_err(failed)?;
-        let known = [known.stdout, known.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).concat();
+        let known = tool::run(Command::new(command.get_program()).arg("--print-delta-passes"), &subject.build.options)?;
+        let known = known.stdout + &known.stderr;
         let for_ir = known.lines().take_while(|line| line.trim() != "MIR:").filter_map(|line| line.strip_prefix("  "));
         let wanted: Vec<&str> = for_ir.filter(|pass| !UNWANTED.contains(pass)).collect();
         command.arg(format!("--delta-passes={}", wanted.join(",")));
@@ -57,8 +59,8 @@ pub fn reduce(
     command.args(["-o", "out.ll"]).arg(job.write("ll", &subject.ir)?);
     subject.build.options.log.iter().for_each(|log| log(&shell_line(&command)));
 
-    let [questions, mut answers] = ["questions", "answers"].map(|name| pipe(&job.folder().join(name)));
-    let (questions, answers) = (questions.map_err(failed)?, answers.as_mut().map_err(|it| failed(it.kind().into()))?);
+    let pipe = |name| pipe(&job.folder().join(name)).map_err(MachineFault::scratch(job.folder()));
+    let (questions, mut answers) = (pipe("questions")?, pipe("answers")?);
     let (deadline, hasher, mut verdicts) = (Deadline::after(limit), RandomState::new(), HashMap::new());
     let output = std::thread::scope(|scope| {
         let reducer = scope.spawn(|| {
@@ -73,13 +75,14 @@ pub fn reduce(
         }
         reducer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });
-    match output.map_err(failed)? {
+    match output.map_err(|cause| tool::not_started(command.get_program().as_ref(), cause))? {
         _ if deadline.has_passed() || is_interrupted() => Ok(false),
         output if output.status.success() => Ok(true),
         output => {
             let stderr = String::from_utf8_lossy(&output.stderr);
+            tool::blame_the_machine("llvm-reduce", output.status, &stderr)?;
             let said = stderr.lines().rfind(|line| line.contains("rror") || line.contains("isn't")).unwrap_or_default();
-            Err(Error::BadInput(format!("llvm-reduce ended with {} {said}", output.status)))
+            Err(Refusal::Reducer { status: output.status, complaint: said.into() }.into())
         }
     }
 }
@@ -88,8 +91,4 @@ pub fn reduce(
 fn pipe(path: &Path) -> io::Result<File> {
     mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)?;
     File::options().read(true).write(true).open(path)
-}
-
-fn failed(error: io::Error) -> Error {
-    Error::BadInput(format!("cannot run llvm-reduce: {error}"))
 }

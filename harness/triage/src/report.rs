@@ -5,10 +5,10 @@ use std::time::Duration;
 use similar::TextDiff;
 use wavecheck_session::Finding;
 
-use crate::Culprit;
 use crate::case::Case;
 use crate::lab::{self, IR_NAME, Outcome};
 use crate::reproducer::{File, LLVM_INPUT};
+use crate::{Culprit, Pass};
 
 /// The most lines of one listing in the report. The files beside it have them all.
 const MOST_LINES: usize = 120;
@@ -20,10 +20,10 @@ pub fn markdown(case: &Case, files: &[File]) -> String {
 
 fn summary(case: &Case) -> Vec<String> {
     let (bad, finding) = (&case.suspect.build, &case.suspect.finding);
-    let by = case.culprit.as_ref().map_or(String::new(), |culprit| match (culprit.is_named(), culprit.proven) {
-        (false, _) => format!(" from the {}", culprit.stage),
-        (true, false) => format!(", perhaps from {}", pass(culprit)),
-        (true, true) => format!(" from {}", pass(culprit)),
+    let by = case.culprit.as_ref().map_or(String::new(), |culprit| match (&culprit.pass, culprit.proven) {
+        (Pass::Unskippable { .. }, _) => format!(" from the {}", culprit.stage),
+        (_, false) => format!(", perhaps from {}", pass(culprit)),
+        (_, true) => format!(" from {}", pass(culprit)),
     });
     let version = bad.llvm.banner().lines().find(|line| line.contains("LLVM version")).unwrap_or("LLVM").trim();
     let name = case.request.source.path.file_name().unwrap_or_default().to_string_lossy();
@@ -46,14 +46,13 @@ fn reproducer(case: &Case, files: &[File]) -> Vec<String> {
     let (Some(it), Some((_, text))) = (&case.reproducer, files.iter().find(|(name, _)| name == IR_NAME)) else {
         return vec!["## Reproducer".into(), "`repro.sh` builds and runs the source where it lies.".into()];
     };
+    let size = match (it.subject.instructions(), it.instructions_at_first) {
+        (now, at_first) if now < at_first => format!("{now} of the {at_first} instructions"),
+        (now, _) => format!("{now} instructions"),
+    };
     let mut paragraphs = vec![
         "## Reproducer".into(),
-        format!(
-            "`{IR_NAME}` has {} of the {} instructions. It is a test that fails until the bug is fixed, and `repro.sh` \
-             runs it.",
-            it.subject.instructions(),
-            it.instructions_at_first
-        ),
+        format!("`{IR_NAME}` has {size}. It is a test that fails until the bug is fixed, and `repro.sh` runs it."),
         fenced("llvm", &String::from_utf8_lossy(text)),
     ];
     if let Some(bad) = &it.bad {
@@ -99,9 +98,7 @@ fn culprit(case: &Case) -> Vec<String> {
 
 /// A pass's name is code, and a description in plain words is not.
 fn pass(Culprit { pass, .. }: &Culprit) -> String {
-    let is_plain = pass.chars().all(|c| c.is_ascii_alphanumeric() || " ()".contains(c));
-    let is_prose = is_plain && pass.contains(' ') && pass.starts_with(char::is_lowercase);
-    if is_prose { pass.clone() } else { code(pass) }
+    pass.name().map_or_else(|| pass.to_string(), code)
 }
 
 fn builds(case: &Case) -> Vec<String> {

@@ -6,7 +6,16 @@ use crate::lab::{self, Outcome};
 use crate::survey::Suspect;
 use crate::syntax::count_instructions;
 
-pub const FRONT_END_CRASH: &str = "Clang crashes before it has made any IR.";
+/// Why a finding cannot be had from `opt` and `llc` alone.
+#[derive(Debug, thiserror::Error)]
+pub enum NotIsolated {
+    #[error("Clang crashes before it has made any IR.")]
+    FrontEndCrash,
+    #[error("The finding does not show when the IR is printed and given to opt and llc.")]
+    Vanishes,
+    #[error(transparent)]
+    Failed(#[from] toolchain::Error),
+}
 
 /// IR, and a build that gets it wrong. If the build has passes, the middle end is at fault.
 #[derive(Clone)]
@@ -25,8 +34,7 @@ pub struct Opinions {
 }
 
 impl Subject {
-    /// An error says why the finding cannot be had from `opt` and `llc` alone.
-    pub fn isolate(source: &Source, suspect: &Suspect) -> Result<Subject, String> {
+    pub fn isolate(source: &Source, suspect: &Suspect) -> Result<Subject, NotIsolated> {
         // Line tables would clutter every listing, so they stay only if the bug needs them.
         let with_line_tables = |line_tables| {
             let options = Options { line_tables, ..suspect.build.options.clone() };
@@ -35,8 +43,8 @@ impl Subject {
         with_line_tables(false).or_else(|why| with_line_tables(true).map_err(|_| why))
     }
 
-    fn isolate_in(source: &Source, suspect: &Suspect, bad: &Build) -> Result<Subject, String> {
-        let job = Job::new(bad).map_err(|error| error.to_string())?;
+    fn isolate_in(source: &Source, suspect: &Suspect, bad: &Build) -> Result<Subject, NotIsolated> {
+        let job = Job::new(bad)?;
         let subject = |ir: &str, passes: Option<String>| {
             let options = Options { clang_args: Vec::new(), passes, ..bad.options.clone() };
             let subject = Subject { ir: printed(&job, ir).ok()?, build: Build { options, ..bad.clone() } };
@@ -63,8 +71,8 @@ impl Subject {
             false => (lowered, [None, own_passes]),
         };
         let input = input.and_then(|ir| ir.text()).map_err(|error| match error {
-            toolchain::Error::Crash(_) => FRONT_END_CRASH.into(),
-            other => other.to_string(),
+            toolchain::Error::Crash(_) => NotIsolated::FrontEndCrash,
+            other => other.into(),
         })?;
         let pipeline = Some(pipelines.into_iter().flatten().collect::<Vec<_>>().join(",")).filter(|it| !it.is_empty());
         let inputs = || as_written.iter().chain([&input]);
@@ -78,8 +86,7 @@ impl Subject {
             is_wrong(build) && !is_wrong(&lab::with_passes(build, None))
         };
         let unoptimised = || inputs().find_map(|ir| subject(ir, None));
-        let why = "The finding does not show when the IR is printed and given to opt and llc.";
-        at_levels.into_iter().find(needs_passes).or_else(unoptimised).or(back_end).ok_or_else(|| why.into())
+        at_levels.into_iter().find(needs_passes).or_else(unoptimised).or(back_end).ok_or(NotIsolated::Vanishes)
     }
 
     /// Whether the IR itself is sound: the host does not get it wrong, and some other way to build it gets it right.

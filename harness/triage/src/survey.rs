@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use wavecheck_plan::{Plan, Step, Syntax};
-use wavecheck_session::{Built, Error, Finding, Kind, Report, Script, Settings, verify};
+use wavecheck_session::{Built, Error, Finding, Kind, Report, Script, Settings, Side, verify};
 use wavecheck_toolchain::process::in_parallel;
 use wavecheck_toolchain::{self as toolchain, Build, Language, Latitude, Llvm, Opt, Options, Target};
 
 use crate::Request;
+use crate::error::Refusal;
 use crate::lab::{self, Oracle, Outcome, Symptom};
 
 /// The most elements that are compared once the first wrong one is known.
@@ -28,20 +29,20 @@ pub struct Suspect {
 /// Compares the builds, with more beside them if they cannot settle the matter among themselves.
 pub fn find_suspect(request: &Request) -> Result<(Report, Option<Suspect>), Error> {
     let mut builds: Vec<Build> = request.builds.iter().filter(|it| it.target != Target::Host).cloned().collect();
-    let first = builds.first().cloned().ok_or(Error::BadInput("the host is the judge; name a target too".into()))?;
+    let first = builds.first().cloned().ok_or(Refusal::NoTarget)?;
     (request.progress)(&format!("checking {}", builds.iter().map(lab::name).collect::<Vec<_>>().join(", ")));
     let mut panel = Panel { request, members: Vec::new(), suspects: builds.len() };
     for (build, compiled) in std::iter::zip(&builds, in_parallel(&builds, |it| Built::compile(request.source, it))) {
         match compiled {
             Ok(built) => panel.members.push((build.clone(), built)),
-            Err(toolchain::Error::Crash(crash)) => {
-                let finding = Finding::crash(lab::name(build), &crash);
-                let (symptom, settings) = (Symptom::of_crash(&crash), request.settings.clone());
+            Err(error) => {
+                let Some(crash) = error.crash() else { return Err(error.within(build)) };
+                let finding = Finding::crash(lab::name(build), crash);
+                let (symptom, settings) = (Symptom::of_crash(crash), request.settings.clone());
                 let oracle = Oracle { symptom, plan: Plan::default(), settings };
                 let (build, report) = (build.clone(), finding.clone().into());
                 return Ok((report, Some(Suspect { build, finding, oracle, sees_wave_size: false, caveats: vec![] })));
             }
-            Err(error) => return Err(Error::from(error).within(&build.to_string())),
         }
     }
     let mut report = panel.compare(request.plan)?;
@@ -55,7 +56,14 @@ pub fn find_suspect(request: &Request) -> Result<(Report, Option<Suspect>), Erro
     if !is_settled(&report) {
         let has_host = panel.enlist(&[lab::for_target(&first, Target::Host)], plan);
         let is_unchecked = builds.len() == 1 && plan.expects().next().is_none();
-        if !has_host && (is_unchecked || !report.findings.is_empty()) {
+        let baselines: Vec<Build> = builds.iter().filter_map(Build::without_passes).collect();
+        let has_baseline = !has_host && panel.enlist(&baselines, plan);
+        if has_baseline {
+            report = Report { made_up_plan: made_up.clone(), ..panel.compare(Some(plan))? };
+        }
+        let is_unchecked = is_unchecked && !has_baseline;
+        let is_middle_end = has_baseline && report.findings.iter().any(|it| panel.baseline_side(it).is_some());
+        if !has_host && !is_middle_end && (is_unchecked || !report.findings.is_empty()) {
             builds = alternatives(&first, request.source.language);
             builds.retain(|build| build.target != Target::Host);
             panel.enlist(&builds, plan);
@@ -112,21 +120,37 @@ impl Panel<'_> {
         })
     }
 
+    /// The side of a mismatch on which every build without `--passes` stands, if no build with them does.
+    fn baseline_side<'f>(&self, finding: &'f Finding) -> Option<&'f Side> {
+        let has_passes =
+            |name: &String| self.member(name).is_some_and(|(at, _)| self.members[at].0.options.passes.is_some());
+        let sides = &finding.difference.as_ref()?.sides;
+        let mut with_baselines = sides.iter().filter(|side| !side.names.iter().all(has_passes));
+        with_baselines.next().filter(|_| with_baselines.next().is_none() && sides.len() > 1)
+    }
+
     fn suspect(&self, finding: &Finding, plan: &Plan) -> Option<Suspect> {
         let sides = finding.difference.as_ref().map_or(&[][..], |difference| &difference.sides);
         let is_from_expect = sides.first().is_some_and(|side| side.names == ["expected"]);
         let mut caveats = Vec::new();
-        // The side to believe is the host's, or else the largest.
+        // The side to believe is the host's, or else the one that `--passes` has not touched, or else the largest.
+        let baseline = self.baseline_side(finding);
         let believed = sides.iter().filter(|_| finding.kind == Kind::Mismatch && !is_from_expect);
-        let believed = believed.max_by_key(|side| (side.names.iter().any(|name| name == "host"), side.names.len()));
+        let is_host =
+            |name: &String| self.member(name).is_some_and(|(at, _)| self.members[at].0.target == Target::Host);
+        let believed =
+            believed.max_by_key(|&side| (side.names.iter().any(is_host), baseline == Some(side), side.names.len()));
         let mut blamed = finding.variants.clone();
         if let Some(majority) = believed.filter(|_| blamed.is_empty()) {
             blamed = sides.iter().filter(|side| *side != majority).flat_map(|side| side.names.clone()).collect();
-            caveats.push(format!(
-                "No EXPECT covers the wrong values, and the host cannot run the kernel. The {} builds that agree with \
-                 one another were believed, and they may share a bug.",
-                majority.names.len()
-            ));
+            let whom = match baseline {
+                Some(_) => "The builds without the passes were believed.".into(),
+                None => format!(
+                    "The {} builds that agree with one another were believed, and they may share a bug.",
+                    majority.names.len()
+                ),
+            };
+            caveats.push(format!("No EXPECT covers the wrong values, and the host cannot run the kernel. {whom}"));
         }
         let members = blamed.iter().filter_map(|name| self.member(name));
         let (index, wave_size) = members.filter(|(index, _)| *index < self.suspects).min()?;

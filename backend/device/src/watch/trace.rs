@@ -23,6 +23,8 @@ pub struct TraceStep {
     pub values: Vec<TraceValue>,
     /// The numbers of the steps whose results it used, through registers or through memory that this wave wrote.
     pub inputs: Vec<u64>,
+    /// The registers that it read and that still held what the launch put there.
+    pub preloaded: Vec<String>,
     /// The global addresses that the traced lanes wrote.
     pub stored: Vec<std::ops::Range<u64>>,
 }
@@ -118,7 +120,11 @@ impl<'a> Tracer<'a> {
         match inst.kind {
             Kind::Write(reg) => written(reg, &mut step),
             Kind::WriteIndexed { first, count } => written(indexed(first, count, 1), &mut step),
-            Kind::Read(reg) => producer = self.producers.get(&holder(reg)).copied(),
+            Kind::Read(reg) => {
+                producer = self.producers.get(&holder(reg)).copied();
+                let preloaded = function.register(self.registers, reg).filter(|_| producer == Some(0) && number != 0);
+                step.preloaded.extend(preloaded.map(|data| data.name.clone()));
+            }
             Kind::ReadIndexed { first, count } => {
                 step.inputs.extend(self.producers.get(&holder(indexed(first, count, 0))))
             }
@@ -136,6 +142,7 @@ impl<'a> Tracer<'a> {
         let Some(current) = self.steps.back_mut() else { return };
         current.mask = inst.mask.map(|_| mask).or(current.mask);
         current.values.append(&mut step.values);
+        current.preloaded.append(&mut step.preloaded);
         current.stored.append(&mut step.stored);
         current.inputs.extend(step.inputs.into_iter().filter(|&input| input != number));
         current.inputs.sort_unstable();

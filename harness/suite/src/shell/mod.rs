@@ -26,6 +26,8 @@ pub struct Shell<'a> {
     pub warnings: Vec<String>,
     /// Whether the last pipeline failed since a `wavecheck` in it could not judge its input.
     pub lacks_a_verdict: bool,
+    /// Whether a `wavecheck` has ended with `internal-error`.
+    pub met_internal_error: bool,
 }
 
 /// How a command ended.

@@ -106,6 +106,8 @@ impl Shell<'_> {
         let mut outcome = Exit::SUCCESS;
         self.lacks_a_verdict = false;
         for (Stage { invocation, .. }, exit) in std::iter::zip(&stages, self.run_stages(&stages)?) {
+            let is_internal_error = invocation.args[0] == "wavecheck" && exit == Exit::Status(4);
+            self.met_internal_error |= is_internal_error;
             if invocation.invert(exit) != Exit::SUCCESS {
                 outcome = invocation.invert(exit);
                 self.lacks_a_verdict |= invocation.args[0] == "wavecheck" && matches!(exit, Exit::Status(2 | 3));

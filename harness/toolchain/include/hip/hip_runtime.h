@@ -5,6 +5,10 @@
 #include <stdint.h>
 
 #define __HIP_PLATFORM_AMD__ 1
+#define HIP_VERSION_MAJOR 6
+#define HIP_VERSION_MINOR 4
+#define HIP_VERSION_PATCH 0
+#define HIP_VERSION (HIP_VERSION_MAJOR * 10000000 + HIP_VERSION_MINOR * 100000 + HIP_VERSION_PATCH)
 #define __host__ __attribute__((host))
 #define __device__ __attribute__((device))
 #define __global__ __attribute__((global))
@@ -67,6 +71,13 @@ template <class T> __WAVECHECK_DEVICE T __ldg(const T *address) { return *addres
 
 __WAVECHECK_DEVICE void *memcpy(void *to, const void *from, size_t bytes) { return __builtin_memcpy(to, from, bytes); }
 __WAVECHECK_DEVICE void *memset(void *to, int byte, size_t bytes) { return __builtin_memset(to, byte, bytes); }
+
+// Clang turns a call into ROCm's hostcall protocol for AMDGPU, and LLVM into OpenCL's instruction for SPIR-V.
+extern "C" __device__ int printf(const char *, ...);
+__WAVECHECK_DEVICE void abort() noexcept { __builtin_trap(); }
+#ifdef __AMDGCN__
+__WAVECHECK_DEVICE long long clock64() { return __builtin_readcyclecounter(); }
+#endif
 
 // What the C library's assert() calls.
 extern "C" __WAVECHECK_DEVICE void __assert_fail(const char *, const char *, unsigned, const char *) noexcept {

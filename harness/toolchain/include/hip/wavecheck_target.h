@@ -24,6 +24,8 @@ __WAVECHECK_DEVICE void wave_barrier() {
   __builtin_amdgcn_wave_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
+// Work-groups run one after another, so none can wait for the rest. wavecheck reports this instruction as unsupported.
+__WAVECHECK_DEVICE void grid_barrier() { __builtin_amdgcn_s_sendmsghalt(0x0f, 0); }
 __WAVECHECK_DEVICE void fence_group() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup"); }
 __WAVECHECK_DEVICE void fence_device() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
 
@@ -66,6 +68,7 @@ __WAVECHECK_DEVICE unsigned group_count(int axis) { return __spirv_BuiltInNumWor
 
 __WAVECHECK_DEVICE void barrier() { __spirv_ControlBarrier(workgroup, workgroup, all_memory); }
 __WAVECHECK_DEVICE void wave_barrier() { __spirv_ControlBarrier(subgroup, subgroup, all_memory); }
+__WAVECHECK_DEVICE void grid_barrier() { __spirv_ControlBarrier(device, device, all_memory); }
 __WAVECHECK_DEVICE void fence_group() { __spirv_MemoryBarrier(workgroup, all_memory); }
 __WAVECHECK_DEVICE void fence_device() { __spirv_MemoryBarrier(device, all_memory); }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::lexer::Module;
-use crate::{Build, Target};
+use crate::{Build, Obstacle, Target};
 
 /// OpenCL's work-item functions, written for AMDGPU.
 const OPENCL_ON_AMDGPU: &str = include_str!("../../ir/opencl_on_amdgpu.ll");
@@ -53,12 +53,12 @@ pub fn code_object_version(build: &Build, ir: &str) -> u32 {
 }
 
 /// Removes the module's declarations of built-ins that its new target lacks, and gives their definitions.
-pub fn supply(module: &mut Module, build: &Build) -> Result<String, String> {
-    let library = match build.target {
+pub fn supply(module: &mut Module, build: &Build) -> Result<String, Obstacle> {
+    let library = match build.target.dialect() {
         Target::Amdgpu(_) => opencl_on_amdgpu(build, &module.text()),
         Target::Spirv64 | Target::AmdgcnSpirv => amdgpu_on_spirv(module, "i64", "trunc"),
         Target::Spirv32 => amdgpu_on_spirv(module, "i32", "bitcast"),
-        Target::Host => return Ok(String::new()),
+        _ => return Ok(String::new()),
     };
     // A blank line separates the library's functions.
     let items: Vec<(String, &str)> = library
@@ -81,8 +81,8 @@ pub fn supply(module: &mut Module, build: &Build) -> Result<String, String> {
             if item(&stand_in).is_some() {
                 module.set(index, stand_in);
             } else if module.line(index).all(|at| module.at(at) != "declare") {
-                let advice = if build.target == Target::AmdgcnSpirv { "" } else { "; try amdgcnspirv" };
-                return Err(format!("llvm.amdgcn.{intrinsic} has no equivalent in {}{advice}", build.target));
+                let name = format!("llvm.amdgcn.{intrinsic}");
+                return Err(Obstacle::Intrinsic { name, target: build.target.clone() });
             }
         }
     }

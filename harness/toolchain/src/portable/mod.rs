@@ -10,7 +10,7 @@ mod spaces;
 pub use builtins::{code_object_version, opencl_ids_module};
 pub use lexer::{Module, tokens, unmangled};
 
-use crate::{Build, Target};
+use crate::{Build, Obstacle, Target};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Dialect {
@@ -28,11 +28,8 @@ pub struct Retargeted {
 const SCOPES: [(&str, &str); 2] = [("\"agent\"", "\"device\""), ("\"wavefront\"", "\"subgroup\"")];
 
 /// Rewrites a module for a build's target, or says what stands in the way.
-pub fn retarget(text: &str, build: &Build) -> Result<Retargeted, String> {
+pub fn retarget(text: &str, build: &Build) -> Result<Retargeted, Obstacle> {
     let target = &build.target;
-    if *target == Target::Host {
-        return Err("the host target runs a source, and has no binary".into());
-    }
     let mut module = Module::new(text);
     let from = dialect(&module);
     let to = if target.is_spirv() { Dialect::Spir } else { Dialect::Amdgpu };

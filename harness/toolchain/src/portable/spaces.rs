@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::lexer::Module;
+use crate::Obstacle;
 
 const GLOBAL: u32 = 1;
 const AMDGPU_FLAT: u32 = 0;
@@ -27,9 +28,9 @@ pub fn amdgpu_to_spir(module: &mut Module) {
 }
 
 /// Private pointers become flat ones, since SPIR's space 0 also holds functions.
-pub fn spir_to_amdgpu(module: &mut Module) -> Result<(), String> {
+pub fn spir_to_amdgpu(module: &mut Module) -> Result<(), Obstacle> {
     if module.has("byval") {
-        return Err("a `byval` argument in SPIR's address spaces cannot be retargeted to AMDGPU".into());
+        return Err(Obstacle::ByVal);
     }
     renumber(module, |space| match space {
         SPIR_GENERIC => AMDGPU_FLAT,
