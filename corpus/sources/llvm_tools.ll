@@ -16,7 +16,7 @@
 ; COMMANDS:      opt -mtriple=amdgcn-amd-amdhsa -mcpu=gfx906 -S '-passes=default<O2>'
 ; COMMANDS-NEXT: llc {{.*}} -O2 {{.*}}-global-isel
 ; COMMANDS-NEXT: ld.lld -shared
-; COMMANDS-NEXT: pass:
+; COMMANDS: pass: 1 launch on gfx906, gfx906 without default<O2>;
 ;
 ; BUFFER: values i16[4] = [1, -2, 300, -32768]
 ; LAUNCH: halve<<<1, 4>>>(values)

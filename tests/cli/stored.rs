@@ -61,5 +61,9 @@ fn a_campaign_opens_whole() {
 #[test]
 fn a_seed_gives_the_same_kernel() {
     let desk = desk();
-    assert_eq!(desk.run("fuzz --print 10").exits(0).stdout, desk.read("stored/seed-10.ll"));
+    let meaning = |text: String| {
+        let plan = Vec::from_iter(text.lines().filter(|line| line.starts_with(';'))).join("\n");
+        (plan, wavecheck_llvm_ir::Module::read(&text).unwrap().to_string())
+    };
+    assert_eq!(meaning(desk.run("fuzz --print 10").exits(0).stdout), meaning(desk.read("stored/seed-10.ll")));
 }

@@ -15,7 +15,7 @@ use crate::error::Refusal;
 use crate::explain::{Cause, Example, Explainer, Verdict};
 use crate::record::Folder;
 use crate::reduce::reduce;
-use crate::trial::{Case, FILE};
+use crate::trial::{Case, FILE, with_plan};
 use crate::{Group, Record, Tally};
 
 /// How many kernels share a compiler run.
@@ -178,7 +178,7 @@ impl Campaign<'_> {
 /// What a cause's reproducer shows, and its source.
 fn example(explainer: &Explainer, build: usize, Cause { symptom, example, .. }: Cause) -> (String, String) {
     let (kernel, symptom) = match example {
-        Example::Packed(plan) => return (symptom.message, format!("{plan}\n{}", symptom.module)),
+        Example::Packed(plan) => return (symptom.message, with_plan(&plan, &symptom.module)),
         Example::Whole(kernel) => reduce(explainer.trial(build), &kernel, &symptom),
         Example::Reduced(kernel) => (kernel, symptom),
     };

@@ -142,7 +142,7 @@ impl<'a> Explainer<'a> {
     /// The cause of a failure that no lone operation explains. `earlier` has what the seed reduced to on other builds.
     fn explain(&self, build: usize, case: &Case, symptom: Symptom, earlier: &mut Vec<Case>) -> Cause {
         let trial = self.trials[build];
-        let is_alone = symptom.module.matches("amdgpu_kernel").count() == 1;
+        let is_alone = symptom.module.functions().filter(|function| function.is_kernel()).count() == 1;
         let alone = if symptom.kind.is_none() || is_alone { Some(symptom.clone()) } else { trial.test_alone(case) };
         let Some(symptom) = alone else {
             let name = if symptom.is_crash() { &symptom.message } else { "some kernel" };

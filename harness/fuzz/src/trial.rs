@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use wavecheck_llvm_ir::Module;
 use wavecheck_plan::{Plan, Syntax};
 use wavecheck_session::{Built, Error, Kind, Settings, Variant};
 use wavecheck_toolchain::{self as toolchain, Build, Compiled, Job, Language, Latitude, Source, Target};
@@ -28,7 +29,7 @@ pub struct Symptom {
     /// For a crash, or with no kind, it has nothing that differs from one kernel to the next.
     pub message: String,
     /// The module that was compiled.
-    pub module: Arc<str>,
+    pub module: Arc<Module>,
 }
 
 impl Symptom {
@@ -54,8 +55,13 @@ impl Case {
     }
 
     pub fn source(&self) -> String {
-        format!("{}\n{}", self.text.plan, emit::module([&self.text]))
+        with_plan(&self.text.plan, &emit::module([&self.text]))
     }
+}
+
+/// The text of a reproducer.
+pub fn with_plan(plan: &str, module: &Module) -> String {
+    format!("{plan}\n{}", module.to_string().trim_start())
 }
 
 /// What a reproducer is called.
@@ -176,8 +182,8 @@ impl Trial<'_> {
         if cases.is_empty() {
             return Vec::new();
         }
-        let text = emit::module(cases.iter().map(|case| &case.text));
-        let module: Arc<str> = text.as_str().into();
+        let module = Arc::new(emit::module(cases.iter().map(|case| &case.text)));
+        let text = module.to_string();
         let symptom = |(kind, message): Trouble| Symptom { kind, message, module: module.clone() };
         let source = Source { path: FILE.into(), language: Language::LlvmText, text };
         let error = match self.compile(&source).and_then(|built| built.load(FILE.into(), self.settings)) {

@@ -1,8 +1,6 @@
 //! The types of generated values.
 
-use std::fmt;
-
-use wavecheck_toolchain::ir_writer::Value;
+use wavecheck_llvm_ir::{self as llvm, Brackets, Name, Operand, Value};
 
 /// An integer or a float, or a vector of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -85,42 +83,30 @@ impl Type {
     }
 
     /// The constant whose elements have these bits, which repeat if they are too few.
-    pub fn constant(self, elements: &[u128]) -> Value {
-        let literal = |bits: u128| match (self.is_float, self.bits) {
-            (true, 16) => format!("0xH{bits:04X}"),
-            (true, 32) if bits == self.quiet_nan() => "0x7FF8000000000000".into(),
-            (true, 32) => format!("0x{:016X}", f64::from(f32::from_bits(bits as u32)).to_bits()),
-            (true, _) => format!("0x{bits:016X}"),
-            (false, 1) => (bits & 1 == 1).to_string(),
-            (false, width) => (((bits << (128 - width)) as i128) >> (128 - width)).to_string(),
+    pub fn constant(self, elements: &[u128]) -> Operand {
+        let spare = 128 - self.bits;
+        let element = |bits: u128| match self.is_float {
+            true => Operand::new(self.element().llvm(), Value::Float(bits)),
+            false => Operand::int(self.bits, (bits << spare) as i128 >> spare),
         };
         if !self.is_vector() {
-            return self.value(literal(elements[0]));
+            return element(elements[0]);
         }
-        let lanes = elements.iter().cycle().take(self.lanes as usize);
-        let typed: Vec<String> = lanes.map(|&bits| format!("{} {}", self.element(), literal(bits))).collect();
-        self.value(format!("<{}>", typed.join(", ")))
+        let lanes = elements.iter().cycle().take(self.lanes as usize).map(|&bits| element(bits));
+        Operand::new(self.llvm(), Value::Aggregate(Brackets::Vector, lanes.collect()))
     }
 
-    pub fn value(self, name: impl ToString) -> Value {
-        Value::new(self.to_string(), name)
+    pub fn local(self, name: String) -> Operand {
+        Operand::local(self.llvm(), Name::new(name))
     }
 
-    /// How an intrinsic's name spells it.
-    pub fn suffix(self) -> String {
-        let length = if self.is_vector() { format!("v{}", self.lanes) } else { String::new() };
-        format!("{length}{}{}", if self.is_float { 'f' } else { 'i' }, self.bits)
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    pub fn llvm(self) -> llvm::Type {
         match (self.is_float, self.bits) {
-            _ if self.is_vector() => write!(f, "<{} x {}>", self.lanes, self.element()),
-            (true, 16) => f.write_str("half"),
-            (true, 32) => f.write_str("float"),
-            (true, _) => f.write_str("double"),
-            (false, bits) => write!(f, "i{bits}"),
+            _ if self.is_vector() => llvm::Type::vector(self.lanes, self.element().llvm()),
+            (true, 16) => llvm::Type::HALF,
+            (true, 32) => llvm::Type::FLOAT,
+            (true, _) => llvm::Type::DOUBLE,
+            (false, bits) => llvm::Type::Int(bits),
         }
     }
 }

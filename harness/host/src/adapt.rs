@@ -1,188 +1,228 @@
 //! Turning a GPU's IR into the host's: one address space, one calling convention, and a body for every built-in.
 
-use std::fmt::Write;
-
-use wavecheck_toolchain::Build;
-use wavecheck_toolchain::ir_text::{Module, code_object_version};
+use wavecheck_llvm_ir::{
+    Alias, Argument, Attribute, Attributes, Body, Brackets, Call, CallArgument, CastOp, FloatKind, Flush, Function,
+    Global, Item, Linkage, Module, Name, Op, Operand, Type, Value,
+};
+use wavecheck_toolchain::{Build, code_object_version};
 
 use crate::builtins::Library;
 use crate::run::SHARED_BYTES;
-use crate::signature::{Parameter, Signature};
 use crate::{Kernel, Obstacle, Param, ParamKind};
 
 /// Goes before each of the guest's names, so that a kernel called `select` or `main` meets nothing of the C library's.
-const PREFIX: &str = "guest.";
+pub const PREFIX: &str = "guest.";
 
-/// Words that mean nothing on the host, or that would bind our built-ins to an ABI.
-const DROPPED_WORDS: [&str; 8] =
-    ["amdgpu_kernel", "spir_kernel", "spir_func", "amdgpu_gfx", "inreg", "signext", "zeroext", "immarg"];
+const GPU_CONVENTIONS: [&str; 4] = ["amdgpu_kernel", "spir_kernel", "spir_func", "amdgpu_gfx"];
+/// Attributes that mean nothing on the host, or that would bind our built-ins to an ABI.
+const DROPPED_ATTRIBUTES: [&str; 6] = ["inreg", "signext", "zeroext", "immarg", "comdat", "addrspace"];
+const SHARED_SPACE: u32 = 3;
+const POINTER: Type = Type::Pointer(0);
 
 pub struct Adapted {
-    pub text: String,
+    pub module: Module,
     /// Their parameters have no sizes yet.
     pub kernels: Vec<Kernel>,
 }
 
-/// Splits the `target triple` line off a module, since a target's verifier refuses some of what portable kernels do.
-pub fn without_triple(text: &str) -> (String, String) {
-    if !text.contains("triple") {
-        return (text.into(), String::new());
-    }
-    let mut module = Module::new(text);
-    let mut line = String::new();
-    for index in module.find("triple").into_iter().filter(|&index| index > 0) {
-        line = format!("target triple = {}\n", module.at(index + 2));
-        module.erase(index - 1..index + 3);
-    }
-    (module.text(), line)
+/// Rewrites a module that LLVM has printed, or says what stands in the way.
+pub fn for_host(mut module: Module, build: &Build) -> Result<Adapted, Obstacle> {
+    refuse_what_would_differ(&module)?;
+    let mut library = Library::new(code_object_version(build, &module));
+    let is_launchable: Vec<bool> = module.functions().map(is_launchable).collect();
+    let launchable = |module: &Module| {
+        Vec::from_iter(module.functions().zip(&is_launchable).filter(|(_, is)| **is).map(|(it, _)| header(it)))
+    };
+    let kernels = launchable(&module).iter().map(kernel).collect();
+    make_plain(&mut module);
+    let entries = entry_points(&launchable(&module));
+
+    let mut has_bfloat = false;
+    module.edit_types(|ty| has_bfloat |= *ty.scalar() == Type::Float(FloatKind::BFloat));
+    module.items.retain(|item| match item {
+        Item::Function(function) if !function.is_defined() => {
+            library.supply(function);
+            false
+        }
+        _ => true,
+    });
+    module.items.extend(entries.into_iter().chain(library.finish(has_bfloat)));
+    Ok(Adapted { module, kernels })
 }
 
-/// Rewrites a module that LLVM has printed, or says what stands in the way.
-pub fn for_host(ir: &str, build: &Build) -> Result<Adapted, Obstacle> {
-    let mut module = Module::new(ir);
-    refuse_what_would_differ(&module)?;
-    make_plain(&mut module);
-
-    let mut library = Library::new(code_object_version(build, ir));
-    let (mut text, mut launchable) = (String::new(), Vec::new());
-    // Rewriting keeps each line's number.
-    for (before, line) in std::iter::zip(ir.lines(), module.text().lines()) {
-        let signatures = || Signature::parse(before).zip(Signature::parse(line));
-        if ["target ", "attributes ", "$"].iter().any(|start| before.starts_with(start)) {
-            continue;
-        } else if before.starts_with("declare ") {
-            let (original, plain) = signatures().ok_or_else(|| Obstacle::Declaration(before.into()))?;
-            library.supply(original.name.trim_matches(['@', '"']), &plain, line);
-            continue;
-        } else if before.starts_with("define ") {
-            launchable.extend(signatures().filter(|(original, plain)| is_launchable(original, plain)));
-        } else if before.starts_with('@') && before.contains(" = external ") && before.contains("addrspace(3) global") {
-            let name = line.split(" = ").next().unwrap_or_default();
-            let _ = writeln!(text, "{name} = alias i8, ptr @wavecheck_shared");
-            continue;
-        }
-        let _ = writeln!(text, "{line}");
-    }
-    text += &entry_points(launchable.iter().map(|(_, plain)| plain));
-    let kernels = launchable.iter().map(|(original, _)| kernel(original)).collect();
-    Ok(Adapted { text: text + &library.finish(ir), kernels })
+fn header(function: &Function) -> Function {
+    let plain = Function::new(function.name.clone(), function.result.clone(), []);
+    Function { params: function.params.clone(), convention: function.convention.clone(), ..plain }
 }
 
 fn refuse_what_would_differ(module: &Module) -> Result<(), Obstacle> {
-    if module.has("asm") {
+    let has_assembly = module.items.iter().any(|item| matches!(item, Item::Asm(_)));
+    if has_assembly || module.calls().any(|call| matches!(call.callee, Value::Asm(_))) {
         return Err(Obstacle::InlineAssembly);
     }
-    let flushes =
-        |token: &str| ["preserve-sign", "positive-zero", "preservesign"].iter().any(|mode| token.contains(mode));
-    if module.tokens.iter().any(|token| flushes(&token.text)) {
+    let flushes = |attributes: &Attributes| {
+        let modes = [FloatKind::Float, FloatKind::Double].map(|kind| attributes.denormals(kind));
+        let mut each = modes.into_iter().flat_map(|mode| [mode.results, mode.inputs]);
+        each.any(|flush| matches!(flush, Flush::PreserveSign | Flush::PositiveZero))
+    };
+    if module.items.iter().any(|item| matches!(item, Item::Attributes(_, members) if flushes(members))) {
         return Err(Obstacle::FlushedDenormals);
     }
-    let triple = module.find("triple").first().map_or("", |index| module.at(index + 2));
-    let is_narrow_pointer = |at: usize| {
-        let space = if module.at(at + 1) == "addrspace" { module.at(at + 3) } else { "0" };
-        let is_narrow = match triple.trim_matches('"').split('-').next() {
-            Some("spirv32" | "spir") => true,
-            Some("spirv64" | "spir64") => false,
-            _ => matches!(space, "3" | "5" | "6"),
-        };
-        module.at(at) == "ptr" && is_narrow
+    let is_narrow_pointer = |ty: &Type| match (ty.space(), module.triple.as_deref().unwrap_or("").split('-').next()) {
+        (None, _) | (_, Some("spirv64" | "spir64")) => false,
+        (_, Some("spirv32" | "spir")) => true,
+        (Some(space), _) => matches!(space, 3 | 5 | 6),
     };
-    let shows_its_width = |index: usize| match module.at(index) {
-        "load" | "store" => {
-            let ty = (index + 1..).find(|&at| !matches!(module.at(at), "atomic" | "volatile"));
-            ty.is_some_and(is_narrow_pointer)
-        }
-        "inttoptr" => module.line(index).any(|at| module.at(at) == "to" && is_narrow_pointer(at + 1)),
+    let shows_its_width = |op: &Op| match op {
+        Op::Load { ty, .. }
+        | Op::Store { value: Operand { ty, .. }, .. }
+        | Op::Cast { op: CastOp::IntToPtr, to: ty, .. } => is_narrow_pointer(ty),
         _ => false,
     };
-    if (0..module.tokens.len()).any(shows_its_width) {
-        return Err(Obstacle::NarrowPointer);
+    let mut is_shown = module.instructions().any(|instruction| shows_its_width(&instruction.op));
+    for item in &module.items {
+        item.each_value(&mut |value| is_shown |= matches!(value, Value::Expression(op) if shows_its_width(op)));
     }
-    Ok(())
+    if is_shown { Err(Obstacle::NarrowPointer) } else { Ok(()) }
 }
 
 fn make_plain(module: &mut Module) {
-    for index in 0..module.tokens.len() {
-        let comma = usize::from(module.at(index.wrapping_sub(1)) == ",");
-        match module.at(index) {
-            "addrspace" | "syncscope" | "comdat" if module.at(index + 1) == "(" => {
-                module.erase(index - comma..index + 4)
-            }
-            "comdat" => module.erase(index - comma..index + 1),
-            "addrspacecast" => module.set(index, "bitcast"),
-            "available_externally" => module.set(index, "weak_odr"),
-            "byref" => module.set(index, "byval"),
-            word if DROPPED_WORDS.contains(&word) || word.starts_with('#') => module.set(index, ""),
-            word if word.starts_with('@') && !is_generic_name(word) => {
-                let (sigil, name) = word.split_at(if word.starts_with("@\"") { 2 } else { 1 });
-                module.set(index, format!("{sigil}{PREFIX}{name}"));
-            }
-            _ => {}
+    (module.triple, module.data_layout) = (None, None);
+    module.items.retain(|item| !matches!(item, Item::Attributes(..) | Item::Comdat(..)));
+    module.rename_symbols(|name| (!is_generic_name(name)).then(|| Name::new(format!("{PREFIX}{}", name.text()))));
+    for item in &mut module.items {
+        if let Item::Global(Global { name, space: SHARED_SPACE, initialiser: None, .. }) = item {
+            *item = dynamic_shared_memory(name.clone());
         }
     }
+    module.move_spaces(|_| 0);
+
+    let plain = |attributes: &mut Attributes| {
+        attributes.0.retain(|attribute| attribute.name().is_some_and(|name| !DROPPED_ATTRIBUTES.contains(&name)));
+        for attribute in &mut attributes.0 {
+            match attribute {
+                Attribute::Word(word, _) if word == "byref" => *word = "byval".into(),
+                _ => {}
+            }
+        }
+    };
+    let usual = |convention: &mut Option<String>| _ = convention.take_if(|it| GPU_CONVENTIONS.contains(&it.as_str()));
+    let emitted = |linkage: &mut Option<Linkage>| {
+        *linkage = linkage.map(|it| if it == Linkage::AvailableExternally { Linkage::WeakOdr } else { it });
+    };
+    for global in module.globals_mut() {
+        emitted(&mut global.linkage);
+        [&mut global.properties, &mut global.attributes].into_iter().for_each(plain);
+    }
+    for function in module.functions_mut() {
+        emitted(&mut function.linkage);
+        usual(&mut function.convention);
+        let params = function.params.iter_mut().map(|param| &mut param.attributes);
+        params.chain([&mut function.result_attributes, &mut function.attributes]).for_each(plain);
+    }
+    module.edit_ops(|op| match op {
+        Op::Call(call) => {
+            let Call { convention, arguments, result_attributes, attributes, space, .. } = &mut **call;
+            *space = None;
+            usual(convention);
+            arguments.iter_mut().map(|it| &mut it.attributes).chain([result_attributes, attributes]).for_each(plain);
+        }
+        other => other.atomic_mut().into_iter().for_each(|atomic| atomic.scope = None),
+    });
+}
+
+/// Every `extern __shared__` array starts at the same place.
+fn dynamic_shared_memory(name: Name) -> Item {
+    let (qualifiers, properties) = Default::default();
+    let target = Operand::global(0, "wavecheck_shared");
+    Item::Alias(Alias {
+        name,
+        linkage: None,
+        qualifiers,
+        is_ifunc: false,
+        ty: Type::Int(8),
+        target,
+        properties,
+        line: 0,
+    })
 }
 
 /// Whether a name is LLVM's own, and means the same on every target.
-fn is_generic_name(name: &str) -> bool {
+fn is_generic_name(name: &Name) -> bool {
     let ours = ["amdgcn.", "spv.", "trap", "debugtrap", "ubsantrap", "readcyclecounter", "readsteadycounter"];
-    name.strip_prefix("@llvm.").is_some_and(|rest| !ours.iter().any(|start| rest.starts_with(start)))
+    name.intrinsic().is_some_and(|rest| !ours.iter().any(|start| rest.starts_with(start)))
 }
 
-fn is_entry_point(signature: &Signature) -> bool {
-    signature.has("amdgpu_kernel") || signature.has("spir_kernel")
+fn is_launchable(function: &Function) -> bool {
+    let is_exported =
+        !function.linkage.is_some_and(Linkage::is_local) && function.convention.as_deref() != Some("fastcc");
+    function.is_defined()
+        && (function.is_kernel() || is_exported && function.result == Type::Void && !function.is_variadic)
 }
 
-fn is_launchable(original: &Signature, plain: &Signature) -> bool {
-    let is_exported = !["internal", "private", "fastcc"].iter().any(|word| original.has(word));
-    let takes_values = plain.params.iter().all(|param| param.ty() != "...");
-    is_entry_point(original) || is_exported && plain.result() == "void" && takes_values
-}
-
-fn kernel(signature: &Signature) -> Kernel {
-    let param = |param: &Parameter| {
-        let kind = match param.ty().as_str() {
-            _ if param.attribute("byval").or(param.attribute("byref")).is_some() => ParamKind::Aggregate,
-            "ptr" if param.attribute("addrspace").is_some_and(|space| space == "3") => ParamKind::Shared,
-            "ptr" => ParamKind::Pointer,
-            "half" | "bfloat" | "float" | "double" => ParamKind::Float,
-            ty if ty.starts_with('i') => ParamKind::Integer,
-            ty if ty.starts_with("target") => ParamKind::Opaque,
+fn kernel(function: &Function) -> Kernel {
+    let param = |param: &wavecheck_llvm_ir::Param| {
+        let kind = match param.ty {
+            _ if param.attributes.has("byval") || param.attributes.has("byref") => ParamKind::Aggregate,
+            Type::Pointer(SHARED_SPACE) => ParamKind::Shared,
+            Type::Pointer(_) => ParamKind::Pointer,
+            Type::Float(_) => ParamKind::Float,
+            Type::Int(_) => ParamKind::Integer,
+            Type::Other(_) => ParamKind::Opaque,
             _ => ParamKind::Aggregate,
         };
-        Param { name: param.name(), kind, bytes: 0 }
+        let name = param.name.number().is_none().then(|| param.name.text().trim_end_matches(".coerce").into());
+        Param { name, kind, bytes: 0 }
     };
-    Kernel {
-        name: signature.name.trim_matches(['@', '"']).into(),
-        is_entry_point: is_entry_point(signature),
-        params: signature.params.iter().map(param).collect(),
-    }
+    let params = function.params.iter().map(param).collect();
+    Kernel { name: function.name.text().into(), is_entry_point: function.is_kernel(), params }
 }
 
 /// What the runtime needs of each function: a way to call it with an array of pointers to its arguments, and their sizes.
-fn entry_points<'a>(functions: impl Iterator<Item = &'a Signature>) -> String {
-    let (mut text, mut entries, mut sizes) = (String::new(), Vec::new(), Vec::new());
-    for (number, function) in functions.enumerate() {
-        entries.push(format!("ptr @wavecheck.enter.{number}"));
-        let _ = writeln!(text, "define internal void @wavecheck.enter.{number}(ptr %all) {{");
-        let mut arguments = Vec::new();
+fn entry_points(functions: &[Function]) -> Vec<Item> {
+    let (mut items, mut entries, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
+    for (number, function) in functions.iter().enumerate() {
+        let entry = Function::new(Name::new(format!("wavecheck.enter.{number}")), Type::Void, [POINTER]);
+        let (mut body, all) = (Body::default(), Operand::local(POINTER, entry.params[0].name.clone()));
+        let mut call = Call::new(function.result.clone(), function.name.clone(), []);
         for (nth, param) in function.params.iter().enumerate() {
-            let _ = writeln!(text, "%slot{nth} = getelementptr ptr, ptr %all, i64 {nth}");
-            let _ = writeln!(text, "%at{nth} = load ptr, ptr %slot{nth}");
-            let ty = if let Some(ty) = param.attribute("byval") {
-                let align = param.alignment().map(|bytes| format!("align {bytes}")).unwrap_or_default();
-                arguments.push(format!("ptr byval({ty}) {align} %at{nth}"));
-                ty
-            } else {
-                let _ = writeln!(text, "%value{nth} = load {}, ptr %at{nth}", param.ty());
-                arguments.push(format!("{} %value{nth}", param.ty()));
-                param.ty()
-            };
-            sizes.push(format!("i64 ptrtoint (ptr getelementptr ({ty}, ptr null, i64 1) to i64)"));
+            let slot = body.emit(Op::offset(&POINTER, &all, &[Operand::int(64, nth)]));
+            let (place, pointee) = (body.load(&POINTER, &slot, None), param.attributes.ty("byval"));
+            let mut attributes = param.attributes.clone();
+            attributes.0.retain(|attribute| pointee.is_some() && matches!(attribute.name(), Some("byval" | "align")));
+            let operand = if pointee.is_some() { place } else { body.load(&param.ty, &place, None) };
+            call.arguments.push(CallArgument { operand, attributes });
+            sizes.push(size_of(pointee.unwrap_or(&param.ty)));
         }
-        let _ = writeln!(text, "call void {}({})\nret void\n}}", function.name, arguments.join(", "));
+        body.emit(Op::Call(call.into()));
+        entries.push(Operand::global(0, entry.name.clone()));
+        items.push(Item::Function(Function {
+            linkage: Some(Linkage::Internal),
+            blocks: body.finish(Op::Ret(None)),
+            ..entry
+        }));
     }
-    let _ = writeln!(text, "@wavecheck_kernels = constant [{} x ptr] [{}]", entries.len(), entries.join(", "));
-    let _ = writeln!(text, "@wavecheck_sizes = constant [{} x i64] [{}]", sizes.len(), sizes.join(", "));
-    let _ = writeln!(text, "@wavecheck_size_count = constant i64 {}", sizes.len());
-    text + &format!("@wavecheck_shared = global [{SHARED_BYTES} x i8] zeroinitializer, align 256\n")
+    let array = |element, all: Vec<Operand>| {
+        Operand::new(Type::array(all.len() as u64, element), Value::Aggregate(Brackets::Array, all))
+    };
+    let mut shared = Global::new("wavecheck_shared", 0, Type::array(SHARED_BYTES, Type::Int(8)), Some(Value::Zero));
+    shared.properties.0.push(Attribute::Word("align".into(), Argument::Number(256)));
+    items.extend([
+        constant("wavecheck_kernels", array(POINTER, entries)),
+        constant("wavecheck_size_count", Operand::int(64, sizes.len())),
+        constant("wavecheck_sizes", array(Type::Int(64), sizes)),
+        Item::Global(shared),
+    ]);
+    items
+}
+
+/// A constant that LLVM folds to a type's size in the host's layout.
+fn size_of(ty: &Type) -> Operand {
+    let second = Op::offset(ty, &Operand::new(POINTER, Value::Null), &[Operand::int(64, 1)]);
+    let address = Op::cast(CastOp::PtrToInt, Operand::new(POINTER, Value::Expression(second.into())), Type::Int(64));
+    Operand::new(Type::Int(64), Value::Expression(address.into()))
+}
+
+pub fn constant(name: &str, Operand { ty, value }: Operand) -> Item {
+    Item::Global(Global { is_constant: true, ..Global::new(name, 0, ty, Some(value)) })
 }

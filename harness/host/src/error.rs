@@ -34,8 +34,6 @@ pub enum Obstacle {
     FlushedDenormals,
     #[error("it keeps a 32-bit pointer in memory or in an integer, and the host's have 64 bits")]
     NarrowPointer,
-    #[error("cannot read `{0}`")]
-    Declaration(String),
     /// Even a crash here says nothing about the back end under test.
     #[error("it cannot be compiled for the host: {0}")]
     Uncompilable(Box<toolchain::Error>),

@@ -8,7 +8,6 @@ mod adapt;
 mod builtins;
 mod error;
 mod run;
-mod signature;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,6 +15,7 @@ use std::sync::OnceLock;
 
 pub use error::{Error, Obstacle, Stop};
 pub use run::{Argument, Buffer, Launch, Run};
+use wavecheck_llvm_ir::Module;
 use wavecheck_toolchain::scratch::Scratch;
 use wavecheck_toolchain::{
     self as toolchain, Build, Job, Language, Latitude, MachineFault, Opt, Options, Source, Target, tool,
@@ -66,10 +66,11 @@ impl Program {
         let job = Job::new(&build)?;
         let ir = canonical_ir(source, &job)?;
         let cannot = |obstacle| Error::Unsupported { path: source.path.clone(), obstacle };
-        let adapted = adapt::for_host(&ir, &build).map_err(cannot)?;
+        let latitude = Latitude::of(&source.text, &ir);
+        let adapted = adapt::for_host(ir, &build).map_err(cannot)?;
         let refused = |error| uncompilable(source, error);
         let flags = ["-relocation-model=pic", "-trap-unreachable"];
-        let object = job.codegen(&job.write("ll", &adapted.text)?, &flags).map_err(refused)?;
+        let object = job.codegen(&job.write("ll", &adapted.module.to_string())?, &flags).map_err(refused)?;
 
         let mut link = c_compiler()?;
         link.arg(runtime_object(&job)?).arg(object.path).args(["-no-pie", "-lm"]);
@@ -80,7 +81,7 @@ impl Program {
         let linked = job.step(&mut link, "exe").map_err(refused)?;
 
         let folder = Scratch::new("wavecheck-")?;
-        let mut program = Program { kernels: adapted.kernels, latitude: Latitude::of(&source.text, &ir), folder };
+        let mut program = Program { kernels: adapted.kernels, latitude, folder };
         std::fs::hard_link(linked.path, program.executable()).map_err(MachineFault::scratch(program.folder.path()))?;
         let quiet = Options { log: None, ..build.options.clone() };
         let printed = tool::run(&mut Command::new(program.executable()), &quiet).map_err(refused)?;
@@ -120,23 +121,23 @@ fn runtime_object(job: &Job) -> Result<PathBuf, Error> {
     Ok(path)
 }
 
-/// A source as unoptimised IR in the form that LLVM prints, in a dialect whose pointers in memory have 64 bits.
-fn canonical_ir(source: &Source, job: &Job) -> Result<String, Error> {
+/// A source as unoptimised IR that LLVM has verified and brought up to date, in a dialect whose pointers in memory have 64 bits.
+fn canonical_ir(source: &Source, job: &Job) -> Result<Module, Error> {
     let through_clang = |target: Target| {
         let build = Build { target, ..job.build.clone() };
-        Job::new(&build)?.source_to_bare_ir(source)?.text()
+        Job::new(&build)?.module(source)
     };
-    let text = match source.language {
+    let mut module = match source.language {
         Language::Hip => through_clang(Target::gpu("gfx906"))?,
         Language::OpenCl => through_clang(Target::Spirv64)?,
-        Language::LlvmText => source.text.clone(),
-        Language::Bitcode => job.step(job.tool("llvm-dis")?.arg(&source.path), "ll")?.text()?,
+        Language::LlvmText | Language::Bitcode => job.module(source)?,
         Language::AmdgpuAssembly | Language::SpirvAssembly => {
             return Err(Error::Unsupported { path: source.path.clone(), obstacle: Obstacle::Assembly });
         }
     };
-    let (text, triple) = adapt::without_triple(&text);
-    let copy = job.write("ll", &text)?;
+    // A target's verifier refuses some of what portable kernels do.
+    let triple = module.triple.take();
+    let copy = job.write("ll", &module.on_its_lines())?;
     let mut opt = job.tool("opt")?;
     let printed = job.step(opt.args(["-S", "-strip-debug", "-passes=strip-dead-prototypes"]).arg(&copy), "ll");
     let printed = printed.map_err(|error| match error {
@@ -145,7 +146,7 @@ fn canonical_ir(source: &Source, job: &Job) -> Result<String, Error> {
         }
         other => uncompilable(source, other),
     })?;
-    Ok(triple + &printed.text()?)
+    Ok(Module { triple, ..printed.module(&source.path)? })
 }
 
 /// The error for a tool that failed on IR of our own making, unless the machine was at fault.

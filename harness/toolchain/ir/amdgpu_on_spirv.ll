@@ -1,5 +1,5 @@
-; AMDGPU's id, barrier and lane intrinsics for SPIR-V: @wavecheck.NAME stands in for @llvm.amdgcn.NAME. A blank line
-; separates functions, and a module gets only those that it uses.
+; AMDGPU's id, barrier and lane intrinsics for SPIR-V: @wavecheck.NAME stands in for @llvm.amdgcn.NAME. A module gets
+; only those that it uses.
 
 declare spir_func $SIZE @_Z32__spirv_BuiltInLocalInvocationIdi(i32)
 

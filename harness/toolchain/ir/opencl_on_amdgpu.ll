@@ -1,5 +1,5 @@
 ; OpenCL's work-item functions, barriers and fences for AMDGPU. Sizes come from the dispatch packet, whose layout is the
-; same in every code object version. A blank line separates functions, and a module gets only those that it uses.
+; same in every code object version. A module gets only those that it uses.
 
 declare i32 @llvm.amdgcn.workitem.id.x()
 

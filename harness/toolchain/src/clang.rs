@@ -1,13 +1,13 @@
 //! HIP and OpenCL C, through clang.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
+
+use wavecheck_llvm_ir::Module;
 
 use crate::device_libs::{self, Libraries};
 use crate::hip::Mending;
-use crate::{
-    BadInput, Build, Error, Job, Language, Product, Source, Target, Unsupported, generic_pointers, portable, tool,
-};
+use crate::{BadInput, Build, Error, Job, Language, Product, Source, Target, Unsupported, portable};
 
 impl Job<'_> {
     /// What clang makes of HIP or OpenCL C before any pass runs, with no library linked in.
@@ -25,43 +25,31 @@ impl Job<'_> {
 
     pub(crate) fn clang(&self, source: &Source, extra: &[&str]) -> Result<Product, Error> {
         let (mut ir, mending) = self.first_attempt(source, extra)?;
-        let mut text = ir.text()?;
+        // What a later clang prints may be beyond the model, and then goes to llc as it is.
+        let read = |ir: &Product| Ok::<_, Error>(Module::read(&ir.text()?).unwrap_or_default());
+        let mut module = read(&ir)?;
         if self.build.target.is_spirv() {
-            if let Some(sized) = portable::size_dynamic_shared_memory(&text) {
-                ir.path = self.write("ll", &sized)?;
+            if portable::size_dynamic_shared_memory(&mut module) {
+                ir.path = self.write("ll", &module.to_string())?;
             }
         } else if let Target::Amdgpu(gpu) = &self.build.target
-            && let Some(wanted) = device_libs::first_missing(&text, source.language)
+            && let Some(wanted) = device_libs::first_missing(&module, source.language)
         {
             // The libraries take longer to read than most kernels take to compile, so they are a second attempt.
             let missing = |name, problem| BadInput::BuiltIn { path: source.path.clone(), name, problem };
             let libraries =
                 Libraries::find(&self.build.llvm, source.language).map_err(|problem| missing(wanted, problem))?;
-            let mut files = libraries.files(self.build, gpu, source.language);
+            let mut files = libraries.files(self.build, gpu, source.language, &module);
             if let (Language::OpenCl, Some(built_ins)) = (source.language, files.first()) {
-                files.splice(..0, self.generic_pointer_forwarders(&text, built_ins)?);
+                files.splice(..0, self.forwarders(&module, built_ins)?);
             }
             ir = self.step(mending.apply(&mut self.clang_command(source, extra, &files)?), "ll")?;
-            text = ir.text()?;
-            if let Some(wanted) = device_libs::first_missing(&text, source.language) {
+            if let Some(wanted) = device_libs::first_missing(&read(&ir)?, source.language) {
                 return Err(missing(wanted, libraries.lack()).into());
             }
         }
         ir.stderr += &mending.warning();
         Ok(ir)
-    }
-
-    /// A module that leads from clang's names for some built-ins to the library's, if they differ.
-    fn generic_pointer_forwarders(&self, ir: &str, library: &Path) -> Result<Option<PathBuf>, Error> {
-        let declarations = generic_pointers::declarations(ir);
-        if declarations.is_empty() {
-            return Ok(None);
-        }
-        let mut nm = self.tool("llvm-nm")?;
-        let listed = tool::run(nm.args(["--defined-only", "--just-symbol-name"]).arg(library), &self.build.options)?;
-        let forwarders = generic_pointers::forwarders(&declarations, &listed.stdout);
-        let module = self.write("ll", &format!("target triple = \"{}\"\n{forwarders}", self.build.target.triple()))?;
-        Ok(Some(self.step(self.tool("llvm-as")?.arg(module), "bc")?.path))
     }
 
     fn clang_command(&self, source: &Source, extra: &[&str], libraries: &[PathBuf]) -> Result<Command, Error> {
@@ -105,10 +93,9 @@ impl Job<'_> {
         clang.args(["-x", "cl", "-cl-std=CL2.0", "-cl-fp32-correctly-rounded-divide-sqrt"]);
         clang.arg(format!("--target={}", self.build.target.triple()));
         if let Target::Amdgpu(gpu) = &self.build.target {
-            let ids = self.write("ll", &portable::opencl_ids_module(self.build))?;
-            let ids = self.step(self.tool("llvm-as")?.arg(ids), "bc")?;
+            let ids = self.bitcode(&portable::opencl_ids_module(self.build))?;
             clang.args([&format!("-mcpu={}", gpu.target_id()), "-nogpulib", "-Wno-linker-warnings"]);
-            clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(ids.path);
+            clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(ids);
         }
         Ok(())
     }

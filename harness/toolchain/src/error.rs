@@ -136,6 +136,9 @@ pub enum LibraryProblem {
 pub enum Unsupported {
     #[error("the {0} target runs a source, and has no binary")]
     NoBinary(Target),
+    /// Its place is in the text as `opt` prints it.
+    #[error("{}: LLVM takes this IR, but wavecheck cannot read it ({error})", path.display())]
+    Syntax { path: PathBuf, error: wavecheck_llvm_ir::Error },
     #[error("{}: {obstacle}", path.display())]
     NotPortable { path: PathBuf, obstacle: Obstacle },
 }

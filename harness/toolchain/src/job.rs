@@ -4,11 +4,10 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use wavecheck_llvm_ir::Module;
+
 use crate::scratch::Scratch;
-use crate::{
-    BadInput, Build, Error, Language, Latitude, MachineFault, Opt, Source, Target, Unsupported, assemble_spirv,
-    portable, tool,
-};
+use crate::{BadInput, Build, Error, Language, Latitude, MachineFault, Opt, Source, Target, assemble_spirv, tool};
 
 /// SPIR-V extensions that ordinary compute code needs, each with the first LLVM that knows it by this name.
 const SPIRV_EXTENSIONS: [(&str, u32); 23] = [
@@ -111,9 +110,9 @@ impl<'a> Job<'a> {
             }
             _ => {
                 let ir = self.source_to_ir(source, &[])?;
-                latitude = Latitude::of(&source.text, &ir.text()?);
+                latitude = Latitude::of(&source.text, &Module::read(&ir.text()?).unwrap_or_default());
                 let first = path_of(ir);
-                let named = |error| name_the_source(error, &first, source);
+                let named = |error| source.naming(error, &first);
                 let ir = match &self.build.options.passes {
                     Some(passes) => path_of(self.middle_end(&first, passes, &[]).map_err(named)?),
                     None => first.clone(),
@@ -128,25 +127,10 @@ impl<'a> Job<'a> {
     /// Gives LLVM IR text for the target. HIP and OpenCL C go through clang, with `clang_args` and its middle end;
     /// IR is only retargeted.
     pub fn source_to_ir(&self, source: &Source, clang_args: &[&str]) -> Result<Product, Error> {
-        let text = match source.language {
-            Language::Hip | Language::OpenCl => return self.clang(source, clang_args),
-            Language::LlvmText => source.text.clone(),
-            Language::Bitcode => self.step(self.tool("llvm-dis")?.arg(&source.path), "ll")?.text()?,
-            Language::AmdgpuAssembly | Language::SpirvAssembly => {
-                return Err(BadInput::NoIr(source.path.clone()).into());
-            }
-        };
-        if self.build.target == Target::Host {
-            return Err(Unsupported::NoBinary(Target::Host).into());
+        match source.language {
+            Language::Hip | Language::OpenCl => self.clang(source, clang_args),
+            _ => self.retargeted(source),
         }
-        let retargeted = portable::retarget(&text, self.build)
-            .map_err(|obstacle| Unsupported::NotPortable { path: source.path.clone(), obstacle })?;
-        let path = self.write("ll", &retargeted.text)?;
-        if !retargeted.needs_own_layout {
-            return Ok(Product { path, stderr: String::new() });
-        }
-        // Printing the module spells out what its layout implies, before llc replaces that layout.
-        self.step(self.tool("opt")?.arg("-S").arg(&path), "ll").map_err(|error| name_the_source(error, &path, source))
     }
 
     /// As [`Job::source_to_ir`], but no pass has run. [`Job::default_pipeline`] stands for what was left out.
@@ -227,19 +211,19 @@ impl<'a> Job<'a> {
         let mut assembler = self.tool("llvm-mc")?;
         assembler.arg(format!("-triple={}", target.triple())).args(target.machine_flags()).arg("-filetype=obj");
         assembler.arg("-I").arg(source.path.with_file_name("."));
-        self.step(assembler.arg(&path), "o").map_err(|error| name_the_source(error, &path, source))
+        self.step(assembler.arg(&path), "o").map_err(|error| source.naming(error, &path))
     }
 
     /// A command for one of the toolchain's programs.
     pub fn tool(&self, name: &str) -> Result<Command, Error> {
         let mut command = Command::new(self.build.llvm.tool(name)?);
-        if matches!(name, "opt" | "llc" | "llvm-as") && matches!(self.build.llvm.major(), 14 | 15) {
+        if matches!(name, "opt" | "llc" | "llvm-as" | "llvm-link") && matches!(self.build.llvm.major(), 14 | 15) {
             command.arg("-opaque-pointers");
         }
         Ok(command)
     }
 
-    fn ir_tool(&self, name: &str) -> Result<Command, Error> {
+    pub(crate) fn ir_tool(&self, name: &str) -> Result<Command, Error> {
         let mut command = self.tool(name)?;
         command.arg(format!("-mtriple={}", self.build.target.triple())).args(self.build.target.machine_flags());
         Ok(command)
@@ -282,10 +266,4 @@ impl<'a> Job<'a> {
         }
         Ok(Product { path, stderr: outcome?.stderr })
     }
-}
-
-/// Lines have the same numbers in our copy of a source only if no tool has printed it.
-fn name_the_source(error: Error, copy: &Path, source: &Source) -> Error {
-    let is_copy = matches!(source.language, Language::LlvmText | Language::AmdgpuAssembly);
-    if is_copy { error.naming(copy, &source.path) } else { error }
 }

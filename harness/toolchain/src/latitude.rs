@@ -1,6 +1,6 @@
 //! The ways in which correct builds of one source may differ.
 
-use crate::portable::tokens;
+use wavecheck_llvm_ir::{Flags, Module, Name};
 
 /// What a source leaves to the target.
 #[derive(Clone, Debug, Default)]
@@ -40,23 +40,23 @@ const INEXACT_FUNCTIONS: &str = "acos acosh acospi asin asinh asinpi atan atan2 
 
 impl Latitude {
     /// Reads it off a source and the IR made from it.
-    pub fn of(source: &str, ir: &str) -> Latitude {
+    pub fn of(source: &str, ir: &Module) -> Latitude {
         // The middle end folds these to a number, which leaves no trace in the IR.
         let in_source = ["warpSize", "__AMDGCN_WAVEFRONT_SIZE", "amdgcn_wavefrontsize", "sub_group_size"];
         let mut latitude =
             Latitude { sees_wave_size: in_source.iter().any(|word| source.contains(word)), inexact: None };
-        for token in tokens(ir) {
-            let inexact = match token {
-                "fast" | "afn" | "arcp" | "contract" | "reassoc" | "nsz" => Some(format!("the `{token}` flag")),
-                "!fpmath" => Some("`!fpmath`".into()),
-                _ if token.starts_with('@') => {
-                    latitude.sees_wave_size |= WAVE_WORDS.iter().any(|word| token.contains(word));
-                    inexact_function(&token[1..]).map(|name| format!("`{name}`"))
-                }
-                _ => None,
-            };
+        let loose = Flags::FAST.without(Flags::NNAN | Flags::NINF);
+        for instruction in ir.instructions() {
+            let (flags, callee) = (instruction.op.flags(), instruction.op.call().and_then(|call| call.name()));
+            let flag = flags.words().find(|word| Flags::named(word).is_some_and(|flag| flag.has_any(loose)));
+            let inexact = flag.map(|word| format!("the `{word}` flag"));
+            let inexact = inexact.or(instruction.attachment("fpmath").map(|_| "`!fpmath`".into()));
+            let inexact = inexact.or(callee.and_then(inexact_function).map(|name| format!("`{name}`")));
             latitude.inexact = latitude.inexact.or(inexact);
         }
+        let mut names =
+            ir.items.iter().filter_map(|item| item.symbol()).chain(ir.calls().filter_map(|call| call.name()));
+        latitude.sees_wave_size |= names.any(|name| WAVE_WORDS.iter().any(|word| name.text().contains(word)));
         latitude
     }
 
@@ -70,16 +70,17 @@ impl Latitude {
 }
 
 /// The plain name of an intrinsic or built-in, if it is an inexact one.
-fn inexact_function(symbol: &str) -> Option<&str> {
+fn inexact_function(callee: &Name) -> Option<String> {
+    let symbol = callee.text();
     let name = if let Some(intrinsic) = symbol.strip_prefix("llvm.") {
         intrinsic.trim_start_matches("amdgcn.").split('.').next()?
     } else if let Some(ocml) = symbol.strip_prefix("__ocml_") {
         ocml.rsplit_once('_')?.0
     } else {
-        crate::portable::unmangled(symbol)?.trim_start_matches("__spirv_ocl_")
+        callee.unmangled()?.0.trim_start_matches("__spirv_ocl_")
     };
     let is_inexact = name.starts_with("native_")
         || name.starts_with("half_")
         || INEXACT_FUNCTIONS.split(' ').any(|known| known == name);
-    is_inexact.then_some(name)
+    is_inexact.then(|| name.into())
 }

@@ -9,11 +9,11 @@ mod error;
 mod generic_pointers;
 mod hip;
 mod host_code;
-pub mod ir_writer;
 mod janitor;
 mod job;
 mod latitude;
 mod llvm;
+mod modules;
 mod portable;
 pub mod process;
 pub mod scratch;
@@ -30,14 +30,10 @@ pub use error::{BadInput, Crash, Error, LibraryProblem, MachineFault, Obstacle, 
 pub use job::{Compiled, Job, Product};
 pub use latitude::Latitude;
 pub use llvm::{Llvm, find_on_path};
+pub use portable::{code_object_version, retarget};
 pub use source::{Language, Source};
 pub use spirv_text::{assemble_spirv, is_spirv_text, validate_spirv};
 pub use target::{Gpu, Opt, Target};
-
-/// Reading and rewriting LLVM IR as text.
-pub mod ir_text {
-    pub use crate::portable::{Module, code_object_version, tokens, unmangled};
-}
 
 /// One way to compile a source.
 #[derive(Clone)]

@@ -50,6 +50,12 @@ impl Source {
         Ok(Source { path: path.into(), language, text })
     }
 
+    /// Puts the source's name in place of that of our copy, if their lines have the same numbers.
+    pub(crate) fn naming(&self, error: Error, copy: &Path) -> Error {
+        let is_copy = matches!(self.language, Language::LlvmText | Language::AmdgpuAssembly);
+        if is_copy { error.naming(copy, &self.path) } else { error }
+    }
+
     /// The one target that an assembly source is written for, if it says.
     pub fn fixed_target(&self) -> Option<Target> {
         match self.language {

@@ -6,10 +6,10 @@
 
 use std::collections::HashMap;
 
+use wavecheck_llvm_ir::{CastOp, Function, Module, Name, Op, Operand, Type, Value};
 use wavecheck_toolchain::Job;
 
-use crate::subject::{Subject, without_names};
-use crate::syntax::{Instruction, Type};
+use crate::subject::{Subject, model, without_names};
 
 /// `llvm-reduce` is quick enough below so many instructions.
 const SMALL: usize = 40;
@@ -17,7 +17,9 @@ const SMALL: usize = 40;
 const MOST_PARTS: usize = 16;
 /// Removes what the edits have made dead, and little else.
 const CLEAN_UP: &str = "-passes=function(instsimplify,adce),globaldce";
-const BINARY: &str = "add sub mul udiv sdiv urem srem shl lshr ashr and or xor fadd fsub fmul fdiv frem";
+
+/// An instruction, by its place among those of the module, and what stands in for its result. With nothing, it goes.
+type Edit = (usize, Option<Operand>);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Strategy {
@@ -32,11 +34,10 @@ enum Strategy {
 pub fn bypass(mut subject: Subject, may_go_on: impl Fn() -> bool, accept: &mut impl FnMut(&str) -> bool) -> Subject {
     let build = subject.build.clone();
     let Ok(job) = Job::new(&build) else { return subject };
-    let mut attempt = |subject: &mut Subject, edits: &[(usize, String)]| {
-        let mut lines: Vec<&str> = subject.ir.lines().collect();
-        edits.iter().for_each(|(line, text)| lines[*line] = text);
+    let mut attempt = |subject: &mut Subject, edits: &[Edit]| {
+        let edited = apply(model(&subject.ir), edits);
         let cleaned = || {
-            let path = job.write("ll", &lines.join("\n")).ok()?;
+            let path = job.write("ll", &edited.to_string()).ok()?;
             let product = job.step(job.tool("opt").ok()?.args(["-S", CLEAN_UP]).arg(path), "ll").ok()?;
             Some(without_names(&product.text().ok()?))
         };
@@ -51,7 +52,7 @@ pub fn bypass(mut subject: Subject, may_go_on: impl Fn() -> bool, accept: &mut i
         for strategy in [Strategy::DropStores, Strategy::Deepest, Strategy::First, Strategy::Last] {
             let (mut parts, mut start) = (2, 0);
             while parts <= MOST_PARTS && subject.instructions() > SMALL && may_go_on() {
-                let edits = edits(&subject.ir, strategy);
+                let edits = edits(&model(&subject.ir), strategy);
                 let (size, before) = (edits.len().div_ceil(parts), subject.instructions());
                 match edits.get(start..edits.len().min(start + size)).filter(|part| !part.is_empty()) {
                     Some(part) if attempt(&mut subject, part) && subject.instructions() < before => {}
@@ -68,50 +69,60 @@ pub fn bypass(mut subject: Subject, may_go_on: impl Fn() -> bool, accept: &mut i
     }
 }
 
-/// Each line that the strategy can simplify, with its new text.
-fn edits(ir: &str, strategy: Strategy) -> Vec<(usize, String)> {
-    let (mut edits, mut depths) = (Vec::new(), HashMap::<&str, usize>::new());
-    for (line, it) in ir.lines().enumerate().filter_map(|(line, text)| Some((line, Instruction::parse(text)?))) {
-        let depth = |name: &str| depths.get(name).copied().unwrap_or(0);
-        let (ty, mut choices) = stand_ins(&it);
-        choices.retain(|value| value.starts_with('%'));
+fn apply(mut module: Module, edits: &[Edit]) -> Module {
+    let (mut edits, mut place) = (edits.iter().peekable(), 0);
+    for block in module.functions_mut().flat_map(|function| &mut function.blocks) {
+        block.instructions.retain_mut(|instruction| {
+            place += 1;
+            let Some((_, edit)) = edits.next_if(|(at, _)| *at == place - 1) else { return true };
+            let Some(value) = edit else { return false };
+            instruction.op = Op::cast(CastOp::BitCast, value.clone(), value.ty.clone());
+            instruction.metadata.clear();
+            true
+        });
+    }
+    module
+}
+
+/// What the strategy can simplify, in order.
+fn edits(module: &Module, strategy: Strategy) -> Vec<Edit> {
+    let (mut edits, mut depths) = (Vec::new(), HashMap::<&Name, usize>::new());
+    for (place, instruction) in module.functions().flat_map(Function::instructions).enumerate() {
+        let depth = |operand: &Operand| match &operand.value {
+            Value::Local(name) => depths.get(name).copied().unwrap_or(0),
+            _ => 0,
+        };
+        let mut choices = stand_ins(&instruction.op);
+        // A `bitcast` cannot copy an aggregate.
+        choices.retain(|it| {
+            matches!(it.value, Value::Local(_))
+                && !matches!(it.ty, Type::Struct { .. } | Type::Array(..) | Type::Named(_))
+        });
         // Of equals, `max_by_key` gives the last.
         let deepest = choices.iter().rev().max_by_key(|value| depth(value));
-        let chosen = match strategy {
-            _ if it.opcode == "phi" => None,
-            Strategy::DropStores => None,
-            Strategy::Deepest => deepest,
-            Strategy::First => choices.first(),
-            Strategy::Last => choices.last(),
+        let chosen = match (strategy, &instruction.op) {
+            (_, Op::Phi { .. }) => None,
+            (Strategy::DropStores, op) => matches!(op, Op::Store { .. }).then_some(None),
+            (Strategy::Deepest, _) => deepest.map(Some),
+            (Strategy::First, _) => choices.first().map(Some),
+            (Strategy::Last, _) => choices.last().map(Some),
         };
-        if let Some((result, value)) = it.result.zip(chosen) {
-            edits.push((line, format!("  {result} = bitcast {ty} {value} to {ty}")));
-        } else if strategy == Strategy::DropStores && it.opcode == "store" {
-            edits.push((line, String::new()));
-        }
+        edits.extend(chosen.map(|value| (place, value.map(|&value| value.clone()))));
         let own = deepest.map_or(0, |value| depth(value) + 1);
-        depths.extend(it.result.map(|result| (result, own)));
+        depths.extend(instruction.result.as_ref().map(|result| (result, own)));
     }
     edits
 }
 
-/// The type of an instruction's result, and its operands of that type.
-fn stand_ins<'a>(it: &'a Instruction) -> (Type<'a>, Vec<&'a str>) {
-    let (ty, first) = it.operand(0);
-    match (it.opcode, it.intrinsic()) {
-        ("select", _) => (it.operand(1).0, vec![it.operand(1).1, it.operand(2).1]),
-        ("fneg" | "freeze" | "insertelement", _) => (ty, vec![first]),
-        ("phi", _) => {
-            let incoming = |pair: &'a String| pair.split_once("[ ")?.1.split(',').next();
-            (ty, it.operands.iter().filter_map(incoming).collect())
+/// The operands that have the type of an op's result.
+fn stand_ins(op: &Op) -> Vec<&Operand> {
+    match op {
+        Op::Select { a, b, .. } | Op::Binary { a, b, .. } => vec![a, b],
+        Op::FNeg { value, .. } | Op::Freeze(value) | Op::InsertElement { vector: value, .. } => vec![value],
+        Op::Phi { .. } => op.operands(),
+        Op::Call(call) if call.name().and_then(Name::intrinsic).is_some() => {
+            op.operands().into_iter().filter(|operand| operand.ty == call.result).collect()
         }
-        (_, Some((_, arguments))) => {
-            let alike = || arguments.iter().filter(|(ty, _)| it.returns(*ty));
-            (alike().next().map_or(ty, |(ty, _)| *ty), alike().map(|(_, value)| *value).collect())
-        }
-        (opcode, _) if BINARY.split(' ').any(|known| known == opcode) => {
-            (ty, std::iter::once(first).chain(it.operands.get(1).map(String::as_str)).collect())
-        }
-        _ => (ty, Vec::new()),
+        _ => Vec::new(),
     }
 }

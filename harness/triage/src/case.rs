@@ -16,9 +16,8 @@ use crate::predicate::{Obstacle, Predicate};
 use crate::reduce::reduce;
 use crate::reproducer::{self, File, LLVM_INPUT, Native};
 use crate::shrink::{shrink_buffers, shrink_launches};
-use crate::subject::{NotIsolated, Subject};
+use crate::subject::{NotIsolated, Subject, count_instructions};
 use crate::survey::Suspect;
-use crate::syntax::count_instructions;
 use crate::{Request, Triaged, report};
 
 /// How often a long reduction says how far it is, and saves.

@@ -1,17 +1,19 @@
 //! Dropping the parameters that a reduced kernel no longer uses. `llvm-reduce` cannot, since the plan must follow.
 
+use std::collections::HashSet;
+
+use wavecheck_llvm_ir::{Module, Value};
 use wavecheck_plan::{Plan, Step};
 use wavecheck_toolchain::Job;
-use wavecheck_toolchain::ir_text::tokens;
 
 use crate::lab;
 use crate::shrink::drop_unused_buffers;
-use crate::subject::{Subject, printed};
-use crate::syntax::split_commas;
+use crate::subject::{Subject, model, printed};
 
 /// Gives the IR and the launches without them, if there is one kernel and it has any.
 pub fn without_unused_parameters(subject: &Subject, plan: &Plan) -> Option<(String, Plan)> {
-    let (ir, is_used) = trim(&subject.ir)?;
+    let mut module = model(&subject.ir);
+    let is_used = trim(&mut module)?;
     let mut plan = lab::launches_only(plan, usize::MAX);
     for step in &mut plan.steps {
         if let Step::Launch(launch) = step {
@@ -20,42 +22,31 @@ pub fn without_unused_parameters(subject: &Subject, plan: &Plan) -> Option<(Stri
         }
     }
     drop_unused_buffers(&mut plan);
-    Some((printed(&Job::new(&subject.build).ok()?, &ir).ok()?, plan))
+    Some((printed(&Job::new(&subject.build).ok()?, &module.to_string()).ok()?, plan))
 }
 
-/// The new IR, and for each parameter whether it stays.
-fn trim(ir: &str) -> Option<(String, Vec<bool>)> {
-    let is_kernel = |line: &&str| {
-        line.starts_with("define ") && tokens(line).any(|token| matches!(token, "amdgpu_kernel" | "spir_kernel"))
-    };
-    let [header] = ir.lines().filter(is_kernel).collect::<Vec<_>>()[..] else { return None };
-    let (before, body) = ir.split_once(header)?;
-    let name = header.find('@')?;
-    let (start, mut depth) = (name + header[name..].find('(')? + 1, 1);
-    let end = start
-        + header[start..].find(|c| {
-            depth += i32::from(c == '(') - i32::from(c == ')');
-            depth == 0
-        })?;
-    let parameters = split_commas(&header[start..end]);
-    let names: Vec<&str> = parameters.iter().map(|it| tokens(it).last()).collect::<Option<_>>()?;
-    let own = body.split("\n}").next()?;
-    let is_used: Vec<bool> = names.iter().map(|name| tokens(own).any(|token| token == *name)).collect();
-    let kept: Vec<&str> = std::iter::zip(parameters, &is_used).filter(|(_, is)| **is).map(|(it, _)| it).collect();
-    // An entry block with no label takes the number after the parameters'.
-    let numbered = names.iter().filter(|name| name.trim_start_matches('%').parse::<u32>().is_ok()).count();
-    let label = if body.starts_with("\n  ") { format!("\n{numbered}:") } else { String::new() };
-    let ir = format!("{before}{}{}{}{label}{body}", &header[..start], kept.join(", "), &header[end..]);
-    is_used.contains(&false).then_some((ir, is_used))
+/// Gives for each parameter whether it stays.
+fn trim(module: &mut Module) -> Option<Vec<bool>> {
+    let [kernel] = &mut module.functions_mut().filter(|it| it.is_kernel()).collect::<Vec<_>>()[..] else { return None };
+    let mut used = HashSet::new();
+    for instruction in kernel.instructions_mut() {
+        instruction
+            .op
+            .edit_values(|value| used.extend(if let Value::Local(name) = value { Some(name.clone()) } else { None }));
+    }
+    let is_used: Vec<bool> = kernel.params.iter().map(|param| used.contains(&param.name)).collect();
+    kernel.params.retain(|param| used.contains(&param.name));
+    is_used.contains(&false).then_some(is_used)
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
-    fn the_entry_block_keeps_its_number() {
-        let body = "\n  br label %4\n4:\n  %5 = phi ptr addrspace(1) [ %1, %3 ]\n  ret void\n}\n";
-        let ir = format!("define amdgpu_kernel void @k({{ i32, i8 }} %0, ptr addrspace(1) %1, i32 %2) #0 {{{body}");
-        let trimmed = format!("define amdgpu_kernel void @k(ptr addrspace(1) %1) #0 {{\n3:{body}");
-        assert_eq!(super::trim(&ir), Some((trimmed, vec![false, true, false])));
+    fn what_is_numbered_is_numbered_anew() {
+        let ir = "define amdgpu_kernel void @k({ i32, i8 } %0, ptr %1, i32 %2) { br label %4 4: %5 = phi ptr [ %1, %3 ] ret void }";
+        let trimmed = "define amdgpu_kernel void @k(ptr %0) { br label %2 2: %3 = phi ptr [ %0, %1 ] ret void }";
+        let mut module = super::model(ir);
+        assert_eq!(super::trim(&mut module), Some(vec![false, true, false]));
+        assert_eq!(module.to_string(), super::model(trimmed).to_string());
     }
 }

@@ -8,17 +8,16 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use wavecheck_llvm_ir::{Module, Op, Ordering, Value};
 use wavecheck_plan::{Plan, Step, Tolerance};
 use wavecheck_session::{Built, Checks, Finding, Kind, Settings};
-use wavecheck_toolchain::ir_text::tokens;
 use wavecheck_toolchain::process::in_parallel;
 use wavecheck_toolchain::{Build, Job, Opt, Target};
 
 use crate::lab::{self, Oracle, Run};
 use crate::sanitize::{Hazard, Treatment, sanitize};
-use crate::subject::{Opinions, Subject};
+use crate::subject::{Opinions, Subject, model};
 use crate::survey::Suspect;
-use crate::syntax::Instruction;
 
 /// How many elements a reproducer's EXPECT lists.
 const EXPECTED_ELEMENTS: usize = 16;
@@ -260,34 +259,40 @@ impl Predicate {
     /// Counts what running does not show: undefined constants, null pointers that are addresses on AMDGPU, barriers
     /// that order no memory, and the complaints of LLVM's linter, such as a call whose convention differs from its callee's.
     fn count_suspicious(&self, ir: &str) -> [usize; 4] {
-        let constants = tokens(ir).filter(|token| matches!(*token, "undef" | "poison")).count();
-        let nulls = ["addrspace(3) null", "addrspace(5) null"].iter().map(|null| ir.matches(null).count()).sum();
+        let (module, mut constants) = (model(ir), 0);
+        for item in &module.items {
+            item.each_value(&mut |value| constants += usize::from(matches!(value, Value::Undef | Value::Poison)));
+        }
+        let operands = module.instructions().flat_map(|instruction| instruction.op.operands());
+        let nulls = operands.filter(|it| it.value == Value::Null && matches!(it.ty.space(), Some(3 | 5))).count();
         let lint = || {
             let job = Job::new(&self.bad).ok()?;
             let path = job.write("ll", ir).ok()?;
             let stderr = job.step(job.tool("opt").ok()?.arg("-passes=lint").arg(path), "bc").ok()?.stderr;
             Some(stderr.lines().filter(|line| line.starts_with("Undefined behavior")).count())
         };
-        let has_calls = ir.lines().any(|line| line.contains(" call ") && !line.contains("@llvm."));
-        [constants, nulls, missing_fences(ir), has_calls.then(lint).flatten().unwrap_or(0)]
+        let has_calls = module.calls().any(|call| call.name().is_none_or(|name| name.intrinsic().is_none()));
+        [constants, nulls, missing_fences(&module), has_calls.then(lint).flatten().unwrap_or(0)]
     }
 }
 
 /// How many sides of AMDGPU's barriers have no fence. The compiler owes such a barrier no wait.
-fn missing_fences(ir: &str) -> usize {
-    let events = "load store atomicrmw cmpxchg fence call br switch ret";
-    let is_event = |it: &Instruction| {
-        let is_arithmetic = it.result.is_some() && it.intrinsic().is_some();
-        events.split(' ').any(|opcode| opcode == it.opcode) && !is_arithmetic
+fn missing_fences(module: &Module) -> usize {
+    fn intrinsic(op: &Op) -> Option<&str> {
+        op.call()?.name()?.intrinsic()
+    }
+    let is_event = |op: &&Op| match op {
+        Op::Load { .. } | Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } | Op::Fence(_) => true,
+        Op::Call(_) => !(op.has_result() && intrinsic(op).is_some()),
+        other => other.is_terminator(),
     };
-    let events: Vec<Instruction> = ir.lines().filter_map(Instruction::parse).filter(is_event).collect();
-    let is_barrier = |it: &Instruction| it.operands.first().is_some_and(|it| it.contains("@llvm.amdgcn.s.barrier"));
-    let is_fence_but =
-        |it: &Instruction, ordering| it.opcode == "fence" && it.operands.iter().all(|it| !it.ends_with(ordering));
+    let events: Vec<&Op> = module.instructions().map(|instruction| &instruction.op).filter(is_event).collect();
+    let is_barrier = |op: &Op| intrinsic(op).is_some_and(|name| name.starts_with("amdgcn.s.barrier"));
+    let is_fence_but = |op: &Op, ordering| matches!(op, Op::Fence(fence) if fence.ordering != ordering);
     let missing = |(at, _)| {
-        let (before, after): (&[Instruction], _) = events.split_at(at);
-        let releases = before.last().is_some_and(|it| is_fence_but(it, "acquire"));
-        let acquires = after.get(1).is_some_and(|it| is_fence_but(it, "release"));
+        let (before, after): (&[&Op], _) = events.split_at(at);
+        let releases = before.last().is_some_and(|it| is_fence_but(it, Ordering::Acquire));
+        let acquires = after.get(1).is_some_and(|it| is_fence_but(it, Ordering::Release));
         usize::from(!releases) + usize::from(!acquires)
     };
     events.iter().enumerate().filter(|(_, it)| is_barrier(it)).map(missing).sum()
@@ -329,7 +334,9 @@ mod tests {
         let (release, acquire) =
             ("  fence syncscope(\"workgroup\") release", "  fence syncscope(\"workgroup\") acquire");
         let (barrier, store) = ("  tail call void @llvm.amdgcn.s.barrier()", "  store i32 0, ptr %p");
-        let count = |lines: &[&str]| missing_fences(&lines.join("\n"));
+        let count = |lines: &[&str]| {
+            missing_fences(&super::model(&format!("define void @f() {{ {} ret void }}", lines.join("\n") + "\n")))
+        };
         assert_eq!(count(&[store, release, "  %a = add i32 1, 2", barrier, acquire, store]), 0);
         assert_eq!(count(&["  fence seq_cst", barrier, "  fence acq_rel"]), 0);
         assert_eq!(count(&[release, store, barrier, acquire]), 1);

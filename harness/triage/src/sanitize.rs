@@ -10,7 +10,7 @@
 
 use std::collections::HashMap;
 
-use wavecheck_toolchain::ir_text::tokens;
+use crate::syntax::tokens;
 
 use crate::syntax::{Instruction, Type};
 

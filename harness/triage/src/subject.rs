@@ -1,10 +1,10 @@
 //! Telling the middle end from the back end, and taking a bad build down to IR and the tools that mishandle it.
 
+use wavecheck_llvm_ir::{Item, Module, Op};
 use wavecheck_toolchain::{self as toolchain, Build, Job, Language, Opt, Options, Source, Target};
 
 use crate::lab::{self, Outcome};
 use crate::survey::Suspect;
-use crate::syntax::count_instructions;
 
 /// Why a finding cannot be had from `opt` and `llc` alone.
 #[derive(Debug, thiserror::Error)]
@@ -20,7 +20,7 @@ pub enum NotIsolated {
 /// IR, and a build that gets it wrong. If the build has passes, the middle end is at fault.
 #[derive(Clone)]
 pub struct Subject {
-    /// As LLVM prints it.
+    /// As [`without_names`] gives it.
     pub ir: String,
     pub build: Build,
 }
@@ -123,8 +123,18 @@ pub fn printed(job: &Job, ir: &str) -> Result<String, toolchain::Error> {
     Ok(without_names(&job.step(job.tool("opt")?.args(["-S", "-disable-verify"]).arg(path), "ll")?.text()?))
 }
 
-/// Drops the lines that name the file that a module came from.
+/// IR in the model's own spelling, without the name of the file that it came from. So equal modules have equal text.
 pub fn without_names(ir: &str) -> String {
-    let is_name = |line: &&str| line.starts_with("; ModuleID") || line.starts_with("source_filename");
-    ir.split_inclusive('\n').filter(|line| !is_name(line)).collect::<String>().trim_start().into()
+    let Ok(mut module) = Module::read(ir) else { return ir.into() };
+    module.items.retain(|item| !matches!(item, Item::SourceFilename(_)));
+    module.to_string().trim_start().into()
+}
+
+/// IR that is beyond the model counts as empty, so that only `llvm-reduce` works on it.
+pub fn model(ir: &str) -> Module {
+    Module::read(ir).unwrap_or_default()
+}
+
+pub fn count_instructions(ir: &str) -> usize {
+    model(ir).instructions().filter(|instruction| !matches!(instruction.op, Op::DebugRecord { .. })).count()
 }

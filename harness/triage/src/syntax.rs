@@ -73,10 +73,6 @@ fn without_attributes(argument: &str) -> &str {
     argument.split_once(") ").filter(|_| has_parentheses).map_or(argument, |(_, value)| value)
 }
 
-pub fn count_instructions(ir: &str) -> usize {
-    ir.lines().filter_map(Instruction::parse).count()
-}
-
 /// Splits at the commas that no bracket or quote encloses.
 pub fn split_commas(text: &str) -> Vec<&str> {
     let (mut depth, mut in_string) = (0, false);
@@ -132,4 +128,30 @@ impl std::fmt::Display for Type<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.0)
     }
+}
+
+/// Splits IR into comments, strings, names with their sigils, words, runs of white space and single marks.
+pub fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let bytes = text.as_bytes();
+        let end_of =
+            |from: usize, goes_on: fn(u8) -> bool| from + bytes[from..].iter().take_while(|c| goes_on(**c)).count();
+        let string_from = |from| (end_of(from, |c| c != b'"') + 1).min(text.len());
+        let length = match *bytes.first()? {
+            b';' => end_of(0, |c| c != b'\n'),
+            b'"' => string_from(1),
+            b'%' | b'@' | b'!' if text[1..].starts_with('"') => string_from(2),
+            b'%' | b'@' | b'!' | b'#' => end_of(1, is_name),
+            c if is_name(c) => end_of(0, is_name),
+            c if c.is_ascii_whitespace() => end_of(0, |c| c.is_ascii_whitespace()),
+            _ => text.chars().next()?.len_utf8(),
+        };
+        let token;
+        (token, text) = text.split_at(length);
+        Some(token)
+    })
+}
+
+fn is_name(c: u8) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, b'-' | b'$' | b'.' | b'_')
 }

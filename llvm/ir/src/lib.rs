@@ -34,6 +34,7 @@ macro_rules! keywords {
 }
 
 mod attributes;
+mod body;
 mod instruction;
 mod layout;
 mod module;
@@ -45,6 +46,7 @@ mod value;
 mod visit;
 
 pub use attributes::{Argument, Attribute, Attributes, Denormals, Flush};
+pub use body::Body;
 pub use instruction::{
     Atomic, BinaryOp, Call, CallArgument, CastOp, Flags, FloatPredicate, Fragment, Instruction, IntPredicate, Op,
     Ordering, RmwOp,

@@ -1,9 +1,11 @@
 //! Loops, graphs and calls.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 
-use wavecheck_toolchain::ir_writer::{Value, list};
+use wavecheck_llvm_ir::{
+    self as llvm, Attribute, BinaryOp, Brackets, Call, CastOp, Global, IntPredicate, Item, Linkage, Name, Op, Operand,
+    Value,
+};
 
 use super::Function;
 use super::ops::below;
@@ -23,16 +25,16 @@ impl Function<'_> {
     }
 
     /// Adds one to a counter, and tells whether it is still within a limit.
-    fn count(&mut self, counter: Variable, limit: &Value) -> Value {
+    fn count(&mut self, counter: Variable, limit: &Operand) -> Operand {
         let before = self.blocks.read(counter);
-        let after = self.blocks.body.binary("add", &before, &before.constant(1));
+        let after = self.blocks.body.binary(BinaryOp::Add, &before, &before.constant(1));
         self.blocks.assign(counter, after.clone());
-        self.blocks.body.compare("icmp ule", &after, limit)
+        self.blocks.body.icmp(IntPredicate::Ule, &after, limit)
     }
 
     pub(super) fn repeat(&mut self, rounds: Variable, statement: &Node) {
         let rounds = self.blocks.read(rounds);
-        let rounds = self.blocks.body.binary("and", &rounds, &rounds.constant(3));
+        let rounds = self.blocks.body.binary(BinaryOp::And, &rounds, &rounds.constant(3));
         let (counter, head) = (self.counter(), self.blocks.add());
         self.blocks.jump(head);
         self.blocks.enter(head);
@@ -62,7 +64,7 @@ impl Function<'_> {
         }
         if reached.contains(&(nodes.len() + 1)) {
             self.blocks.enter(blocks[nodes.len() + 1]);
-            self.blocks.line("ret void".into());
+            self.blocks.body.emit(Op::Ret(None));
         }
         self.blocks.enter(blocks[nodes.len()]);
     }
@@ -77,25 +79,26 @@ impl Function<'_> {
         let has_fuel = fuel.map(|fuel| self.count(fuel, &Type::I32.constant(&[FUEL])));
         let body = &mut self.blocks.body;
         if choice.ty == Type::BOOL {
-            let condition = has_fuel.map_or(value.clone(), |has_fuel| body.binary("and", &value, &has_fuel));
+            let condition = has_fuel.map_or(value.clone(), |has_fuel| body.binary(BinaryOp::And, &value, &has_fuel));
             if first % 2 == 0 {
                 return self.blocks.branch(&condition, others[0], *first);
             }
-            let opposite = body.binary("xor", &condition, &condition.constant(true));
+            let opposite = body.binary(BinaryOp::Xor, &condition, &Type::BOOL.constant(&[1]));
             return self.blocks.branch(&opposite, *first, others[0]);
         }
         value = below(body, choice, &value, 4);
         if let Some(has_fuel) = has_fuel {
             value = body.select(&has_fuel, &value, &value.constant(0));
         }
-        let mut switch = format!("switch {value}, {} [", self.blocks.edge_to(*first));
-        for (case, &target) in (1..).zip(others) {
-            let _ = write!(switch, " {}, {}", value.constant(case), self.blocks.edge_to(target));
-        }
-        self.blocks.line(switch + " ]");
+        let default = self.blocks.edge_to(*first);
+        let cases = (1..)
+            .zip(others)
+            .map(|(case, &target): (u32, _)| (value.constant(case), self.blocks.edge_to(target)))
+            .collect();
+        self.blocks.body.emit(Op::Switch { value, default, cases });
     }
 
-    pub(super) fn call(&mut self, node: &Node, through_table: bool) -> Value {
+    pub(super) fn call(&mut self, node: &Node, through_table: bool) -> Operand {
         let (choice, functions) = (&node.children[0], &node.children[1..]);
         let (mut variables, mut arrays) = (BTreeSet::new(), BTreeSet::new());
         for node in functions.iter().flat_map(Node::walk) {
@@ -106,22 +109,26 @@ impl Function<'_> {
             }
         }
         let (variables, arrays) = (Vec::from_iter(variables), Vec::from_iter(arrays));
-        let mut arguments: Vec<Value> = variables.iter().map(|&variable| self.blocks.read(variable)).collect();
+        let mut arguments: Vec<Operand> = variables.iter().map(|&variable| self.blocks.read(variable)).collect();
         arguments.extend(arrays.iter().map(|&array| self.array(array)));
-        let callees: Vec<Value> =
+        let callees: Vec<Operand> =
             functions.iter().map(|function| self.define(function, &variables, &arrays, &arguments)).collect();
         let callee = match &callees[..] {
             [yes, no] if through_table => {
                 let (table, choice) = (self.text.new_symbol(), self.expression(choice));
-                let _ = writeln!(
-                    self.text.definitions,
-                    "{table} = internal addrspace(1) constant [2 x ptr] [{no}, {yes}]\n"
-                );
+                let (pointer, entries) =
+                    (yes.ty.clone(), Value::Aggregate(Brackets::Array, vec![no.clone(), yes.clone()]));
+                let ty = llvm::Type::array(2, pointer.clone());
+                let global = Global::new(table.clone(), 1, ty.clone(), Some(entries));
+                self.text.definitions.push(Item::Global(Global {
+                    linkage: Some(Linkage::Internal),
+                    is_constant: true,
+                    ..global
+                }));
                 let body = &mut self.blocks.body;
-                let index = body.cast("zext", &choice, "i32");
-                let entry = format!("getelementptr [2 x ptr], ptr addrspace(1) {table}, i32 0, {index}");
-                let entry = body.emit("ptr addrspace(1)", entry);
-                body.emit("ptr", format!("load ptr, {entry}, align 8"))
+                let index = body.cast(CastOp::ZExt, &choice, &Type::I32.llvm());
+                let entry = body.emit(Op::offset(&ty, &Operand::global(1, table), &[Operand::int(32, 0), index]));
+                body.load(&pointer, &entry, Some(8))
             }
             [yes, no] => {
                 let choice = self.expression(choice);
@@ -129,25 +136,31 @@ impl Function<'_> {
             }
             _ => callees[0].clone(),
         };
-        let (result, tail) = (node.ty.to_string(), if arrays.is_empty() { "tail " } else { "" });
-        self.blocks.body.emit(&result, format!("{tail}call {result} {}({})", callee.name, list(&arguments)))
+        let opcode = if arrays.is_empty() { "tail call" } else { "call" }.into();
+        let call = Call { opcode, callee: callee.value, ..Call::new(node.ty.llvm(), "callee", arguments) };
+        self.blocks.body.emit(Op::Call(call.into()))
     }
 
     /// Writes a function whose parameters are `variables` and then `arrays`, with the types of `arguments`.
-    fn define(&mut self, node: &Node, variables: &[Variable], arrays: &[Array], arguments: &[Value]) -> Value {
+    fn define(&mut self, node: &Node, variables: &[Variable], arrays: &[Array], arguments: &[Operand]) -> Operand {
         let name = self.text.new_symbol();
-        let parameters: Vec<Value> =
-            arguments.iter().enumerate().map(|(nth, argument)| argument.constant(format!("%p{nth}"))).collect();
+        let parameters: Vec<Operand> = arguments
+            .iter()
+            .enumerate()
+            .map(|(nth, argument)| Operand::local(argument.ty.clone(), Name::new(format!("p{nth}"))))
+            .collect();
         let mut function = Function::new(self.text);
         function.arrays.extend(arrays.iter().copied().zip(parameters[variables.len()..].iter().cloned()));
         function.statement(&node.children[0]);
         let result = function.expression(&node.children[1]);
-        function.blocks.line(format!("ret {result}"));
+        function.blocks.body.emit(Op::ret(result));
         let blocks = function.finish(|_, variable| parameters[variables.partition_point(|&v| v < variable)].clone());
         // LLVM holds only a function that other modules can see to the calling convention.
-        let linkage = if self.text.symbols.is_multiple_of(2) { "internal " } else { "" };
-        let header = format!("define {linkage}{} {name}({}) noinline", node.ty, list(&parameters));
-        let _ = writeln!(self.text.definitions, "{header} {{\n{blocks}}}\n");
-        Value::new("ptr", name)
+        let linkage = self.text.symbols.is_multiple_of(2).then_some(Linkage::Internal);
+        let mut function =
+            llvm::Function { linkage, ..super::definition(name.clone(), node.ty.llvm(), &parameters, blocks) };
+        function.attributes.0.push(Attribute::word("noinline"));
+        self.text.definitions.push(Item::Function(function));
+        Operand::global(0, name)
     }
 }

@@ -1,17 +1,21 @@
 //! Inputs, outputs, private arrays, shared memory and atomics.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
-use wavecheck_toolchain::ir_writer::Value;
+use wavecheck_llvm_ir::{
+    self as llvm, Atomic, BinaryOp, Call, CastOp, Flags, Global, Item, Linkage, Name, Op, Operand, Ordering, RmwOp,
+    Value,
+};
 
 use super::Function;
 use super::ops::below;
 use crate::tree::{Array, GROUP_SIZE, GROUPS, Input, Kind, Node, Variable};
 use crate::types::Type;
 
-const GLOBAL: &str = "ptr addrspace(1)";
-const SHARED: &str = "ptr addrspace(3)";
-const PRIVATE: &str = "ptr addrspace(5)";
+const FLAT: u32 = 0;
+const GLOBAL: u32 = 1;
+const SHARED: u32 = 3;
+const PRIVATE: u32 = 5;
 
 /// How many cells the work-items contend for.
 const CONTENDED_CELLS: u32 = 4;
@@ -39,6 +43,11 @@ impl Buffer {
         (Buffer { role, element }, ty.lanes * container.bits / element.bits)
     }
 
+    /// The kernel's parameter.
+    pub fn pointer(&self) -> Operand {
+        Operand::local(llvm::Type::Pointer(GLOBAL), Name::new(self.to_string()))
+    }
+
     pub fn plan_type(&self) -> String {
         format!("{}{}", if self.element.is_float { 'f' } else { 'u' }, self.element.bits)
     }
@@ -51,13 +60,13 @@ impl fmt::Display for Buffer {
 }
 
 /// What a variable of the kernel starts with. Variables of one type see one sequence, each shifted by its id.
-pub fn input(function: &mut Function, variable: Variable) -> Value {
+pub fn input(function: &mut Function, variable: Variable) -> Operand {
     let ty = variable.ty;
     let (index, count) = match variable.input {
         Input::Id => return function.id("workitem"),
         Input::Argument(_) => {
             function.text.arguments.push(variable);
-            return ty.value(format!("%a{}", function.text.arguments.len() - 1));
+            return ty.local(format!("a{}", function.text.arguments.len() - 1));
         }
         Input::Uniform => (function.id("workgroup"), GROUPS),
         Input::Divergent => (function.global_id(), GROUPS * GROUP_SIZE),
@@ -66,35 +75,43 @@ pub fn input(function: &mut Function, variable: Variable) -> Value {
     let address = function.element_of(buffer, &index, stride, variable.id * stride, count);
     function.blocks.in_prologue(|body| {
         let container = ty.container();
-        let mut value =
-            body.emit(&container.to_string(), format!("load {container}, {address}{}", align(buffer.element)));
+        let mut value = body.load(&container.llvm(), &address, align(buffer.element));
         // The high bits have the edge cases of the sign, and the low ones the small numbers.
         if container != ty && variable.id % 2 == 1 {
-            value = body.binary("lshr", &value, &container.constant(&[(container.bits - ty.bits).into()]));
+            value = body.binary(BinaryOp::LShr, &value, &container.constant(&[(container.bits - ty.bits).into()]));
         }
-        body.cast("trunc", &value, &ty.to_string())
+        body.cast(CastOp::Trunc, &value, &ty.llvm())
     })
 }
 
-fn align(ty: Type) -> String {
-    format!(", align {}", ty.bits / 8)
+fn align(ty: Type) -> Option<u64> {
+    Some((ty.bits / 8).into())
+}
+
+fn scoped(scope: &str, ordering: Ordering) -> Atomic {
+    Atomic { scope: Some(scope.into()), ordering }
 }
 
 impl Function<'_> {
     /// Writes a node that reads or writes memory.
-    pub(super) fn access(&mut self, node: &Node, operands: &[Value]) -> Value {
+    pub(super) fn access(&mut self, node: &Node, operands: &[Operand]) -> Operand {
         let first = &node.children[0];
         match (&node.kind, operands) {
             (Kind::Output, [value]) => {
                 let address = self.own_place(Role::Out, first.ty);
-                let value = self.blocks.body.cast("zext", value, &first.ty.container().to_string());
+                let value = self.blocks.body.cast(CastOp::ZExt, value, &first.ty.container().llvm());
                 self.store(&value, &address, Buffer::holding(Role::Out, first.ty).0.element)
             }
             (&Kind::Element(array), [index]) => {
                 let address = self.in_array(array, node.ty, first, index);
-                let volatile = if array.is_volatile { "volatile " } else { "" };
-                let load = format!("load {volatile}{}, {address}{}", node.ty, align(node.ty));
-                self.blocks.body.emit(&node.ty.to_string(), load)
+                let flags = if array.is_volatile { Flags::VOLATILE } else { Flags::NONE };
+                self.blocks.body.emit(Op::Load {
+                    flags,
+                    ty: node.ty.llvm(),
+                    pointer: address,
+                    atomic: None,
+                    align: align(node.ty),
+                })
             }
             (&Kind::SetElement(array), [index, value]) => {
                 let address = self.in_array(array, node.children[1].ty, first, index);
@@ -102,10 +119,10 @@ impl Function<'_> {
             }
             (&Kind::Exchange { is_flat }, [value, whose]) => {
                 let (cells, _) = self.publish(node.ty, value);
-                let whose = self.blocks.body.binary("urem", whose, &whose.constant(GROUP_SIZE));
+                let whose = self.blocks.body.binary(BinaryOp::URem, whose, &whose.constant(GROUP_SIZE));
                 let mut theirs = self.offset(&cells, node.ty, &whose);
                 if is_flat {
-                    theirs = self.blocks.body.cast("addrspacecast", &theirs, "ptr");
+                    theirs = self.blocks.body.cast(CastOp::AddrSpaceCast, &theirs, &llvm::Type::Pointer(FLAT));
                 }
                 self.collect(node.ty, &theirs)
             }
@@ -131,91 +148,115 @@ impl Function<'_> {
             }
             (_, [wanted, new]) => {
                 let cell = self.own_place(Role::Cells, node.ty);
-                let exchange = format!("cmpxchg {cell}, {wanted}, {new} syncscope(\"agent\") monotonic monotonic");
-                let pair = self.blocks.body.emit(&format!("{{ {}, i1 }}", node.ty), exchange);
-                self.blocks.body.emit(&new.ty, format!("extractvalue {pair}, 0"))
+                let aggregate = self.blocks.body.emit(Op::CmpXchg {
+                    flags: Flags::NONE,
+                    pointer: cell,
+                    expected: wanted.clone(),
+                    new: new.clone(),
+                    atomic: scoped("agent", Ordering::Monotonic),
+                    failure: Ordering::Monotonic,
+                    align: None,
+                });
+                self.blocks.body.emit(Op::ExtractValue { aggregate, path: vec![0] })
             }
             _ => unreachable!("{:?} does not touch memory", node.kind),
         }
     }
 
     /// An instruction of the prologue, which is written only the first time.
-    fn once(&mut self, ty: &str, instruction: String) -> Value {
-        let write = |instruction: &String| self.blocks.in_prologue(|body| body.emit(ty, instruction.clone()));
-        self.known.entry(instruction).or_insert_with_key(write).clone()
+    fn once(&mut self, op: Op) -> Operand {
+        if let Some((_, known)) = self.known.iter().find(|(other, _)| *other == op) {
+            return known.clone();
+        }
+        let value = self.blocks.in_prologue(|body| body.emit(op.clone()));
+        self.known.push((op, value.clone()));
+        value
     }
 
-    fn id(&mut self, of: &str) -> Value {
-        let name = format!("@llvm.amdgcn.{of}.id.x");
-        self.blocks.body.declarations.insert(name.clone(), format!("declare i32 {name}()"));
-        self.once("i32", format!("call i32 {name}()"))
+    fn binary_once(&mut self, op: BinaryOp, a: &Operand, b: Operand) -> Operand {
+        self.once(Op::Binary { op, flags: Flags::NONE, a: a.clone(), b })
     }
 
-    fn global_id(&mut self) -> Value {
+    fn id(&mut self, of: &str) -> Operand {
+        let name = Name::new(format!("llvm.amdgcn.{of}.id.x"));
+        self.blocks.body.declare(&name, &Type::I32.llvm(), &[]);
+        self.once(Op::Call(Call::new(Type::I32.llvm(), name, []).into()))
+    }
+
+    fn global_id(&mut self) -> Operand {
         let (group, local) = (self.id("workgroup"), self.id("workitem"));
-        let first = self.once("i32", format!("mul {group}, {GROUP_SIZE}"));
-        self.once("i32", format!("add {first}, {}", local.name))
+        let first = self.binary_once(BinaryOp::Mul, &group, group.constant(GROUP_SIZE));
+        self.binary_once(BinaryOp::Add, &first, local)
     }
 
     /// The address of element `start + index * stride`, for an index under `count`. The buffer grows to hold them all.
-    fn element_of(&mut self, buffer: Buffer, index: &Value, stride: u32, start: u32, count: u32) -> Value {
+    fn element_of(&mut self, buffer: Buffer, index: &Operand, stride: u32, start: u32, count: u32) -> Operand {
         let length = self.text.buffers.entry(buffer).or_default();
         *length = (start + count * stride).max(*length);
-        let index = if stride == 1 { index.clone() } else { self.once("i32", format!("mul {index}, {stride}")) };
-        let row = self.once(GLOBAL, format!("getelementptr {}, {GLOBAL} %{buffer}, {index}", buffer.element));
-        if start == 0 {
-            row
-        } else {
-            self.once(GLOBAL, format!("getelementptr {}, {row}, i32 {start}", buffer.element))
-        }
+        let index =
+            if stride == 1 { index.clone() } else { self.binary_once(BinaryOp::Mul, index, index.constant(stride)) };
+        let row = self.once(Op::offset(&buffer.element.llvm(), &buffer.pointer(), &[index]));
+        if start == 0 { row } else { self.once(Op::offset(&buffer.element.llvm(), &row, &[Operand::int(32, start)])) }
     }
 
     /// Room for one value at the end of a buffer, for each work-item.
-    fn own_place(&mut self, role: Role, ty: Type) -> Value {
+    fn own_place(&mut self, role: Role, ty: Type) -> Operand {
         let ((buffer, stride), id) = (Buffer::holding(role, ty), self.global_id());
         let start = self.text.buffers.get(&buffer).copied().unwrap_or(0);
         self.element_of(buffer, &id, stride, start, GROUPS * GROUP_SIZE)
     }
 
-    fn offset(&mut self, base: &Value, element: Type, index: &Value) -> Value {
-        self.blocks.body.emit(&base.ty, format!("getelementptr {element}, {base}, {index}"))
+    fn offset(&mut self, base: &Operand, element: Type, index: &Operand) -> Operand {
+        self.blocks.body.emit(Op::offset(&element.llvm(), base, std::slice::from_ref(index)))
     }
 
-    fn store(&mut self, value: &Value, address: &Value, aligned_as: Type) -> Value {
-        self.blocks.body.emit("void", format!("store {value}, {address}{}", align(aligned_as)))
+    fn store(&mut self, value: &Operand, address: &Operand, aligned_as: Type) -> Operand {
+        self.blocks.body.store(value, address, align(aligned_as))
     }
 
     /// An array of this function, which its prologue fills.
-    pub(super) fn array(&mut self, array: Array) -> Value {
+    pub(super) fn array(&mut self, array: Array) -> Operand {
         let Array { element, length, .. } = array;
         let allocate = || {
             self.blocks.in_prologue(|body| {
-                let base = body.emit(PRIVATE, format!("alloca [{length} x {element}]{}, addrspace(5)", align(element)));
+                let ty = llvm::Type::array(length.into(), element.llvm());
+                let base = body.emit(Op::Alloca {
+                    flags: Flags::NONE,
+                    ty: ty.clone(),
+                    count: None,
+                    align: align(element),
+                    space: PRIVATE,
+                });
                 for index in 0..length {
-                    let place = format!("getelementptr [{length} x {element}], {base}, i32 0, i32 {index}");
                     let pattern = 0x0123_4567_89ab_cdef * u128::from(index + 1);
                     let bits = if element.is_float { element.power_of_two(index as i32) } else { pattern };
-                    let place = body.emit(PRIVATE, place);
-                    body.emit("void", format!("store {}, {place}{}", element.constant(&[bits]), align(element)));
+                    let place = body.emit(Op::offset(&ty, &base, &[0, index].map(|index| Operand::int(32, index))));
+                    body.store(&element.constant(&[bits]), &place, align(element));
                 }
-                body.cast("addrspacecast", &base, if array.is_flat { "ptr" } else { PRIVATE })
+                body.cast(
+                    CastOp::AddrSpaceCast,
+                    &base,
+                    &llvm::Type::Pointer(if array.is_flat { FLAT } else { PRIVATE }),
+                )
             })
         };
         self.arrays.entry(array).or_insert_with(allocate).clone()
     }
 
     /// The address of an element of an array, when it is taken to hold `ty`.
-    fn in_array(&mut self, array: Array, ty: Type, node: &Node, index: &Value) -> Value {
+    fn in_array(&mut self, array: Array, ty: Type, node: &Node, index: &Operand) -> Operand {
         let index = below(&mut self.blocks.body, node, index, array.length * array.element.bits / ty.bits);
         let base = self.array(array);
         self.offset(&base, ty, &index)
     }
 
     /// Puts each work-item's value in new shared memory, and waits. Gives that memory, and the work-item's own cell.
-    fn publish(&mut self, ty: Type, value: &Value) -> (Value, Value) {
+    fn publish(&mut self, ty: Type, value: &Operand) -> (Operand, Operand) {
         let name = self.text.new_symbol();
-        let _ = writeln!(self.text.definitions, "{name} = internal addrspace(3) global [{GROUP_SIZE} x {ty}] undef\n");
-        let (cells, id) = (Value::new(SHARED, name), self.id("workitem"));
+        let cells =
+            Global::new(name.clone(), SHARED, llvm::Type::array(GROUP_SIZE.into(), ty.llvm()), Some(Value::Undef));
+        self.text.definitions.push(Item::Global(Global { linkage: Some(Linkage::Internal), ..cells }));
+        let (cells, id) = (Operand::global(SHARED, name), self.id("workitem"));
         let own = self.offset(&cells, ty, &id);
         self.store(value, &own, ty);
         self.barrier();
@@ -223,21 +264,30 @@ impl Function<'_> {
     }
 
     /// Reads shared memory, and waits so that the next round of a loop may write it.
-    fn collect(&mut self, ty: Type, address: &Value) -> Value {
-        let value = self.blocks.body.emit(&ty.to_string(), format!("load {ty}, {address}{}", align(ty)));
+    fn collect(&mut self, ty: Type, address: &Operand) -> Operand {
+        let value = self.blocks.body.load(&ty.llvm(), address, align(ty));
         self.barrier();
         value
     }
 
     fn barrier(&mut self) {
-        self.blocks.line("fence syncscope(\"workgroup\") release".into());
-        self.blocks.body.call("llvm.amdgcn.s.barrier", "void", &[]);
-        self.blocks.line("fence syncscope(\"workgroup\") acquire".into());
+        self.blocks.body.emit(Op::Fence(scoped("workgroup", Ordering::Release)));
+        self.blocks.body.call("llvm.amdgcn.s.barrier", &llvm::Type::Void, &[]);
+        self.blocks.body.emit(Op::Fence(scoped("workgroup", Ordering::Acquire)));
     }
 
-    fn atomic(&mut self, name: &str, cell: &Value, operand: &Value, scope: &str) -> Value {
-        self.blocks
-            .body
-            .emit(&operand.ty, format!("atomicrmw {name} {cell}, {operand} syncscope(\"{scope}\") monotonic"))
+    fn atomic(&mut self, name: &str, cell: &Operand, operand: &Operand, scope: &str) -> Operand {
+        let (op, atomic) = (
+            RmwOp::named(name).expect("the generator names only atomics that exist"),
+            scoped(scope, Ordering::Monotonic),
+        );
+        self.blocks.body.emit(Op::AtomicRmw {
+            flags: Flags::NONE,
+            op,
+            pointer: cell.clone(),
+            value: operand.clone(),
+            atomic,
+            align: None,
+        })
     }
 }

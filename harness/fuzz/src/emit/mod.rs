@@ -10,17 +10,17 @@ use std::fmt::Write;
 
 use blocks::Blocks;
 use memory::{Buffer, Role};
-use wavecheck_toolchain::ir_writer::Value;
+use wavecheck_llvm_ir::{self as llvm, Attribute, Attributes, Item, Module, Name, Op, Operand, Param, Value};
 
 use crate::tree::{Array, GROUP_SIZE, GROUPS, Input, Kernel, Kind, Node, Variable};
 
-/// A kernel as text. Every symbol in it starts with its name, so that many fit in one module.
+/// A kernel as IR, with its plan. Every symbol in it starts with its name, so that many fit in one module.
 #[derive(Default)]
 pub struct Text {
     pub name: String,
     pub plan: String,
-    definitions: String,
-    declarations: BTreeMap<String, String>,
+    definitions: Vec<Item>,
+    declarations: BTreeMap<Name, Item>,
     /// How many elements each buffer has.
     buffers: BTreeMap<Buffer, u32>,
     arguments: Vec<Variable>,
@@ -28,14 +28,27 @@ pub struct Text {
 }
 
 /// One module of several kernels.
-pub fn module<'a>(kernels: impl IntoIterator<Item = &'a Text>) -> String {
-    let (mut text, mut declarations) = (String::new(), BTreeMap::new());
+pub fn module<'a>(kernels: impl IntoIterator<Item = &'a Text>) -> Module {
+    let (mut module, mut declarations) = (Module::default(), BTreeMap::new());
     for kernel in kernels {
-        text += &kernel.definitions;
+        module.items.extend_from_slice(&kernel.definitions);
         declarations.extend(&kernel.declarations);
     }
-    text.extend(declarations.values().flat_map(|line| [line, "\n"]));
-    text
+    module.items.extend(declarations.into_values().cloned());
+    module
+}
+
+/// `parameters` are locals.
+fn definition(name: Name, result: llvm::Type, parameters: &[Operand], blocks: Vec<llvm::Block>) -> llvm::Function {
+    let param = |Operand { ty, value }: &Operand| match value {
+        Value::Local(name) => Some(Param { name: name.clone(), ty: ty.clone(), attributes: Attributes::default() }),
+        _ => None,
+    };
+    llvm::Function {
+        params: parameters.iter().filter_map(param).collect(),
+        blocks,
+        ..llvm::Function::new(name, result, [])
+    }
 }
 
 impl Text {
@@ -43,39 +56,44 @@ impl Text {
         let mut text = Text { name, ..Text::default() };
         let mut function = Function::new(&mut text);
         function.statement(&kernel.body);
-        function.blocks.line("ret void".into());
+        function.blocks.body.emit(Op::Ret(None));
         let blocks = function.finish(memory::input);
 
         let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
-        for (nth, (buffer, count)) in text.buffers.iter().enumerate() {
+        for (buffer, count) in &text.buffers {
             let seed = kernel.inputs.wrapping_mul(64).wrapping_add(u64::from(buffer.element.bits / 8));
             let fill = match buffer.role {
                 Role::Out => String::new(),
                 _ => format!(" = edges({})", seed.wrapping_add(if buffer.element.is_float { 16 } else { 0 })),
             };
             let _ = writeln!(text.plan, "; BUFFER: {buffer} {}[{count}]{fill}", buffer.plan_type());
-            parameters.insert(nth, format!("ptr addrspace(1) %{buffer}"));
+            parameters.push(buffer.pointer());
             arguments.push(buffer.to_string());
         }
         for (nth, &Variable { ty, input, .. }) in text.arguments.iter().enumerate() {
             let Input::Argument(bits) = input else { continue };
-            parameters.push(format!("{ty} %a{nth}"));
+            parameters.push(ty.local(format!("a{nth}")));
             arguments.push(format!("bits({bits:#x})_{}{}", if ty.is_float { 'f' } else { 'u' }, ty.bits));
         }
         let Text { name, plan, definitions, .. } = &mut text;
         let _ = writeln!(plan, "; LAUNCH: {name}<<<{GROUPS}, {GROUP_SIZE}>>>({})", arguments.join(", "));
-        let attributes = kernel.registers.map_or_else(String::new, |(vector, scalar)| {
-            let size = format!("\"amdgpu-flat-work-group-size\"=\"1,{GROUP_SIZE}\"");
-            format!(" {size} \"amdgpu-num-vgpr\"=\"{vector}\" \"amdgpu-num-sgpr\"=\"{scalar}\"")
-        });
-        let parameters = parameters.join(", ");
-        let _ = writeln!(definitions, "define amdgpu_kernel void @{name}({parameters}){attributes} {{\n{blocks}}}\n");
+        let mut function = definition(Name::new(name), llvm::Type::Void, &parameters, blocks);
+        function.convention = Some("amdgpu_kernel".into());
+        if let Some((vector, scalar)) = kernel.registers {
+            let limits = [
+                ("amdgpu-flat-work-group-size", format!("1,{GROUP_SIZE}")),
+                ("amdgpu-num-vgpr", vector.to_string()),
+                ("amdgpu-num-sgpr", scalar.to_string()),
+            ];
+            function.attributes.0.extend(limits.map(|(key, value)| Attribute::String(key.into(), Some(value))));
+        }
+        definitions.push(Item::Function(function));
         text
     }
 
-    fn new_symbol(&mut self) -> String {
+    fn new_symbol(&mut self) -> Name {
         self.symbols += 1;
-        format!("@{}_{}", self.name, self.symbols)
+        Name::new(format!("{}_{}", self.name, self.symbols))
     }
 }
 
@@ -83,27 +101,27 @@ impl Text {
 struct Function<'a> {
     text: &'a mut Text,
     blocks: Blocks,
-    arrays: BTreeMap<Array, Value>,
+    arrays: BTreeMap<Array, Operand>,
     /// What the prologue has computed, by its instruction.
-    known: BTreeMap<String, Value>,
+    known: Vec<(Op, Operand)>,
     counters: u32,
 }
 
 impl<'a> Function<'a> {
     fn new(text: &'a mut Text) -> Function<'a> {
-        Function { text, blocks: Blocks::default(), arrays: BTreeMap::new(), known: BTreeMap::new(), counters: 0 }
+        Function { text, blocks: Blocks::default(), arrays: BTreeMap::new(), known: Vec::new(), counters: 0 }
     }
 
-    fn finish(mut self, initial: impl Fn(&mut Function, Variable) -> Value) -> String {
+    fn finish(mut self, initial: impl Fn(&mut Function, Variable) -> Operand) -> Vec<llvm::Block> {
         let mut blocks = std::mem::take(&mut self.blocks);
-        let text = blocks.finish(|blocks, variable| {
+        let finished = blocks.finish(|blocks, variable| {
             std::mem::swap(&mut self.blocks, blocks);
             let value = initial(&mut self, variable);
             std::mem::swap(&mut self.blocks, blocks);
             value
         });
         self.text.declarations.extend(blocks.body.declarations);
-        text
+        finished
     }
 
     fn statement(&mut self, node: &Node) {
@@ -116,18 +134,18 @@ impl<'a> Function<'a> {
     }
 
     /// Writes a node whose children are all operands.
-    fn expression(&mut self, node: &Node) -> Value {
+    fn expression(&mut self, node: &Node) -> Operand {
         if let Kind::Call { through_table } = node.kind {
             return self.call(node, through_table);
         }
-        let operands: Vec<Value> = node.children.iter().map(|child| self.expression(child)).collect();
+        let operands: Vec<Operand> = node.children.iter().map(|child| self.expression(child)).collect();
         match node.kind {
             Kind::Constant(ref elements) => node.ty.constant(elements),
             Kind::Read(variable) => self.blocks.read(variable),
             Kind::Op(name, immediate) => ops::operation(&mut self.blocks.body, node, name, immediate, &operands),
             Kind::Assign(variable) => {
                 self.blocks.assign(variable, operands[0].clone());
-                Value::void()
+                Operand::void()
             }
             _ => self.access(node, &operands),
         }

@@ -1,6 +1,6 @@
 //! Ids, sizes, barriers and traps, in the spellings of OpenCL, SPIR-V and AMDGPU.
 
-use wavecheck_toolchain::ir_writer::{Body, Value};
+use wavecheck_llvm_ir::{Body, CastOp, IntPredicate, Op, Operand, Type};
 
 use super::Builtin;
 
@@ -19,22 +19,24 @@ enum Query {
     GlobalIndex,
 }
 
-pub(super) fn define(body: &mut Body, builtin: &Builtin, code_object_version: u32) -> Option<Value> {
+pub(super) fn define(body: &mut Body, builtin: &Builtin, code_object_version: u32) -> Option<Operand> {
     let name = builtin.name.trim_end_matches(".i32").trim_end_matches(".i64");
     Some(match name {
         "barrier"
         | "work_group_barrier"
         | "llvm.amdgcn.s.barrier"
-        | "llvm.spv.group.memory.barrier.with.group.sync" => body.call("wavecheck_barrier", "void", &[]),
+        | "llvm.spv.group.memory.barrier.with.group.sync" => body.call("wavecheck_barrier", &Type::Void, &[]),
         // A subgroup's barrier may be in code that the rest of the work-group never reaches.
         "__spirv_ControlBarrier" => {
             const WORKGROUP: u32 = 2;
             let scope = builtin.arguments.first()?;
-            let is_whole = body.compare("icmp eq", scope, &scope.constant(WORKGROUP));
-            body.emit("void", format!("br {is_whole}, label %whole, label %part\npart:"));
-            body.call("wavecheck_subgroup_barrier", "void", &[]);
-            body.emit("void", "unreachable\nwhole:".into());
-            body.call("wavecheck_barrier", "void", &[])
+            let is_whole = body.icmp(IntPredicate::Eq, scope, &scope.constant(WORKGROUP));
+            body.emit(Op::CondBr { condition: is_whole, then: "whole".into(), otherwise: "part".into() });
+            body.enter("part");
+            body.call("wavecheck_subgroup_barrier", &Type::Void, &[]);
+            body.emit(Op::Unreachable);
+            body.enter("whole");
+            body.call("wavecheck_barrier", &Type::Void, &[])
         }
         "mem_fence"
         | "read_mem_fence"
@@ -44,25 +46,26 @@ pub(super) fn define(body: &mut Body, builtin: &Builtin, code_object_version: u3
         | "prefetch"
         | "llvm.amdgcn.s.sleep"
         | "llvm.amdgcn.s.waitcnt"
-        | "llvm.amdgcn.sched.barrier" => Value::void(),
-        "llvm.trap" | "llvm.ubsantrap" => body.call("wavecheck_trap", "void", &[]),
+        | "llvm.amdgcn.sched.barrier" => Operand::void(),
+        "llvm.trap" | "llvm.ubsantrap" => body.call("wavecheck_trap", &Type::Void, &[]),
         "llvm.amdgcn.dispatch.ptr" => body.external("wavecheck_packet"),
         "llvm.amdgcn.implicitarg.ptr" => {
             // Before version 5 the hidden arguments start with the offsets.
             let (hidden, start) = (body.external("wavecheck_hidden"), if code_object_version < 5 { 40 } else { 0 });
-            body.emit("ptr", format!("getelementptr i8, {hidden}, i32 {start}"))
+            body.emit(Op::offset(&Type::Int(8), &hidden, &[Operand::int(32, start)]))
         }
         _ => {
             let named_axis = [".x", ".y", ".z"].iter().enumerate().find(|(_, ending)| name.ends_with(**ending));
             let (name, axis) = match (named_axis, builtin.arguments.first()) {
-                (Some((axis, ending)), _) => (name.strip_suffix(ending)?, Value::new("i32", axis)),
+                (Some((axis, ending)), _) => (name.strip_suffix(ending)?, Operand::int(32, axis)),
                 (None, Some(axis)) => (name, axis.clone()),
-                (None, None) => (name, Value::new("i32", 0)),
+                (None, None) => (name, Operand::int(32, 0)),
             };
-            let what = Value::new("i32", query(name)? as u32);
-            let axis = body.resize("zext", &axis, "i32");
-            let answer = body.call("wavecheck_query", "i64", &[what, axis]);
-            body.resize("zext", &answer, &builtin.result)
+            let what = Operand::int(32, query(name)? as u32);
+            axis.ty.int_bits().and(builtin.result.int_bits())?;
+            let axis = body.resize(CastOp::ZExt, &axis, &Type::Int(32));
+            let answer = body.call("wavecheck_query", &Type::Int(64), &[what, axis]);
+            body.resize(CastOp::ZExt, &answer, &builtin.result)
         }
     })
 }

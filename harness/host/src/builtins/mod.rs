@@ -5,12 +5,10 @@ mod memory;
 mod numbers;
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
-use wavecheck_toolchain::ir_text::unmangled;
-use wavecheck_toolchain::ir_writer::{self, Body, Value};
+use wavecheck_llvm_ir::{Body, Function, Item, Linkage, Module, Name, Op, Operand, Type, Value};
 
-use crate::signature::Signature;
+use crate::adapt::{PREFIX, constant};
 
 /// The C compiler's library may predate `bfloat`. This rounds to nearest, with ties to even, and keeps a NaN one.
 const TO_BFLOAT: &str = "define bfloat @__truncsfbf2(float %x) {
@@ -30,9 +28,9 @@ const TO_BFLOAT: &str = "define bfloat @__truncsfbf2(float %x) {
 ";
 
 pub struct Library {
-    definitions: String,
+    definitions: Vec<Item>,
     /// What the module and the definitions need from LLVM, the runtime and the C library, by name.
-    declarations: BTreeMap<String, String>,
+    declarations: BTreeMap<Name, Item>,
     code_object_version: u32,
 }
 
@@ -41,72 +39,74 @@ struct Builtin<'a> {
     name: &'a str,
     /// Whether its first argument is, or points at, unsigned integers.
     is_unsigned: bool,
-    arguments: Vec<Value>,
-    result: String,
+    arguments: Vec<Operand>,
+    result: Type,
 }
 
 impl Library {
     pub fn new(code_object_version: u32) -> Library {
-        Library { definitions: String::new(), declarations: BTreeMap::new(), code_object_version }
+        Library { definitions: Vec::new(), declarations: BTreeMap::new(), code_object_version }
     }
 
-    /// Stands in for the declaration `line` of `symbol`. An unknown function stops only a run that calls it.
-    pub fn supply(&mut self, symbol: &str, signature: &Signature, line: &str) {
-        if signature.name.starts_with("@llvm.") {
-            self.declarations.insert(signature.name.clone(), line.into());
+    /// Stands in for a declaration. An unknown function stops only a run that calls it.
+    pub fn supply(&mut self, declared: &Function) {
+        let Some(symbol) = declared.name.text().strip_prefix(PREFIX).map(Name::new) else {
+            self.declarations.insert(declared.name.clone(), Item::Function(declared.clone()));
             return;
-        }
-        let argument = |(nth, param): (usize, &crate::signature::Parameter)| match param.ty() {
-            ty if ty == "..." => Value::new(ty, ""),
-            ty => Value::new(ty, format!("%a{nth}")),
         };
-        let (name, is_unsigned) = plain_name(symbol);
-        let arguments = signature.params.iter().enumerate().map(argument).collect();
-        let builtin = Builtin { name, is_unsigned, arguments, result: signature.result() };
+        let types = declared.params.iter().map(|param| param.ty.clone());
+        let function = Function::new(declared.name.clone(), declared.result.clone(), types);
+        let arguments = function.params.iter().map(|it| Operand::local(it.ty.clone(), it.name.clone())).collect();
+        let (name, is_unsigned) = plain_name(&symbol);
+        let builtin = Builtin { name: &name, is_unsigned, arguments, result: declared.result.clone() };
 
         let mut body = Body::default();
         let value = geometry::define(&mut body, &builtin, self.code_object_version)
             .or_else(|| memory::define(&mut body, &builtin))
             .or_else(|| numbers::define(&mut body, &builtin))
             .filter(|value| value.ty == builtin.result);
-        let text = if let Some(value) = value {
-            format!("{}ret {value}", body.text)
+        let blocks = if let Some(value) = value {
+            body.finish(Op::ret(value))
         } else {
-            let name: String = name.chars().filter(|c| c.is_ascii_graphic() && !"\\\"".contains(*c)).collect();
-            let label = format!("@wavecheck.name.{}", self.definitions.len());
-            let _ = writeln!(self.definitions, "{label} = private constant [{} x i8] c\"{name}\\00\"", name.len() + 1);
+            let (label, text) = (format!("wavecheck.name.{}", self.definitions.len()), name + "\0");
+            let ty = Type::array(text.len() as u64, Type::Int(8));
+            self.definitions.push(constant(&label, Operand::new(ty, Value::Bytes(text.into()))));
             body = Body::default();
-            body.call("wavecheck_missing", "void", &[Value::new("ptr", label)]);
-            body.text + "unreachable"
+            body.call("wavecheck_missing", &Type::Void, &[Operand::global(0, &*label)]);
+            body.finish(Op::Unreachable)
         };
         self.declarations.extend(body.declarations);
-        let (result, name, params) = (&builtin.result, &signature.name, ir_writer::list(&builtin.arguments));
-        let _ = writeln!(self.definitions, "define internal {result} {name}({params}) {{\n{text}\n}}");
+        let (linkage, is_variadic) = (Some(Linkage::Internal), declared.is_variadic);
+        self.definitions.push(Item::Function(Function { linkage, is_variadic, blocks, ..function }));
     }
 
-    /// All that the module `ir` needs.
-    pub fn finish(self, ir: &str) -> String {
-        let has_barrier = u8::from(self.declarations.contains_key("@wavecheck_barrier"));
-        let mut text = format!("{}@wavecheck_has_barrier = constant i8 {has_barrier}\n", self.definitions);
-        text.extend(self.declarations.values().flat_map(|line| [line, "\n"]));
-        text + if ir.contains("bfloat") { TO_BFLOAT } else { "" }
+    /// All that the module needs.
+    pub fn finish(self, has_bfloat: bool) -> Vec<Item> {
+        let has_barrier = u8::from(self.declarations.contains_key(&"wavecheck_barrier".into()));
+        let mut items = self.definitions;
+        items.push(constant("wavecheck_has_barrier", Operand::int(8, has_barrier)));
+        items.extend(self.declarations.into_values());
+        if has_bfloat {
+            items.extend(Module::read(TO_BFLOAT).expect("our own function is well formed").items);
+        }
+        items
     }
 }
 
 /// The name that OpenCL C would give a symbol, and whether it is the overload for unsigned integers.
-fn plain_name(symbol: &str) -> (&str, bool) {
-    if let Some((name, _)) = symbol.strip_prefix("__ocml_").and_then(|rest| rest.rsplit_once('_')) {
-        return (name, false);
-    }
-    let Some(name) = unmangled(symbol) else { return (symbol.trim_start_matches("spirv."), false) };
-    let mut first = symbol.split_once(name).map_or("", |(_, params)| params);
+fn plain_name(symbol: &Name) -> (String, bool) {
+    let Some((name, mut first)) = symbol.unmangled() else {
+        let text = symbol.text();
+        let in_rocm = text.strip_prefix("__ocml_").and_then(|rest| Some(rest.rsplit_once('_')?.0));
+        return (in_rocm.unwrap_or(text.trim_start_matches("spirv.")).into(), false);
+    };
     // Pointers, their qualifiers and vector lengths come before the element type.
     let qualifiers = ["U7_Atomic", "U3AS", "Dv", "P", "V", "K", "_"];
     while let Some(rest) = qualifiers.iter().find_map(|qualifier| first.strip_prefix(qualifier)) {
         first = rest.trim_start_matches(|c: char| c.is_ascii_digit());
     }
     match name.strip_prefix("__spirv_ocl_") {
-        Some(name) if name.starts_with("s_") || name.starts_with("u_") => (&name[2..], name.starts_with('u')),
-        other => (other.unwrap_or(name), first.starts_with(['h', 't', 'j', 'm', 'y'])),
+        Some(name) if name.starts_with("s_") || name.starts_with("u_") => (name[2..].into(), name.starts_with('u')),
+        other => (other.unwrap_or(name).into(), first.starts_with(['h', 't', 'j', 'm', 'y'])),
     }
 }

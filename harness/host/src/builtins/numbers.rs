@@ -1,6 +1,6 @@
 //! OpenCL's integer, float, relational and conversion functions. HIP's maths has the same names.
 
-use wavecheck_toolchain::ir_writer::{Body, Value, suffix, vector};
+use wavecheck_llvm_ir::{BinaryOp, Body, CastOp, FloatKind, FloatPredicate, IntPredicate, Operand, Type, Value};
 
 use super::Builtin;
 
@@ -14,50 +14,56 @@ const FROM_C: [(usize, &str); 2] = [
     (2, "atan2 fmod hypot pow remainder"),
 ];
 
-pub(super) fn define(body: &mut Body, builtin: &Builtin) -> Option<Value> {
+pub(super) fn define(body: &mut Body, builtin: &Builtin) -> Option<Operand> {
     let Builtin { name, is_unsigned, arguments, result } = builtin;
-    let is_vector = vector(result).is_some();
+    let is_vector = result.length().is_some();
     if let ("any" | "all", [value]) = (*name, &arguments[..]) {
         let mut folded = body.element(value, 0);
-        for index in 1..vector(&value.ty).map_or(1, |(length, _)| length) {
+        for index in 1..value.ty.length().unwrap_or(1) {
             let next = body.element(value, index);
-            folded = body.binary(if *name == "any" { "or" } else { "and" }, &folded, &next);
+            folded = body.binary(if *name == "any" { BinaryOp::Or } else { BinaryOp::And }, &folded, &next);
         }
-        let is_set = body.compare("icmp slt", &folded, &folded.constant(0));
-        return Some(body.cast("zext", &is_set, result));
+        let is_set = body.icmp(IntPredicate::Slt, &folded, &folded.constant(0));
+        return Some(body.cast(CastOp::ZExt, &is_set, result));
     }
     body.elementwise(result, arguments, |body, result, arguments| {
-        let first = arguments.first().filter(|first| first.bits().is_some() || suffix(&first.ty) != first.ty)?;
+        let first = arguments.first().filter(|first| {
+            matches!(first.ty, Type::Int(_) | Type::Float(FloatKind::Half | FloatKind::Float | FloatKind::Double))
+        })?;
         match (*name, arguments) {
             // In a vector the top bit of an element decides.
             ("select", [no, yes, choice]) => {
-                let is_set = body.compare(if is_vector { "icmp slt" } else { "icmp ne" }, choice, &choice.constant(0));
+                let is_set = body.icmp(
+                    if is_vector { IntPredicate::Slt } else { IntPredicate::Ne },
+                    choice,
+                    &choice.constant(0),
+                );
                 Some(body.select(&is_set, yes, no))
             }
             (_, [value]) if name.starts_with("convert_") => convert(body, name, value, *is_unsigned, result),
-            _ if arguments
-                .iter()
-                .any(|other| other.bits().is_some() != first.bits().is_some() || other.ty == "ptr") =>
+            _ if arguments.iter().any(|other| {
+                other.ty.int_bits().is_some() != first.ty.int_bits().is_some() || other.ty.space().is_some()
+            }) =>
             {
                 None
             }
-            _ if first.bits().is_some() => integer(body, name, *is_unsigned, arguments, result),
+            _ if first.ty.int_bits().is_some() => integer(body, name, *is_unsigned, arguments, result),
             _ => match relation(body, name, arguments) {
-                Some(holds) => Some(body.cast(if is_vector { "sext" } else { "zext" }, &holds, result)),
+                Some(holds) => Some(body.cast(if is_vector { CastOp::SExt } else { CastOp::ZExt }, &holds, result)),
                 None => float(body, name, arguments),
             },
         }
     })
 }
 
-fn integer(body: &mut Body, name: &str, is_unsigned: bool, arguments: &[Value], result: &str) -> Option<Value> {
-    let (sign, extend) = if is_unsigned { ("u", "zext") } else { ("s", "sext") };
-    let (bits, defined_for_zero) = (arguments[0].bits()?, Value::new("i1", false));
+fn integer(body: &mut Body, name: &str, is_unsigned: bool, arguments: &[Operand], result: &Type) -> Option<Operand> {
+    let (sign, extend) = if is_unsigned { ("u", CastOp::ZExt) } else { ("s", CastOp::SExt) };
+    let (bits, defined_for_zero) = (arguments[0].ty.int_bits()?, Operand::int(1, 0));
     match (name, arguments) {
         ("clz", [x]) => return Some(body.intrinsic("ctlz", &[x.clone(), defined_for_zero])),
         ("ctz", [x]) => return Some(body.intrinsic("cttz", &[x.clone(), defined_for_zero])),
         ("popcount", [_]) => return Some(body.intrinsic("ctpop", arguments)),
-        ("rotate", [x, by]) => return Some(body.intrinsic("fshl", &[x, x, by].map(Value::clone))),
+        ("rotate", [x, by]) => return Some(body.intrinsic("fshl", &[x, x, by].map(Operand::clone))),
         ("min" | "max", [_, _]) => return Some(body.intrinsic(&format!("{sign}{name}"), arguments)),
         ("add_sat" | "sub_sat", [_, _]) => {
             return Some(body.intrinsic(&format!("{sign}{}", name.replace('_', ".")), arguments));
@@ -65,51 +71,54 @@ fn integer(body: &mut Body, name: &str, is_unsigned: bool, arguments: &[Value], 
         _ => {}
     }
     // Nothing overflows at this width.
-    let wide: Vec<Value> = arguments.iter().map(|argument| body.cast(extend, argument, "i256")).collect();
+    let wide: Vec<Operand> = arguments.iter().map(|argument| body.cast(extend, argument, &Type::Int(256))).collect();
     let constant = |number: u32| wide[0].constant(number);
     let exact = match (name, &wide[..]) {
         ("abs", [x]) => body.intrinsic("abs", &[x.clone(), defined_for_zero]),
         ("abs_diff", [x, y]) => {
-            let difference = body.binary("sub", x, y);
+            let difference = body.binary(BinaryOp::Sub, x, y);
             body.intrinsic("abs", &[difference, defined_for_zero])
         }
         ("hadd" | "rhadd", [x, y]) => {
-            let sum = body.binary("add", x, y);
-            let sum = body.binary("add", &sum, &constant(u32::from(name == "rhadd")));
-            body.binary("ashr", &sum, &constant(1))
+            let sum = body.binary(BinaryOp::Add, x, y);
+            let sum = body.binary(BinaryOp::Add, &sum, &constant(u32::from(name == "rhadd")));
+            body.binary(BinaryOp::AShr, &sum, &constant(1))
         }
         ("clamp", [x, low, high]) => {
             let raised = body.intrinsic("smax", &[x.clone(), low.clone()]);
             body.intrinsic("smin", &[raised, high.clone()])
         }
         ("mul24" | "mad24" | "mul_hi" | "mad_hi" | "mad_sat", [x, y, addend @ ..]) => {
-            let product = body.binary("mul", x, y);
-            let part = body.binary("ashr", &product, &constant(if name.ends_with("_hi") { bits } else { 0 }));
-            let sum = body.binary("add", &part, addend.first().unwrap_or(&constant(0)));
+            let product = body.binary(BinaryOp::Mul, x, y);
+            let part = body.binary(BinaryOp::AShr, &product, &constant(if name.ends_with("_hi") { bits } else { 0 }));
+            let sum = body.binary(BinaryOp::Add, &part, addend.first().unwrap_or(&constant(0)));
             if name == "mad_sat" { saturate(body, &sum, bits, is_unsigned) } else { sum }
         }
         ("bitselect", [no, yes, choice]) => {
-            let differing = body.binary("xor", no, yes);
-            let chosen = body.binary("and", &differing, choice);
-            body.binary("xor", no, &chosen)
+            let differing = body.binary(BinaryOp::Xor, no, yes);
+            let chosen = body.binary(BinaryOp::And, &differing, choice);
+            body.binary(BinaryOp::Xor, no, &chosen)
         }
         ("upsample", [high, _]) => {
-            let (high, low) = (body.binary("shl", high, &constant(bits)), body.cast("zext", &arguments[1], "i256"));
-            body.binary("or", &high, &low)
+            let (high, low) = (
+                body.binary(BinaryOp::Shl, high, &constant(bits)),
+                body.cast(CastOp::ZExt, &arguments[1], &Type::Int(256)),
+            );
+            body.binary(BinaryOp::Or, &high, &low)
         }
         _ => return None,
     };
-    Some(body.cast("trunc", &exact, result))
+    Some(body.cast(CastOp::Trunc, &exact, result))
 }
 
 /// Clamps a wide signed integer to the range of a narrower type.
-fn saturate(body: &mut Body, wide: &Value, bits: u32, is_unsigned: bool) -> Value {
+fn saturate(body: &mut Body, wide: &Operand, bits: u32, is_unsigned: bool) -> Operand {
     let (low, high) = if is_unsigned { (0, (1i128 << bits) - 1) } else { (-1 << (bits - 1), (1 << (bits - 1)) - 1) };
     let raised = body.intrinsic("smax", &[wide.clone(), wide.constant(low)]);
     body.intrinsic("smin", &[raised, wide.constant(high)])
 }
 
-fn relation(body: &mut Body, name: &str, arguments: &[Value]) -> Option<Value> {
+fn relation(body: &mut Body, name: &str, arguments: &[Operand]) -> Option<Operand> {
     let predicate = match name {
         "isequal" => "oeq",
         "isnotequal" => "une",
@@ -122,16 +131,16 @@ fn relation(body: &mut Body, name: &str, arguments: &[Value]) -> Option<Value> {
         "isunordered" | "isnan" => "uno",
         "isinf" | "isfinite" => {
             let size = body.intrinsic("fabs", &arguments[..1]);
-            let size = body.cast("fpext", &size, "double");
-            let test = if name == "isinf" { "fcmp oeq" } else { "fcmp one" };
-            return Some(body.compare(test, &size, &size.constant("0x7FF0000000000000")));
+            let size = body.cast(CastOp::FPExt, &size, &Type::DOUBLE);
+            let test = if name == "isinf" { FloatPredicate::Oeq } else { FloatPredicate::One };
+            return Some(body.fcmp(test, &size, &double(f64::INFINITY)));
         }
         _ => return None,
     };
-    Some(body.compare(&format!("fcmp {predicate}"), &arguments[0], arguments.last()?))
+    Some(body.fcmp(FloatPredicate::named(predicate)?, &arguments[0], arguments.last()?))
 }
 
-fn float(body: &mut Body, name: &str, arguments: &[Value]) -> Option<Value> {
+fn float(body: &mut Body, name: &str, arguments: &[Operand]) -> Option<Operand> {
     let name = name.trim_start_matches("native_").trim_start_matches("half_");
     Some(match (name, arguments) {
         ("sqrt" | "fabs" | "floor" | "ceil" | "trunc" | "rint" | "round", [_]) | ("copysign", [_, _]) => {
@@ -144,30 +153,40 @@ fn float(body: &mut Body, name: &str, arguments: &[Value]) -> Option<Value> {
             let raised = body.intrinsic("maxnum", &[x.clone(), low.clone()]);
             body.intrinsic("minnum", &[raised, high.clone()])
         }
-        ("divide", [x, y]) => body.binary("fdiv", x, y),
-        ("recip", [x]) => body.binary("fdiv", &x.constant("1.0"), x),
-        ("rsqrt", [x]) => {
+        ("divide", [x, y]) => body.binary(BinaryOp::FDiv, x, y),
+        ("recip", [x]) => reciprocal(body, x),
+        ("rsqrt", [_]) => {
             let root = body.intrinsic("sqrt", arguments);
-            body.binary("fdiv", &x.constant("1.0"), &root)
+            reciprocal(body, &root)
         }
         _ => {
             FROM_C.iter().find(|(count, names)| *count == arguments.len() && names.split(' ').any(|n| n == name))?;
-            let wide: Vec<Value> = arguments.iter().map(|argument| body.cast("fpext", argument, "double")).collect();
-            let value = body.call(name, "double", &wide);
-            body.cast("fptrunc", &value, &arguments[0].ty)
+            let wide: Vec<Operand> =
+                arguments.iter().map(|argument| body.cast(CastOp::FPExt, argument, &Type::DOUBLE)).collect();
+            let value = body.call(name, &Type::DOUBLE, &wide);
+            body.cast(CastOp::FPTrunc, &value, &arguments[0].ty)
         }
     })
 }
 
+fn double(value: f64) -> Operand {
+    Operand::new(Type::DOUBLE, Value::Float(value.to_bits().into()))
+}
+
+fn reciprocal(body: &mut Body, x: &Operand) -> Operand {
+    let one = body.cast(CastOp::FPTrunc, &double(1.0), &x.ty);
+    body.binary(BinaryOp::FDiv, &one, x)
+}
+
 /// `convert_TYPE[_sat][_MODE]`. A result that is a float rounds only to nearest here.
-fn convert(body: &mut Body, name: &str, value: &Value, is_unsigned: bool, result: &str) -> Option<Value> {
+fn convert(body: &mut Body, name: &str, value: &Operand, is_unsigned: bool, result: &Type) -> Option<Operand> {
     let (to_unsigned, saturates) = (name.starts_with("convert_u"), name.contains("_sat"));
     let mode = name.rsplit_once("_rt").map(|(_, mode)| mode);
-    Some(match (value.bits(), Value::new(result, "").bits()) {
+    Some(match (value.ty.int_bits(), result.int_bits()) {
         (Some(_), Some(bits)) => {
-            let wide = body.cast(if is_unsigned { "zext" } else { "sext" }, value, "i128");
+            let wide = body.cast(if is_unsigned { CastOp::ZExt } else { CastOp::SExt }, value, &Type::Int(128));
             let wide = if saturates { saturate(body, &wide, bits, to_unsigned) } else { wide };
-            body.cast("trunc", &wide, result)
+            body.cast(CastOp::Trunc, &wide, result)
         }
         (None, Some(_)) => {
             let rounding = match mode {
@@ -178,10 +197,12 @@ fn convert(body: &mut Body, name: &str, value: &Value, is_unsigned: bool, result
             };
             let whole = body.intrinsic(rounding, std::slice::from_ref(value));
             let sign = if to_unsigned { 'u' } else { 's' };
-            body.call(&format!("llvm.fpto{sign}i.sat.{result}.{}", suffix(&whole.ty)), result, &[whole])
+            body.call(&format!("llvm.fpto{sign}i.sat.{result}.{}", whole.ty.suffix()), result, &[whole])
         }
         _ if mode.is_some_and(|mode| mode != "e") => return None,
-        (Some(_), None) => body.cast(if is_unsigned { "uitofp" } else { "sitofp" }, value, result),
-        (None, None) => body.cast(if suffix(&value.ty) < suffix(result) { "fpext" } else { "fptrunc" }, value, result),
+        (Some(_), None) => body.cast(if is_unsigned { CastOp::UIToFP } else { CastOp::SIToFP }, value, result),
+        (None, None) => {
+            body.cast(if value.ty.suffix() < result.suffix() { CastOp::FPExt } else { CastOp::FPTrunc }, value, result)
+        }
     })
 }
