@@ -4,7 +4,7 @@ use wavecheck_ir::{Geometry, Kernel, Param, ParamKind, Program, Refusal};
 
 use crate::garbage::Pools;
 use crate::memory::Memory;
-use crate::{ArgumentError, ArgumentProblem, BadInput, Buffer, Error, GarbageSource, Options, limits};
+use crate::{ArgumentError, ArgumentProblem, BadInput, Buffer, Error, GarbageSource, Images, Options, limits};
 
 #[derive(Clone, Debug)]
 pub struct Launch {
@@ -31,16 +31,25 @@ pub enum Argument {
     Bytes(Vec<u8>),
 }
 
-/// Puts the launch's blocks in `memory`, and returns the kernel's index and the launch's shape.
+/// A launch that has been checked.
+pub(crate) struct Prepared {
+    pub kernel: usize,
+    pub geometry: Geometry,
+    /// Where a lane's stack ends. Only an image lies above that.
+    pub stack_end: u32,
+}
+
+/// Puts the launch's blocks in `memory`.
 pub(crate) fn prepare(
     program: &dyn Program,
     launch: &Launch,
+    images: &Images,
     options: &Options,
     garbage: &Pools,
     memory: &mut Memory,
-) -> Result<(usize, Geometry), Error> {
+) -> Result<Prepared, Error> {
     let kernel = program.info().kernels.get(launch.kernel).ok_or(BadInput::NoSuchKernel(launch.kernel))?;
-    check_shape(kernel, launch)?;
+    check_shape(kernel, launch, images)?;
     if launch.arguments.len() != kernel.params.len() {
         let (wanted, given) = (kernel.params.len(), launch.arguments.len());
         return Err(BadInput::ArgumentCount { kernel: kernel.name.clone(), wanted, given }.into());
@@ -64,7 +73,13 @@ pub(crate) fn prepare(
         })?;
     }
     let stack_bytes = if kernel.dynamic_stack { options.stack_bytes } else { 0 };
-    let private_bytes = (u64::from(kernel.private_bytes) + u64::from(stack_bytes)).next_multiple_of(4);
+    let stack_end = (u64::from(kernel.private_bytes) + u64::from(stack_bytes)).next_multiple_of(4);
+    let end_of =
+        |offset: u32, image: &Vec<u8>| if image.is_empty() { 0 } else { u64::from(offset) + image.len() as u64 };
+    let private_ends = images.private.iter().map(|image| end_of(images.private_offset, image));
+    let private_bytes = private_ends.fold(stack_end, u64::max).next_multiple_of(4);
+    let dynamic_shared_bytes = shared_bytes - u64::from(kernel.shared_bytes);
+    let shared_bytes = shared_bytes.max(end_of(images.shared_offset, &images.shared));
     let shared_bytes = at_most("bytes of shared memory", shared_bytes, limits::SHARED_BYTES)? as u32;
     let geometry = Geometry {
         grid: launch.grid,
@@ -72,15 +87,15 @@ pub(crate) fn prepare(
         offset: launch.offset,
         dimensions: launch.dimensions,
         shared_bytes,
-        dynamic_shared_bytes: shared_bytes - kernel.shared_bytes,
+        dynamic_shared_bytes: dynamic_shared_bytes as u32,
         private_bytes: at_most("bytes of private memory and stack", private_bytes, limits::PRIVATE_BYTES)? as u32,
     };
     let record = program.prepare_launch(launch.kernel, &geometry, &mut block);
     memory.set_launch_blocks([block, record]);
-    Ok((launch.kernel, geometry))
+    Ok(Prepared { kernel: launch.kernel, geometry, stack_end: stack_end as u32 })
 }
 
-fn check_shape(kernel: &Kernel, launch: &Launch) -> Result<(), BadInput> {
+fn check_shape(kernel: &Kernel, launch: &Launch, images: &Images) -> Result<(), BadInput> {
     let volume = |sizes: [u32; 3]| sizes.into_iter().fold(1, |volume: u64, size| volume.saturating_mul(size.into()));
     let (groups, group_size) = (volume(launch.grid), volume(launch.group));
     if groups == 0 || group_size == 0 {
@@ -88,6 +103,10 @@ fn check_shape(kernel: &Kernel, launch: &Launch) -> Result<(), BadInput> {
     }
     at_most("work-items in a work-group", group_size, limits::GROUP_SIZE)?;
     at_most("work-items", groups.saturating_mul(group_size), limits::WORK_ITEMS)?;
+    if !images.shared.is_empty() || !images.private.is_empty() {
+        at_most("work-groups with preset images", groups, 1)?;
+        at_most("images of private memory", images.private.len() as u64, group_size)?;
+    }
     if let Some(most) = kernel.max_group_size.filter(|&most| group_size > most.into()) {
         return Err(BadInput::GroupTooLarge { kernel: kernel.name.clone(), most, given: group_size });
     }

@@ -2,12 +2,20 @@
 //!
 //! A [`Device`] holds one [`Program`] and the buffers of one plan. A fault in the guest is part of a launch's
 //! [`Outcome`]; a launch that cannot be made is an [`Error`].
+//!
+//! Each module uses only those before it: `limits`, `garbage`, `options`, `error`, `outcome`, `event`, `memory`,
+//! `claims`, `launch`, `exposure`, `library`, `watch`, `job`, `machine`, `access`, `abi`, `wave`, `barrier`, `worker`,
+//! `schedule`.
 
+mod abi;
 mod access;
 mod barrier;
+mod claims;
 mod error;
+mod event;
 mod exposure;
 mod garbage;
+mod job;
 mod launch;
 mod library;
 pub mod limits;
@@ -25,10 +33,9 @@ use std::sync::Arc;
 pub use error::{ArgumentError, ArgumentProblem, BadInput, Error};
 pub use garbage::{Garbage, GarbageSource};
 pub use launch::{Argument, Launch};
-pub use memory::Buffer;
+pub use memory::{Buffer, Written};
 pub use options::{Options, TraceFocus};
-pub use outcome::{Actor, BufferPlace, Finding, FindingKind, Outcome, Unsupported};
-pub use watch::trace::{TraceStep, TraceValue};
+pub use outcome::{Actor, BufferPlace, Finding, FindingKind, Images, Outcome, TraceStep, TraceValue, Unsupported};
 use wavecheck_ir::Program;
 pub use wavecheck_jit::InstructionSet;
 
@@ -46,7 +53,7 @@ impl Device {
     pub fn new(program: Arc<dyn Program>, options: Options) -> Result<Device, Error> {
         let memory = Memory::new(program.info())?;
         let garbage = garbage::Pools::new(&options.garbage);
-        Ok(Device { library: Library::new(program, &options), memory, garbage, options })
+        Ok(Device { library: Library::new(program, &options, access::handler), memory, garbage, options })
     }
 
     /// Gives the guest a buffer. Its address depends only on the pointer width, and on the sizes of the buffers so far.
@@ -62,15 +69,31 @@ impl Device {
         self.memory.buffer(buffer).bytes()
     }
 
+    /// Which of a buffer's bytes the launches so far have stored to, or updated atomically.
+    pub fn written(&self, buffer: Buffer) -> Written<'_> {
+        self.memory.buffer(buffer).written()
+    }
+
+    /// Starts [`Device::written`] afresh.
+    pub fn forget_writes(&mut self, buffer: Buffer) {
+        self.memory.buffer_mut(buffer).forget_writes();
+    }
+
     pub fn contents_mut(&mut self, buffer: Buffer) -> &mut [u8] {
         self.memory.buffer_mut(buffer).bytes_mut()
     }
 
     /// Runs a kernel to its end, or to its first fault. After a fault, the buffers' contents mean nothing.
     pub fn launch(&mut self, launch: &Launch) -> Result<Outcome, Error> {
-        let program = self.library.program();
-        let (kernel, geometry) = launch::prepare(program, launch, &self.options, &self.garbage, &mut self.memory)?;
-        let memory = self.memory.view();
-        schedule::run(&schedule::Job::new(&self.library, &self.options, &self.garbage, memory, kernel, geometry))
+        self.launch_with(launch, &Images::default())
+    }
+
+    /// As [`Device::launch`], for one work-group whose shared and private memory grow to hold `images`, and start with
+    /// them. The caller must know where the kernel keeps nothing of its own.
+    pub fn launch_with(&mut self, launch: &Launch, images: &Images) -> Result<Outcome, Error> {
+        let _span = tracing::info_span!("launch", kernel = launch.kernel).entered();
+        let Device { options, library, memory, garbage } = self;
+        let prepared = launch::prepare(library.program(), launch, images, options, garbage, memory)?;
+        schedule::run(&job::Job::new(library, options, garbage, memory.view(), prepared, images))
     }
 }

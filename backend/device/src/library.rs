@@ -6,13 +6,17 @@ use elsa::sync::FrozenMap;
 use wavecheck_ir::{Entry, Function, Kind, LiftError, Program, Refusal, Remark, Space, Terminator};
 use wavecheck_jit::{Code, CompileError, Compiler, Handler, InstructionSet, Layout, Runtime, Site};
 
+use crate::Options;
 use crate::exposure::{Exposure, wave_index};
-use crate::{Options, access};
+
+/// Chooses the handler for each site.
+pub(crate) type Handlers = fn(&Site, InstructionSet) -> Handler;
 
 pub(crate) struct Library {
     program: Arc<dyn Program>,
     compiler: Compiler,
     set: InstructionSet,
+    handlers: Handlers,
     observes: bool,
     functions: FrozenMap<Entry, Box<Compiled>>,
     /// Held while compiling, so that two threads do not compile one function.
@@ -32,11 +36,12 @@ pub(crate) struct Compiled {
 }
 
 impl Library {
-    pub fn new(program: Arc<dyn Program>, options: &Options) -> Library {
+    pub fn new(program: Arc<dyn Program>, options: &Options, handlers: Handlers) -> Library {
         Library {
             compiler: Compiler::new(&program.info().registers, options.instruction_set),
             program,
             set: options.instruction_set,
+            handlers,
             observes: options.trace.is_some(),
             functions: FrozenMap::new(),
             compiling: Mutex::new(()),
@@ -62,7 +67,7 @@ impl Library {
         if let Some(compiled) = self.functions.get(&entry) {
             return Ok(compiled);
         }
-        let mut function = self.program.lift(entry)?;
+        let mut function = tracing::debug_span!("lift", ?entry).in_scope(|| self.program.lift(entry))?;
         if function.wave_size != entry.wave_size {
             let (name, size) = (&function.name, function.wave_size);
             return Err(LiftError::Unsupported(Refusal::new(format!(
@@ -98,7 +103,7 @@ impl Library {
 
 impl Runtime for Library {
     fn handler(&self, site: &Site) -> Handler {
-        access::handler(site, self.set)
+        (self.handlers)(site, self.set)
     }
 
     fn remark_slot(&self, remark: &Remark) -> usize {

@@ -19,7 +19,9 @@ pub const LEAST_FRAME_BYTES: u32 = 16;
 pub const FRAME_BYTES: usize = 256 << 20;
 /// What one launch may print.
 pub const OUTPUT_BYTES: usize = 16 << 20;
-/// How long one work-group may run when the user has set no limit.
+/// The distinct findings, of the kinds that do not end a launch, that it reports.
+pub const NOTES: usize = 100;
+/// How much processor time one work-group may take when the user has set no limit.
 pub const DEFAULT_GROUP_TIME: Duration = Duration::from_secs(15);
 /// A trace keeps this many of its last steps.
 pub const TRACE_STEPS: usize = 200_000;

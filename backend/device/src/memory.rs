@@ -1,5 +1,9 @@
 //! Global memory: allocations with wide gaps between them.
 
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
 use wavecheck_ir::ProgramInfo;
 use wavecheck_ir::layout::AddressMap;
 
@@ -20,8 +24,40 @@ pub(crate) struct Allocation {
     pub address: u64,
     writable: bool,
     storage: Vec<u8>,
-    /// Unused bytes at the start of `storage`, which make a host address as aligned as its guest one, up to 8.
-    skew: usize,
+    /// A bit for each byte, if it is writable.
+    written: Vec<u64>,
+}
+
+/// The bytes of a buffer that launches have written.
+#[derive(Clone, Copy, Debug)]
+pub struct Written<'a>(&'a [u64]);
+
+impl Written<'_> {
+    /// Whether any of these bytes was written.
+    pub fn any(&self, bytes: Range<usize>) -> bool {
+        bits_of(bytes.start as u64..bytes.end as u64)
+            .any(|(word, bits)| self.0.get(word).is_some_and(|set| set & bits != 0))
+    }
+
+    /// How many bytes were written.
+    pub fn count(&self) -> u64 {
+        self.0.iter().map(|word| u64::from(word.count_ones())).sum()
+    }
+
+    /// Byte `n` has bit `n % 64` of word `n / 64`.
+    pub fn words(&self) -> &[u64] {
+        self.0
+    }
+}
+
+/// The words of a bitmap that cover a range, each with its bits that do.
+#[inline(always)]
+pub(crate) fn bits_of(Range { mut start, end }: Range<u64>) -> impl Iterator<Item = (usize, u64)> {
+    std::iter::from_fn(move || {
+        let (at, stop) = (start, end.min((start | 63) + 1));
+        start = stop;
+        (at < end).then(|| ((at / 64) as usize, u64::MAX >> (64 - (stop - at)) << (at % 64)))
+    })
 }
 
 /// The allocations during a launch, in the order of their addresses.
@@ -41,10 +77,13 @@ pub(crate) struct Window {
     pub length: u64,
     pub writable: bool,
     pub host: *mut u8,
+    /// The allocation's place in the view.
+    pub region: u32,
+    written: *mut u64,
 }
 
-// SAFETY: a view borrows the memory exclusively. Work-groups on several threads then share it as they would on a GPU:
-// a guest that races gets unpredictable bytes, and the host never takes a length or a host address from those bytes.
+// SAFETY: a view borrows the memory exclusively, and threads reach its bytes only under the rules of `claims`, by which
+// no two of them ever access one byte at once unless both read it.
 #[allow(unsafe_code)]
 unsafe impl Sync for View<'_> {}
 
@@ -101,40 +140,59 @@ impl Memory {
     }
 
     pub fn view(&mut self) -> View<'_> {
-        let fixed = self.fixed.iter_mut().map(|allocation| allocation.region(false));
-        View(fixed.chain(self.buffers.iter_mut().map(|allocation| allocation.region(true))).collect())
+        let fixed = self.fixed.len();
+        let all = self.fixed.iter_mut().chain(&mut self.buffers).enumerate();
+        View(all.map(|(index, allocation)| allocation.region(index, index >= fixed)).collect())
     }
 }
 
 impl Allocation {
-    fn new(name: &str, address: u64, writable: bool, mut storage: Vec<u8>) -> Allocation {
-        let skew_of = |storage: &Vec<u8>| (address as usize).wrapping_sub(storage.as_ptr() as usize) % 8;
-        let mut skew = 0;
-        if skew_of(&storage) != 0 {
-            storage.reserve_exact(8);
-            skew = skew_of(&storage);
-            storage.splice(..0, std::iter::repeat_n(0, skew));
+    fn new(name: &str, address: u64, writable: bool, storage: Vec<u8>) -> Allocation {
+        Allocation {
+            name: name.into(),
+            address,
+            writable,
+            written: vec![0; if writable { storage.len().div_ceil(64) } else { 0 }],
+            storage,
         }
-        Allocation { name: name.into(), address, writable, storage, skew }
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.storage[self.skew..]
+        &self.storage
     }
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        &mut self.storage[self.skew..]
+        &mut self.storage
     }
 
-    fn region(&mut self, is_buffer: bool) -> Region<'_> {
-        let (start, writable) = (self.address, self.writable);
+    pub fn written(&self) -> Written<'_> {
+        Written(&self.written)
+    }
+
+    pub fn forget_writes(&mut self) {
+        self.written.fill(0);
+    }
+
+    fn region(&mut self, region: usize, is_buffer: bool) -> Region<'_> {
+        let (start, writable, written) = (self.address, self.writable, self.written.as_mut_ptr());
         let bytes = self.bytes_mut();
-        let window = Window { start, length: bytes.len() as u64, writable, host: bytes.as_mut_ptr() };
+        let window = Window {
+            start,
+            length: bytes.len() as u64,
+            writable,
+            host: bytes.as_mut_ptr(),
+            region: region as u32,
+            written,
+        };
         Region { name: &self.name, is_buffer, window }
     }
 }
 
 impl<'a> View<'a> {
+    pub fn regions(&self) -> &[Region<'a>] {
+        &self.0
+    }
+
     /// The allocation that holds `address`, or else the nearest.
     #[inline(never)]
     pub fn nearest(&self, address: u64) -> &Region<'a> {
@@ -145,13 +203,42 @@ impl<'a> View<'a> {
 }
 
 impl Window {
-    pub const EMPTY: Window = Window { start: 0, length: 0, writable: false, host: std::ptr::null_mut() };
+    pub const EMPTY: Window = Window {
+        start: 0,
+        length: 0,
+        writable: false,
+        host: std::ptr::null_mut(),
+        region: 0,
+        written: std::ptr::null_mut(),
+    };
 
     /// The host address of these bytes, if they are all inside.
     #[inline(always)]
     pub fn find(&self, address: u64, bytes: u64) -> Option<*mut u8> {
         let offset = address.wrapping_sub(self.start);
         (offset < self.length && bytes <= self.length - offset).then(|| self.host.wrapping_add(offset as usize))
+    }
+
+    /// Records a write of the bytes at these offsets. `is_shared` says that other threads may be doing so too.
+    #[inline(always)]
+    pub fn mark_written(&self, offsets: Range<u64>, is_shared: bool) {
+        for (word, bits) in bits_of(offsets) {
+            let word = self.written_word(word);
+            match word.load(Relaxed) {
+                // No other thread has any of the bytes of a word that this one fills.
+                old if !is_shared || bits == u64::MAX => word.store(old | bits, Relaxed),
+                old if old & bits != bits => _ = word.fetch_or(bits, Relaxed),
+                _ => {}
+            }
+        }
+    }
+
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn written_word(&self, word: usize) -> &AtomicU64 {
+        assert!(self.writable && (word as u64) < self.length.div_ceil(64));
+        // SAFETY: a writable allocation has that many words, and only atomics reach them while it is viewed.
+        unsafe { AtomicU64::from_ptr(self.written.add(word)) }
     }
 
     /// Zero only inside.

@@ -9,13 +9,13 @@ use crate::{Garbage, InstructionSet, limits};
 pub struct Options {
     pub garbage: Garbage,
     /// With `None`, a launch uses every core if it is big enough to pay for that, has no global atomics and no limit
-    /// on steps. The `races` check, a trace and a watched address always use one thread.
+    /// on steps, and the result is that of running its groups in order. The `races` check, a trace and a watched address always use one thread.
     pub threads: Option<NonZeroUsize>,
     /// For each lane of a kernel with a dynamic stack.
     pub stack_bytes: u32,
     /// Guest instructions for one launch, counted once for each wave that runs them.
     pub max_steps: Option<u64>,
-    /// For one launch. With neither limit, each work-group gets [`limits::DEFAULT_GROUP_TIME`].
+    /// For one launch, by the clock. With neither limit, each work-group gets [`limits::DEFAULT_GROUP_TIME`].
     pub timeout: Option<Duration>,
     pub check_abi: bool,
     pub check_races: bool,

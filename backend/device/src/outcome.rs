@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use wavecheck_ir::{Location, Remark};
-
-use crate::TraceStep;
+use wavecheck_ir::{Location, Origin, Remark, Ty};
 
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
@@ -21,6 +19,18 @@ pub struct Outcome {
     pub steps: u64,
     pub trace: Vec<TraceStep>,
     pub last_store: Option<Actor>,
+    /// What became of the [`Images`] that the launch was given, if it completed.
+    pub images: Images,
+}
+
+/// The contents of a range of a work-group's shared memory, and of a range of each work-item's private memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Images {
+    pub shared_offset: u32,
+    pub shared: Vec<u8>,
+    pub private_offset: u32,
+    /// For work-item 0, 1 and so on. Any others keep their garbage.
+    pub private: Vec<Vec<u8>>,
 }
 
 #[derive(Clone, Debug)]
@@ -74,4 +84,31 @@ pub struct Unsupported {
     pub what: String,
     /// The instruction that was reached, unless the kernel could not be started at all.
     pub actor: Option<Actor>,
+}
+
+/// One run of one guest instruction. One that computes nothing, such as a wait or a move of a constant into a value
+/// that is never stored, leaves no step.
+#[derive(Clone, Debug, Default)]
+pub struct TraceStep {
+    /// Counts from zero. The trace may have dropped its earliest steps.
+    pub number: u64,
+    pub origin: Origin,
+    /// The lanes that took part, if the instruction has a mask.
+    pub mask: Option<u64>,
+    pub values: Vec<TraceValue>,
+    /// The numbers of the steps whose results it used, through registers or through memory that this wave wrote.
+    pub inputs: Vec<u64>,
+    /// The registers that it read and that still held what the launch put there.
+    pub preloaded: Vec<String>,
+    /// The global addresses that the traced lanes wrote.
+    pub stored: Vec<std::ops::Range<u64>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TraceValue {
+    /// A register, `stored` for a word that went to memory, or `result`.
+    pub name: String,
+    pub ty: Ty,
+    /// Each traced lane that took part, with its bits. A uniform value or a mask has one entry, with no lane.
+    pub lanes: Vec<(Option<u32>, u64)>,
 }

@@ -1,188 +1,198 @@
-//! Spreads a launch's work-groups over threads, and gathers what they found as if they had run in order.
+//! Spreads a launch's work-groups over threads, with the result of running them in order.
+//!
+//! Threads run in *rounds*, under [`claims`](crate::claims). A round that meets a conflict is undone and tried again
+//! with more care, and in the end the rest of the launch runs on one thread. If the user has asked for threads, they go on
+//! instead with a lock on memory, and the result may then vary as it would on a GPU.
 
 use std::num::NonZeroUsize;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
-use wavecheck_ir::layout::AddressMap;
-use wavecheck_ir::{Entry, Geometry, Kernel, LiftError, Origin, Refusal};
-use wavecheck_jit::Plane;
+use wavecheck_ir::{LiftError, Refusal};
 
-use crate::garbage::Pools;
-use crate::library::{Compiled, Library};
-use crate::machine::{Record, Stop, Who};
-use crate::memory::View;
+use crate::claims::{Claimant, Claims, Conflict, MAX_THREADS, Policy};
+use crate::job::Job;
+use crate::library::Compiled;
+use crate::machine::{Record, Sharing, Stop};
 use crate::worker::Worker;
-use crate::{Actor, BadInput, Error, Options, Outcome, Unsupported};
+use crate::{BadInput, Error, FindingKind, Outcome, Unsupported, limits};
 
 /// How long a launch runs on one thread before others join it.
 const SOLO_TIME: Duration = Duration::from_micros(500);
-
-/// One launch, as all of its threads see it.
-pub(crate) struct Job<'a> {
-    pub library: &'a Library,
-    pub options: &'a Options,
-    pub garbage: &'a Pools,
-    pub memory: View<'a>,
-    pub map: AddressMap,
-    pub kernel: &'a Kernel,
-    pub entry: Entry,
-    pub geometry: Geometry,
-    /// For each wave of a group, its live lanes and their local ids.
-    pub waves: Vec<(u64, [Plane; 3])>,
-    pub started: Instant,
-    pub is_threaded: AtomicBool,
-    pub steps: AtomicU64,
-    pub printed: AtomicUsize,
-    /// The lowest group that has ended the launch. Higher ones need not go on.
-    pub first_stopped: AtomicU64,
-    next_group: AtomicU64,
-}
+/// A round ends once one thread has saved this much to undo it, or as much as the claims take.
+const UNDO_BYTES: usize = 4 << 20;
 
 pub(crate) fn run(job: &Job) -> Result<Outcome, Error> {
     let entry = match job.library.function(job.entry) {
         Ok(entry) => entry,
         Err(LiftError::Unsupported(refusal)) => {
-            let what = refusal.to_string();
-            return Ok(Outcome { unsupported: Some(Unsupported { what, actor: None }), ..Outcome::default() });
+            let unsupported = Some(Unsupported { what: refusal.to_string(), actor: None });
+            return Ok(Outcome { unsupported, ..Outcome::default() });
         }
         Err(LiftError::Internal(error)) => return Err(error.into()),
         Err(LiftError::Malformed(refusal)) => return Err(BadInput::Binary(refusal).into()),
         Err(LiftError::NotCode(what)) => return Err(BadInput::Binary(Refusal::new(what)).into()),
     };
-    let mut worker = Worker::new(job, entry);
-    let may_spread = job.may_spread(entry);
-    let solo_end = Instant::now() + SOLO_TIME;
-    // With one group to each thread there is no warming up alone, since that group may be half of the work.
-    let is_solo = || job.options.threads.is_none() && job.groups() > 16 && Instant::now() < solo_end;
-    while may_spread && is_solo() && job.run_some(&mut worker, 1) {}
-    let left = job.groups().saturating_sub(job.next_group.load(Relaxed));
-    let threads = match job.options.threads {
-        _ if !may_spread || left < 2 => 1,
-        Some(threads) => threads.get(),
-        None => std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
-    };
-    let threads = (threads as u64).min(left).max(1);
-    job.is_threaded.store(threads > 1, Relaxed);
-    let batch = (left / (threads * 32)).clamp(1, 256);
-    let finish = |mut worker: Worker| {
-        while job.run_some(&mut worker, batch) {}
-        worker.finish()
-    };
-    let records = std::thread::scope(|scope| {
-        // A thread that cannot be started leaves its share to the others.
-        let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, || finish(Worker::new(job, entry))).ok();
-        let others: Vec<_> = (1..threads).filter_map(spawn).collect();
-        let own = finish(worker);
-        let joined =
-            others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        joined.chain([own]).collect()
-    });
-    job.gather(records)
+    let mut schedule = Schedule { job, entry, next: 0, records: Vec::new() };
+    let is_chosen = job.options.threads.is_some();
+    let has_atomics = || entry.has_global_atomics || entry.calls && job.library.program().may_use_global_atomics();
+    let may_spread = job.groups() > 1
+        && !job.options.watches_memory()
+        && job.options.threads != NonZeroUsize::new(1)
+        && (is_chosen || job.options.max_steps.is_none() && !has_atomics());
+    if may_spread {
+        let mut written = vec![true; job.memory.regions().len()];
+        // With one group to each thread there is no warming up alone, since that group may be half of the work.
+        if !is_chosen && job.groups() > 16 {
+            let solo_end = Instant::now() + SOLO_TIME;
+            schedule.alone(|| Instant::now() < solo_end);
+            written = std::mem::take(&mut schedule.records[0].has_written);
+        }
+        if !has_atomics() {
+            schedule.speculate(Policy { written, is_fine: false });
+        }
+        if is_chosen && schedule.threads() > 1 {
+            let lock = Mutex::new(());
+            let (records, next) = schedule.round(|_| Sharing::Locked(&lock), usize::MAX);
+            schedule.keep(records, next);
+        }
+    }
+    if schedule.left() > 0 {
+        schedule.alone(|| true);
+    }
+    gather(job, schedule.records)
 }
 
-impl<'a> Job<'a> {
-    pub fn new(
-        library: &'a Library,
-        options: &'a Options,
-        garbage: &'a Pools,
-        memory: View<'a>,
-        index: usize,
-        geometry: Geometry,
-    ) -> Job<'a> {
-        let info = library.program().info();
-        let kernel = &info.kernels[index];
-        let size: u32 = geometry.group.iter().product();
-        let mut waves = vec![(0, [Plane::ZERO; 3]); size.div_ceil(kernel.wave_size) as usize];
-        for item in 0..size {
-            let ((live, ids), lane) = (&mut waves[(item / kernel.wave_size) as usize], item % kernel.wave_size);
-            *live |= 1 << lane;
-            for (plane, id) in ids.iter_mut().zip(unflatten(item.into(), geometry.group)) {
-                plane.0[lane as usize] = id;
+struct Schedule<'a> {
+    job: &'a Job<'a>,
+    entry: &'a Compiled,
+    /// The groups before this one have run for good.
+    next: u64,
+    records: Vec<Record>,
+}
+
+impl Schedule<'_> {
+    fn left(&self) -> u64 {
+        if self.records.iter().any(|record| record.stop.is_some()) { 0 } else { self.job.groups() - self.next }
+    }
+
+    fn threads(&self) -> usize {
+        if self.left() < 2 {
+            return 1;
+        }
+        let wanted = self.job.options.threads.or_else(|| std::thread::available_parallelism().ok());
+        wanted.map_or(1, NonZeroUsize::get).min(self.left().min(MAX_THREADS as u64) as usize)
+    }
+
+    /// Runs at least one group on this thread, and more while `goes_on`.
+    fn alone(&mut self, goes_on: impl Fn() -> bool) {
+        let mut worker = Worker::new(self.job, self.entry, Sharing::Alone);
+        while worker.run_group(self.next) {
+            self.next += 1;
+            if self.next == self.job.groups() || !goes_on() {
+                break;
             }
         }
-        Job {
-            library,
-            options,
-            garbage,
-            memory,
-            map: info.map.clone(),
-            kernel,
-            entry: Entry::kernel(index, kernel),
-            geometry,
-            waves,
-            started: Instant::now(),
-            is_threaded: AtomicBool::new(false),
-            steps: AtomicU64::new(0),
-            printed: AtomicUsize::new(0),
-            first_stopped: AtomicU64::new(u64::MAX),
-            next_group: AtomicU64::new(0),
+        self.records.push(worker.finish());
+    }
+
+    /// Runs rounds for as long as they give what running in order would.
+    #[allow(unsafe_code)]
+    fn speculate(&mut self, policy: Policy) {
+        let (job, mut next_policy) = (self.job, Some(policy));
+        while let Some(policy) = next_policy.take().filter(|_| self.threads() > 1) {
+            let claims = Claims::new(&job.memory, &policy, job.groups());
+            let (steps, printed) = (job.steps.load(Relaxed), job.printed.load(Relaxed));
+            let sharing = |thread| Sharing::Claiming(Claimant::new(&claims, thread));
+            let (records, next) = self.round(sharing, UNDO_BYTES.max(claims.size()));
+            let stops = || records.iter().filter_map(|record| record.stop.as_ref());
+            let conflict = stops().find_map(|(_, stop)| if let Stop::Conflict(it) = **stop { Some(it) } else { None });
+            // Later groups have run beside one that ends the launch, and left their marks. So it is run again alone,
+            // unless it has timed out: that would take as long again, and no more exactly.
+            let is_timeout = |stop: &Stop| matches!(stop, Stop::Finding(it) if it.kind == FindingKind::Timeout);
+            let first = stops().filter(|(_, stop)| !matches!(**stop, Stop::Abandoned)).min_by_key(|(group, _)| group);
+            if conflict.is_none() && first.is_none_or(|(_, stop)| is_timeout(stop)) {
+                self.keep(records, next);
+                next_policy = Some(policy);
+                continue;
+            }
+            tracing::debug!(?conflict, from = self.next, "undoing a round of threads");
+            // SAFETY: the round's threads have ended.
+            records.into_iter().for_each(|record| unsafe { record.undo.restore(&job.memory) });
+            job.steps.store(steps, Relaxed);
+            job.printed.store(printed, Relaxed);
+            job.abandoned_from.store(u64::MAX, Relaxed);
+            next_policy = conflict.and_then(|conflict: Conflict| policy.after(conflict));
         }
     }
 
-    pub fn actor(&self, who: Who, origin: Origin) -> Actor {
-        let item = who.wave * self.kernel.wave_size + who.lane;
-        Actor {
-            group: unflatten(who.group, self.geometry.grid),
-            wave: who.wave,
-            lane: who.lane,
-            work_item: unflatten(item.into(), self.geometry.group),
-            location: self.library.program().describe(origin),
-        }
+    /// Runs groups on several threads, and gives their records and the first group that none has taken.
+    fn round<'s>(&self, sharing: impl Fn(usize) -> Sharing<'s> + Sync, undo_bytes: usize) -> (Vec<Record>, u64) {
+        let (job, entry, threads) = (self.job, self.entry, self.threads());
+        let _span = tracing::debug_span!("round", threads, from = self.next).entered();
+        let batch = (self.left() / (threads as u64 * 32)).clamp(1, 256);
+        let (next, is_full) = (AtomicU64::new(self.next), AtomicBool::new(false));
+        let work = |thread| {
+            let mut worker = Worker::new(job, entry, sharing(thread));
+            while !is_full.load(Relaxed) {
+                let first = next.fetch_add(batch, Relaxed);
+                let mut groups = first..job.groups().min(first + batch);
+                if groups.is_empty() || !groups.all(|it| it < job.abandoned_from.load(Relaxed) && worker.run_group(it))
+                {
+                    break;
+                }
+                if worker.saved_bytes() > undo_bytes {
+                    is_full.store(true, Relaxed);
+                }
+            }
+            worker.finish()
+        };
+        let records = std::thread::scope(|scope| {
+            // A thread that cannot be started leaves its share to the others.
+            let spawn = |thread| std::thread::Builder::new().spawn_scoped(scope, move || work(thread)).ok();
+            let others: Vec<_> = (1..threads).filter_map(spawn).collect();
+            let own = work(0);
+            let joined =
+                others.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            joined.chain([own]).collect()
+        });
+        (records, next.into_inner().min(job.groups()))
     }
 
-    fn groups(&self) -> u64 {
-        self.geometry.grid.iter().map(|&count| u64::from(count)).product()
-    }
-
-    fn may_spread(&self, entry: &Compiled) -> bool {
-        let has_atomics = || entry.has_global_atomics || entry.calls && self.library.program().may_use_global_atomics();
-        let is_chosen = self.options.threads.is_some();
-        self.groups() > 1
-            && !self.options.watches_memory()
-            && (is_chosen || self.options.max_steps.is_none() && !has_atomics())
-    }
-
-    /// Runs the next `count` groups. False when there is no more to do.
-    fn run_some(&self, worker: &mut Worker, count: u64) -> bool {
-        let first = self.next_group.fetch_add(count, Relaxed);
-        let end = self.groups().min(first + count);
-        (first..end).all(|group| group < self.first_stopped.load(Relaxed) && worker.run_group(group))
-            && end < self.groups()
-    }
-
-    fn gather(&self, records: Vec<Record>) -> Result<Outcome, Error> {
-        let last = self.first_stopped.load(Relaxed);
-        let mut outcome =
-            Outcome { completed: last == u64::MAX, steps: self.steps.load(Relaxed), ..Outcome::default() };
-        let (mut notes, mut output, mut stop) = (Vec::new(), Vec::new(), None);
-        for record in records {
-            notes.extend(record.notes.into_iter().filter(|note| note.group <= last));
-            output.extend(record.output.into_iter().filter(|&(group, _)| group <= last));
-            stop = stop.or(record.stop.filter(|&(group, _)| group == last));
-            outcome.remarks.extend(record.remarks);
-            outcome.trace.extend(record.trace);
-            outcome.last_store = outcome.last_store.or(record.last_store);
-        }
-        output.sort_by_key(|&(group, _)| group);
-        outcome.output = output.into_iter().flat_map(|(_, text)| text).collect();
-        notes.sort_by_key(|note| note.group);
-        let mut seen = FxHashSet::default();
-        outcome.findings.extend(notes.into_iter().filter(|note| seen.insert(note.key)).map(|note| note.finding));
-        match stop.map(|(_, stop)| *stop) {
-            Some(Stop::Finding(finding)) => outcome.findings.push(finding),
-            Some(Stop::Unsupported(unsupported)) => outcome.unsupported = Some(unsupported),
-            Some(Stop::Error(error)) => return Err(error),
-            Some(Stop::Abandoned) | None => {}
-        }
-        Ok(outcome)
+    fn keep(&mut self, records: Vec<Record>, next: u64) {
+        self.records.extend(records.into_iter().map(|record| Record { undo: Default::default(), ..record }));
+        self.next = next;
     }
 }
 
-/// Coordinates from an index in which axis 0 is the fastest.
-pub(crate) fn unflatten(index: u64, sizes: [u32; 3]) -> [u32; 3] {
-    let [x, y, _] = sizes.map(u64::from);
-    if index < x { [index as u32, 0, 0] } else { [(index % x) as u32, (index / x % y) as u32, (index / x / y) as u32] }
+fn gather(job: &Job, mut records: Vec<Record>) -> Result<Outcome, Error> {
+    let stop = records.iter_mut().filter_map(|record| record.stop.take()).min_by_key(|&(group, _)| group);
+    let last = stop.as_ref().map_or(u64::MAX, |&(group, _)| group);
+    let mut outcome = Outcome { completed: stop.is_none(), steps: job.steps.load(Relaxed), ..Outcome::default() };
+    let (mut notes, mut output) = (Vec::new(), Vec::new());
+    for record in records {
+        notes.extend(record.notes.into_iter().filter(|note| note.group <= last));
+        output.extend(record.output.into_iter().filter(|&(group, _)| group <= last));
+        outcome.remarks.extend(record.remarks);
+        outcome.trace.extend(record.trace);
+        outcome.last_store = outcome.last_store.or(record.last_store);
+        outcome.images = record.images;
+    }
+    output.sort_by_key(|&(group, _)| group);
+    outcome.output = output.into_iter().flat_map(|(_, text)| text).collect();
+    notes.sort_by_key(|note| note.group);
+    let mut seen = FxHashSet::default();
+    let distinct = notes.into_iter().filter(|note| seen.insert(note.key));
+    outcome.findings.extend(distinct.take(limits::NOTES).map(|note| note.finding));
+    match stop.map(|(_, stop)| *stop) {
+        Some(Stop::Finding(finding)) => outcome.findings.push(finding),
+        Some(Stop::Unsupported(unsupported)) => outcome.unsupported = Some(unsupported),
+        Some(Stop::Error(error)) => return Err(error),
+        Some(Stop::Abandoned | Stop::Conflict(_)) => unreachable!("the round was undone, or an earlier group stopped"),
+        None => {}
+    }
+    Ok(outcome)
 }

@@ -1,12 +1,12 @@
 //! The state of one wave between its turns.
 
-use wavecheck_ir::{Origin, Ty};
+use wavecheck_ir::Ty;
 use wavecheck_jit::{LANES, Plane, Resume, Slot};
 
+use crate::abi::{Call, Snapshots};
 use crate::exposure::Exposure;
+use crate::job::Job;
 use crate::library::Compiled;
-use crate::schedule::Job;
-use crate::watch::abi::Snapshots;
 use crate::{GarbageSource, limits};
 
 pub(crate) struct Wave<'a> {
@@ -31,12 +31,6 @@ pub(crate) struct Frame<'a> {
     pub locals: usize,
     /// `None` in the kernel's own frame.
     pub call: Option<Call>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Call {
-    pub return_address: u64,
-    pub origin: Origin,
 }
 
 impl<'a> Wave<'a> {

@@ -4,17 +4,19 @@
 //! spins on another's store lets that wave run.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use wavecheck_ir::{Entry, EntryKind, LiftError, Origin, Rendezvous};
 use wavecheck_jit::{Builtins, Context, Exit, ExitKind};
 
+use crate::abi::Call;
 use crate::barrier::Barrier;
+use crate::event::Who;
+use crate::job::{Job, unflatten};
 use crate::library::Compiled;
-use crate::machine::{Machine, Record, Stop, Who};
-use crate::schedule::{Job, unflatten};
-use crate::wave::{Call, Wave};
+use crate::machine::{Machine, Record, Sharing, Stop};
+use crate::wave::Wave;
 use crate::{BadInput, Finding, FindingKind, GarbageSource, limits};
 
 const SLICE_STEPS: i64 = 20_000;
@@ -32,12 +34,12 @@ pub(crate) struct Worker<'a> {
     barrier: Barrier,
     /// Steps that the job's count does not have yet.
     steps: i64,
-    /// When the group was first seen to be slow.
-    group_started: Option<Instant>,
+    /// This thread's processor time when the group was first seen to be slow.
+    group_started: Option<Duration>,
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(job: &'a Job<'a>, entry: &'a Compiled) -> Worker<'a> {
+    pub fn new(job: &'a Job<'a>, entry: &'a Compiled, sharing: Sharing<'a>) -> Worker<'a> {
         let mut context = Box::<Context>::default();
         let geometry = &job.geometry;
         context.garbage = job.garbage.words(GarbageSource::UndefinedResults).as_ptr();
@@ -47,7 +49,7 @@ impl<'a> Worker<'a> {
             group_count: geometry.grid,
             group_size: geometry.group,
             work_dimensions: geometry.dimensions,
-            private_bytes: geometry.private_bytes,
+            private_bytes: job.stack_end,
             shared_bytes: geometry.shared_bytes,
             ..Builtins::default()
         };
@@ -55,7 +57,7 @@ impl<'a> Worker<'a> {
             job,
             entry,
             context,
-            machine: Machine::new(job),
+            machine: Machine::new(job, sharing),
             functions: FxHashMap::default(),
             waves: job.waves.iter().map(|_| None).collect(),
             spare_waves: Vec::new(),
@@ -75,6 +77,7 @@ impl<'a> Worker<'a> {
             &mut machine.shared,
             job.geometry.shared_bytes.div_ceil(4) as usize,
         );
+        machine.preset_shared();
         machine.start_group();
         self.context.builtins.group_id = unflatten(group, job.geometry.grid);
         self.barrier.reset(self.waves.len());
@@ -92,10 +95,17 @@ impl<'a> Worker<'a> {
                 self.diverge("deadlock: every wave waits at a barrier that can never open", 1, origin, None);
             }
         }
-        if self.machine.has_stopped() {
-            job.first_stopped.fetch_min(group, Relaxed);
+        match self.machine.record.stop.as_ref().map(|(_, stop)| &**stop) {
+            Some(Stop::Conflict(_)) => job.abandoned_from.store(0, Relaxed),
+            Some(_) => _ = job.abandoned_from.fetch_min(group, Relaxed),
+            None => self.machine.save_shared(),
         }
         !self.machine.has_stopped()
+    }
+
+    /// The memory that it takes to undo what this worker has done.
+    pub fn saved_bytes(&self) -> usize {
+        if let Sharing::Claiming(claimant) = &self.machine.sharing { claimant.saved_bytes() } else { 0 }
     }
 
     pub fn finish(mut self) -> Record {
@@ -104,11 +114,14 @@ impl<'a> Worker<'a> {
         let reached = remarks.iter().zip(&self.context.remarks).filter(|&(_, &reached)| reached != 0);
         self.machine.record.remarks = reached.map(|(remark, _)| remark.clone()).collect();
         self.machine.finish_watching();
+        if let Sharing::Claiming(claimant) = self.machine.sharing {
+            self.machine.record.undo = claimant.finish();
+        }
         self.machine.record
     }
 
     fn take_turn(&mut self, index: usize) {
-        let job = self.job;
+        let (job, is_new) = (self.job, self.waves[index].is_none());
         let mut wave = self.waves[index].take().unwrap_or_else(|| {
             let mut wave = self.spare_waves.pop().unwrap_or_else(|| Box::new(Wave::new(job)));
             let is_full = job.waves[index].0.count_ones() == job.kernel.wave_size;
@@ -125,6 +138,10 @@ impl<'a> Worker<'a> {
         (self.context.budget, self.context.clock) = (slice, wave.steps + slice);
 
         std::mem::swap(&mut self.machine.private, &mut wave.private);
+        let has_images = !job.images.private.is_empty();
+        if has_images && is_new {
+            self.machine.preset_private();
+        }
         let origin = loop {
             let exit = self.run_code(&mut wave);
             let goes_on = !self.machine.has_stopped() && self.follow(&mut wave, exit);
@@ -132,6 +149,9 @@ impl<'a> Worker<'a> {
                 break exit.origin;
             }
         };
+        if has_images && wave.frames.is_empty() {
+            self.machine.save_private();
+        }
         std::mem::swap(&mut self.machine.private, &mut wave.private);
 
         let steps = slice - self.context.budget;
@@ -285,10 +305,16 @@ impl<'a> Worker<'a> {
         self.machine.stop(Stop::Finding(Finding { other, ..finding }));
     }
 
+    /// Processor time, so that a process that was suspended, or starved by others, does not time out.
+    fn group_time(&mut self) -> Duration {
+        let now = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().unwrap_or_default();
+        now - *self.group_started.get_or_insert(now)
+    }
+
     fn check_limits(&mut self, origin: Origin) {
         let (job, steps) = (self.job, std::mem::take(&mut self.steps) as u64);
         let total = job.steps.fetch_add(steps, Relaxed) + steps;
-        if job.first_stopped.load(Relaxed) < self.machine.group {
+        if job.abandoned_from.load(Relaxed) <= self.machine.group {
             return self.machine.stop(Stop::Abandoned);
         }
         let message = match (job.options.max_steps, job.options.timeout) {
@@ -296,9 +322,7 @@ impl<'a> Worker<'a> {
             (_, Some(time)) if job.started.elapsed() > time => {
                 format!("the launch is still running after {time:?} (--timeout)")
             }
-            (None, None)
-                if self.group_started.get_or_insert_with(Instant::now).elapsed() > limits::DEFAULT_GROUP_TIME =>
-            {
+            (None, None) if self.group_time() > limits::DEFAULT_GROUP_TIME => {
                 format!("the work-group is still running after {:?}; --timeout allows more", limits::DEFAULT_GROUP_TIME)
             }
             _ => return,

@@ -33,6 +33,8 @@ pub enum Lack {
     ExecutionMode(ExecutionMode),
     #[error("a call to `{0}`, which no binary defines")]
     Import(String),
+    #[error("the variable `{0}`, which no binary defines")]
+    ImportedVariable(String),
     /// Something that is supported, but not at this size or with these operands.
     #[error("{0}")]
     Use(String),

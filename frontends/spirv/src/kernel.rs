@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{ExecutionMode, Op, Scope, StorageClass};
+use wavecheck_ir::callee::Callee;
 use wavecheck_ir::{Kernel, Param, ParamKind, Round};
 
 use crate::constant::Evaluator;
-use crate::error::{Context, Result, malformed};
+use crate::error::{Context, Result, malformed, unsupported};
 use crate::float::{Format, Modes};
 use crate::frame::contents;
 use crate::link::{Linked, Symbol};
@@ -19,6 +20,8 @@ use crate::types::{Kind, Scalar, Type};
 pub const NO_KERNEL: u32 = u32::MAX;
 /// The most work-items in a group, for which a work-group operation has room.
 const MAX_GROUP_SIZE: u32 = 1024;
+/// The private memory below the stack of a function that is no kernel, for what its caller passes pointers to.
+const CALLERS_PRIVATE_BYTES: u32 = 4096;
 const MAX_ARGUMENT_BYTES: u64 = 1 << 20;
 /// A shared variable of this size or more stands for the memory that a launch adds.
 const DYNAMIC_SIZE: u64 = u32::MAX as u64;
@@ -35,10 +38,17 @@ pub struct Kernels {
 }
 
 pub struct Start {
-    pub function: Symbol,
+    /// An error if the kernel cannot be launched.
+    pub function: Result<Symbol>,
     pub context: u32,
-    /// An execution mode that wavecheck does not implement.
-    pub unsupported: Option<ExecutionMode>,
+    /// Set if the function is no kernel, and is called with arguments from a buffer.
+    pub callee: Option<Callee>,
+}
+
+impl Start {
+    pub fn stack_start(&self) -> u32 {
+        if self.callee.is_some() { CALLERS_PRIVATE_BYTES } else { 0 }
+    }
 }
 
 /// What the code of a function depends on in the kernel that runs it.
@@ -68,35 +78,59 @@ struct Survey<'a> {
     needs: FxHashMap<Symbol, Needs>,
     /// The functions that a pointer may lead to.
     pointed_to: Vec<Symbol>,
-    wave_size: u32,
 }
 
 impl Kernels {
-    pub fn new(linked: &Linked, wave_size: u32) -> Result<(Kernels, Vec<Kernel>)> {
-        let survey = Survey::new(linked, wave_size);
+    pub fn new(linked: &Linked, wave_size: u32, callees: &[Callee]) -> Result<(Kernels, Vec<Kernel>)> {
+        let survey = Survey::new(linked);
         let (mut kernels, mut descriptions, mut contexts) = (Kernels::default(), Vec::new(), FxHashMap::default());
+        let entry_points = || linked.modules.iter().flat_map(|module| &module.entry_points);
+        let entry_names: FxHashSet<&str> = entry_points().map(|entry| &*entry.name).collect();
+        let callees: Vec<&Callee> = callees.iter().filter(|callee| !entry_names.contains(&*callee.symbol)).collect();
+        let called: FxHashSet<&str> = callees.iter().map(|callee| &*callee.symbol).collect();
+        // Nothing here would run such a kernel before the others, as the module asks.
+        let initialiser = entry_points().flat_map(|entry| &entry.modes).find(|it| it.0 == ExecutionMode::Initializer);
+        let mut add = |kernel, context, function: Result<Symbol>, callee| {
+            let context = *contexts.entry(context).or_insert_with_key(|context: &KernelContext| {
+                kernels.contexts.push(context.clone());
+                kernels.contexts.len() as u32 - 1
+            });
+            let function = initialiser.map_or(function, |&(mode, _)| Err(unsupported!(ExecutionMode(mode))));
+            kernels.starts.push(Start { function, context, callee });
+            descriptions.push(kernel);
+        };
         for (index, module) in linked.modules.iter().enumerate() {
             let exported = exported_functions(module);
-            let mut modes = module.entry_points.iter().flat_map(|entry| &entry.modes);
-            let has_initialiser = modes.any(|(mode, _)| *mode == ExecutionMode::Initializer);
+            for entry in module.entry_points.iter().chain(exported.iter().filter(|it| !called.contains(&*it.name))) {
+                let function = Symbol { module: index, id: entry.function };
+                let mut kernel = blank(&entry.name, module.entry_functions.contains(&entry.function), wave_size);
+                match survey.describe(function, entry, &mut kernel).within(&entry.name).within(&module.name) {
+                    Ok((context, None)) => add(kernel, context, Ok(function), None),
+                    Ok((context, Some(mode))) => add(kernel, context, Err(unsupported!(ExecutionMode(mode))), None),
+                    Err(_) if !kernel.is_entry_point => {}
+                    Err(error) if linked.is_partial => add(kernel, KernelContext::default(), Err(error), None),
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+        let defined = linked.functions.iter().rev().filter(|&&symbol| !linked.function(symbol).blocks.is_empty());
+        let by_name: FxHashMap<_, _> =
+            defined.filter_map(|&it| Some((linked.module(it).name_of(it.id)?, it))).collect();
+        for callee in callees {
+            let mut kernel = caller(callee, linked.modules[0].pointer_bits / 8, wave_size);
+            let function = by_name.get(&*callee.symbol).copied();
+            let function = function.ok_or_else(|| unsupported!(Import(callee.symbol.clone())));
+            match function.and_then(|function| Ok((function, survey.resources(function, &mut kernel)?))) {
+                Ok((function, shared)) => {
+                    kernel.private_bytes = kernel.private_bytes.saturating_add(CALLERS_PRIVATE_BYTES);
+                    add(kernel, KernelContext { shared, ..Default::default() }, Ok(function), Some(callee.clone()));
+                }
+                Err(error) => add(kernel, KernelContext::default(), Err(error), None),
+            }
+        }
+        for (index, module) in linked.modules.iter().enumerate() {
             for call in module.functions.iter().flat_map(|f| f.insts()).filter(|inst| inst.op == Op::FunctionCall) {
                 *kernels.calls.entry(linked.resolve(index, call.operands[0])).or_default() += 1;
-            }
-            for entry in module.entry_points.iter().chain(&exported) {
-                let function = Symbol { module: index, id: entry.function };
-                let described = survey.describe(function, entry).within(&format!("{}: {}", module.name, entry.name));
-                let (description, context, unsupported) = match described {
-                    Err(_) if !module.entry_functions.contains(&entry.function) => continue,
-                    described => described?,
-                };
-                let context = *contexts.entry(context).or_insert_with_key(|context| {
-                    kernels.contexts.push(context.clone());
-                    kernels.contexts.len() as u32 - 1
-                });
-                // Nothing here would run such a kernel before the others, as the module asks.
-                let unsupported = unsupported.or(has_initialiser.then_some(ExecutionMode::Initializer));
-                kernels.starts.push(Start { function, context, unsupported });
-                descriptions.push(description);
             }
         }
         Ok((Kernels { waiting: survey.waiting(), ..kernels }, descriptions))
@@ -113,6 +147,34 @@ impl Kernels {
             _ => involves_group(&linked.modules[module], inst),
         }
     }
+}
+
+fn blank(name: &str, is_entry_point: bool, wave_size: u32) -> Kernel {
+    Kernel {
+        name: name.into(),
+        is_entry_point,
+        params: Vec::new(),
+        argument_bytes: 0,
+        wave_size,
+        shared_bytes: 0,
+        private_bytes: 0,
+        dynamic_stack: false,
+        max_group_size: None,
+        required_group_size: None,
+        details: Vec::new(),
+    }
+}
+
+/// The kernel that calls `callee`, with its three arguments.
+fn caller(callee: &Callee, pointer_bytes: u32, wave_size: u32) -> Kernel {
+    let param =
+        |name: &str, kind, offset, bytes| Param { name: Some(name.into()), type_name: None, kind, offset, bytes };
+    let params = vec![
+        param("arguments", ParamKind::Pointer, 0, pointer_bytes),
+        param("results", ParamKind::Pointer, 8, pointer_bytes),
+        param("lanes", ParamKind::Integer, 16, 8),
+    ];
+    Kernel { params, argument_bytes: 24, max_group_size: Some(wave_size), ..blank(&callee.symbol, false, wave_size) }
 }
 
 /// Whether `inst` is a barrier or a collective of a whole work-group.
@@ -135,7 +197,7 @@ fn exported_functions(module: &Module) -> Vec<EntryPoint> {
 }
 
 impl<'a> Survey<'a> {
-    fn new(linked: &'a Linked, wave_size: u32) -> Self {
+    fn new(linked: &'a Linked) -> Self {
         let needs: FxHashMap<_, _> =
             linked.functions.iter().map(|&symbol| (symbol, Needs::new(linked, symbol))).collect();
         let mut pointed_to: Vec<_> = linked.functions.iter().flat_map(|f| &needs[f].points_to).copied().collect();
@@ -143,7 +205,7 @@ impl<'a> Survey<'a> {
             let pointers = module.globals.iter().filter(|inst| inst.op == Op::ConstantFunctionPointerINTEL);
             pointed_to.extend(pointers.filter_map(|inst| linked.callee(index, inst.operands[0]).ok()));
         }
-        Survey { linked, needs, pointed_to, wave_size }
+        Survey { linked, needs, pointed_to }
     }
 
     /// The functions that may wait for the work-group, themselves or through direct calls.
@@ -161,31 +223,29 @@ impl<'a> Survey<'a> {
         waiting
     }
 
-    fn describe(&self, symbol: Symbol, entry: &EntryPoint) -> Result<(Kernel, KernelContext, Option<ExecutionMode>)> {
-        let (module, reached) = (self.linked.module(symbol), self.reached_from(symbol));
-        let (params, argument_bytes) = parameters(module, &self.linked.function(symbol).parameters)?;
-        let (private_bytes, dynamic_stack) = self.stack(&reached);
-        let mut kernel = Kernel {
-            name: entry.name.clone(),
-            is_entry_point: module.entry_functions.contains(&symbol.id),
-            params,
-            argument_bytes,
-            wave_size: self.wave_size,
-            shared_bytes: 0,
-            private_bytes,
-            dynamic_stack,
-            max_group_size: None,
-            required_group_size: None,
-            details: Vec::new(),
-        };
+    /// Fills in `kernel`, and gives its context and any execution mode that wavecheck does not implement.
+    fn describe(
+        &self,
+        symbol: Symbol,
+        entry: &EntryPoint,
+        kernel: &mut Kernel,
+    ) -> Result<(KernelContext, Option<ExecutionMode>)> {
+        let module = self.linked.module(symbol);
+        (kernel.params, kernel.argument_bytes) = parameters(module, &self.linked.function(symbol).parameters)?;
         let (mut modes, mut unsupported) = (Modes::default(), None);
         for (mode, operands) in &entry.modes {
-            if !apply_mode(module, &mut kernel, &mut modes, *mode, operands)? {
+            if !apply_mode(module, kernel, &mut modes, *mode, operands)? {
                 unsupported = Some(*mode);
             }
         }
-        let shared = self.share(&reached, &mut kernel)?;
-        Ok((kernel, KernelContext { shared, modes }, unsupported))
+        Ok((KernelContext { shared: self.resources(symbol, kernel)?, modes }, unsupported))
+    }
+
+    /// Gives `kernel` the stack and the shared memory that a function needs, and says where its shared variables are.
+    fn resources(&self, symbol: Symbol, kernel: &mut Kernel) -> Result<BTreeMap<Symbol, u32>> {
+        let reached = self.reached_from(symbol);
+        (kernel.private_bytes, kernel.dynamic_stack) = self.stack(&reached);
+        self.share(&reached, kernel)
     }
 
     /// Every function that a kernel may run, starting with its own.

@@ -5,7 +5,7 @@ use spirv::{LinkageType, StorageClass};
 use wavecheck_ir::{FunctionTable, Segment};
 
 use crate::constant::Evaluator;
-use crate::error::{Context, Result, malformed, unsupported};
+use crate::error::{Context, Error, Result, malformed, unsupported};
 use crate::frame::Frame;
 use crate::module::{Definition, Function, Module, Variable};
 use crate::parse::Id;
@@ -32,6 +32,10 @@ pub struct Linked {
     pub functions: Vec<Symbol>,
     /// The frame of each function.
     pub frames: FxHashMap<Symbol, Result<Frame>>,
+    /// Whether functions are to be called one by one, so that what is wrong with some must not stop the others.
+    pub is_partial: bool,
+    /// The variables whose initialisers cannot be worked out. They have no memory.
+    broken: FxHashMap<Symbol, Error>,
     exports: FxHashMap<String, Symbol>,
     addresses: FxHashMap<Symbol, u64>,
     /// The variables in global memory.
@@ -39,13 +43,13 @@ pub struct Linked {
 }
 
 impl Linked {
-    pub fn new(modules: Vec<Module>) -> Result<Self> {
+    pub fn new(modules: Vec<Module>, is_partial: bool) -> Result<Self> {
         let first = modules.first().ok_or_else(|| malformed!("there is no module to load"))?;
         if let Some(other) = modules.iter().find(|module| module.pointer_bits != first.pointer_bits) {
             return Err(malformed!("{} and {} have pointers of different widths", first.name, other.name));
         }
-        let (functions, frames, exports, addresses, variables) = Default::default();
-        let mut linked = Linked { modules, functions, frames, exports, addresses, variables };
+        let (functions, frames, broken, exports, addresses, variables) = Default::default();
+        let mut linked = Linked { modules, functions, frames, is_partial, broken, exports, addresses, variables };
         linked.find_exports()?;
         linked.place()?;
         Ok(linked)
@@ -87,6 +91,9 @@ impl Linked {
 
     /// The address of a function, or of a variable in global memory.
     pub fn address(&self, symbol: Symbol) -> Result<u64> {
+        if let Some(error) = self.broken.get(&symbol) {
+            return Err(error.clone());
+        }
         if let Some(&address) = self.addresses.get(&symbol) {
             return Ok(address);
         }
@@ -100,7 +107,15 @@ impl Linked {
     }
 
     /// The error for an import that nothing exports.
-    pub fn undefined(&self, symbol: Symbol) -> crate::error::Error {
+    pub fn undefined(&self, symbol: Symbol) -> Error {
+        if self.is_partial {
+            let name = self.label(symbol);
+            return if self.variable(symbol).is_some() {
+                unsupported!(ImportedVariable(name))
+            } else {
+                unsupported!(Import(name))
+            };
+        }
         malformed!("no binary defines `{}`; name the one that does as well", self.label(symbol))
     }
 
@@ -177,12 +192,25 @@ impl Linked {
     }
 
     /// The variables in global memory as they start out, and those among them that point to functions.
-    pub fn contents(&self) -> Result<(Vec<Segment>, Vec<FunctionTable>)> {
+    pub fn contents(&mut self) -> Result<(Vec<Segment>, Vec<FunctionTable>)> {
+        loop {
+            // A variable that loses its memory takes with it those whose initialisers point to it.
+            let mut broken = Vec::new();
+            let contents = self.initial_contents(&mut broken);
+            match broken.first() {
+                None => return Ok(contents),
+                Some((_, error)) if !self.is_partial => return Err(error.clone()),
+                Some(_) => self.broken.extend(broken),
+            }
+        }
+    }
+
+    fn initial_contents(&self, broken: &mut Vec<(Symbol, Error)>) -> (Vec<Segment>, Vec<FunctionTable>) {
         let evaluator =
             |(index, module)| Evaluator::new(module, Box::new(move |id| self.address(self.resolve(index, id))));
         let mut evaluators: Vec<_> = self.modules.iter().enumerate().map(evaluator).collect();
         let (mut segments, mut tables) = (Vec::new(), Vec::new());
-        for &(symbol, ref variable) in &self.variables {
+        for &(symbol, ref variable) in self.variables.iter().filter(|(symbol, _)| !self.broken.contains_key(symbol)) {
             let (module, name) = (self.module(symbol), self.label(symbol));
             let (mut bytes, mut entries) = (Vec::new(), Vec::new());
             let mut write = |offset: u64, size: u64, bits: Option<u64>| {
@@ -200,7 +228,13 @@ impl Linked {
                     ty if ty.size <= variable.ty.size => constant.lay_out(ty, 0, &mut write),
                     _ => Err(malformed!("%{id} is too large for it")),
                 });
-                written.within(&format!("{}: the initialiser of {name}", module.name))?;
+                broken.extend(
+                    written
+                        .within(&format!("the initialiser of {name}"))
+                        .within(&module.name)
+                        .err()
+                        .map(|error| (symbol, error)),
+                );
             }
             if !entries.is_empty() {
                 tables.push(FunctionTable { name: name.clone(), entries });
@@ -214,7 +248,7 @@ impl Linked {
                 writable,
             });
         }
-        Ok((segments, tables))
+        (segments, tables)
     }
 
     fn is_function(&self, address: u64) -> bool {

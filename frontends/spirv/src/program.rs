@@ -31,7 +31,8 @@ pub struct SpirvProgram {
 impl SpirvProgram {
     pub fn load(inputs: &[Input], options: &LoadOptions) -> Result<Self> {
         let load = |input: &Input| load::load(input.name, input.bytes, &options.specialisations).within(input.name);
-        let linked = Linked::new(inputs.iter().map(load).collect::<Result<_>>()?)?;
+        let mut linked = Linked::new(inputs.iter().map(load).collect::<Result<_>>()?, !options.callees.is_empty())?;
+        let (segments, function_tables) = linked.contents()?;
         let (modules, first) = (&linked.modules, &linked.modules[0]);
         for spec_id in options.specialisations.keys() {
             let has =
@@ -42,8 +43,7 @@ impl SpirvProgram {
         }
 
         let wave_size = options.subgroup_size.unwrap_or(DEFAULT_SUBGROUP_SIZE);
-        let (kernels, descriptions) = Kernels::new(&linked, wave_size)?;
-        let (segments, function_tables) = linked.contents()?;
+        let (kernels, descriptions) = Kernels::new(&linked, wave_size, &options.callees)?;
         let mut registers = Registers::default();
         let convention = Convention::new(&linked, &mut registers);
         let warnings = |module: &Module| -> Vec<String> {
@@ -86,7 +86,7 @@ impl Program for SpirvProgram {
         let (symbol, entry) = match entry.kind {
             EntryKind::Kernel(index) => {
                 let kernel = &self.kernels.starts[index];
-                (kernel.function, Entry { context: kernel.context, ..entry })
+                (kernel.function.clone()?, Entry { context: kernel.context, ..entry })
             }
             _ => (self.linked.function_at(entry.address).map_err(LiftError::NotCode)?, entry),
         };

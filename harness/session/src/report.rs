@@ -223,6 +223,8 @@ pub enum Excuse {
     OnlyNans(wavecheck_plan::Type),
     #[error("these values depend on undefined state in {}: {cause}", variants.join(", "))]
     Undefined { variants: Vec<String>, cause: String },
+    #[error("these values may depend on a data race in {}: a work-item {cause}; --check races shows where", variants.join(", "))]
+    Race { variants: Vec<String>, cause: String },
 }
 
 impl Finding {

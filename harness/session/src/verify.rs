@@ -80,7 +80,28 @@ fn judge_fairly(mut variants: Vec<Variant>, plan: &Plan, latitude: &Latitude, se
             excuses.into_iter().for_each(|excuse| mismatch.add_excuse(excuse));
         }
     }
+    if variants.len() > 1 && !settings.checks.races {
+        mention_races(&mut report, &variants, plan, &seen, settings);
+    }
     report
+}
+
+/// Builds of a kernel that races may differ with no fault of the compiler's.
+fn mention_races(report: &mut Report, variants: &[Variant], plan: &Plan, latitude: &Latitude, settings: &Settings) {
+    let mut mismatches = report.findings.iter_mut().filter(|finding| finding.kind == Kind::Mismatch).peekable();
+    if mismatches.peek().is_none() {
+        return;
+    }
+    let checks = Checks { races: true, ..Checks::NONE };
+    let (again, _) = judge(variants, plan, latitude, &Settings { checks, ..settings.clone() });
+    let races: Vec<_> = again.findings.iter().filter(|finding| finding.kind == Kind::DataRace).collect();
+    let racing: BTreeSet<&String> = races.iter().flat_map(|race| &race.variants).collect();
+    for mismatch in mismatches {
+        let Some(race) = races.iter().find(|race| race.buffer == mismatch.buffer).or(races.first()) else { return };
+        let excuse = Excuse::Race { variants: racing.iter().copied().cloned().collect(), cause: race.message.clone() };
+        // A race that one build has alone may be the very bug, such as a barrier that was dropped.
+        if racing.len() > 1 { mismatch.add_excuse(excuse) } else { mismatch.notes.push(excuse.to_string()) }
+    }
 }
 
 /// Replaces each variant whose wave size is free by one for each size that the others have.

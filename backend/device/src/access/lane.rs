@@ -1,15 +1,12 @@
 //! Memory accesses, one lane at a time.
 
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
-
 use wavecheck_ir::Access;
 use wavecheck_jit::{Site, lanes_of};
 
-use super::{Operands, Place};
+use super::Operands;
 use crate::GarbageSource;
+use crate::event::{Action, Event, Place};
 use crate::machine::Machine;
-use crate::watch::{Action, Event};
 
 type Data = [u8; Access::MAX_BYTES as usize];
 
@@ -43,7 +40,7 @@ pub(super) fn read(
     if copy(machine, place, lane, data, false).is_none() {
         let (extent, start) = (machine.extent(place), place.offset());
         let limit = extent.end.next_multiple_of(access.overrun_block.max(1).into());
-        if !extent.contains(&start) || start + length as u64 > limit {
+        if machine.has_stopped() || !extent.contains(&start) || start + length as u64 > limit {
             machine.refuse("reads", access.bytes, place, lane, site.origin);
             return None;
         }
@@ -84,7 +81,6 @@ pub(super) fn store(machine: &mut Machine, operands: &Operands, access: &Access,
 pub(super) fn update(machine: &mut Machine, operands: &mut Operands, access: &Access, mask: u64) {
     let (site, bytes) = (operands.site, access.bytes);
     let Some(function) = &site.function else { return };
-    let is_threaded = machine.job.is_threaded.load(Relaxed);
     for lane in lanes_of(mask) {
         let place = machine.place(access, operands.address(lane));
         let (value, comparand) =
@@ -96,8 +92,6 @@ pub(super) fn update(machine: &mut Machine, operands: &mut Operands, access: &Ac
                 let what = format!("an atomic update of {bytes} bytes at the misaligned address {:#x}", place.offset());
                 return machine.unsupported(what, 1 << lane, site.origin);
             }
-            // SAFETY: `host` has checked the bytes, and an allocation's host address is as aligned as its guest one.
-            Some(host) if is_threaded && matches!(place, Place::Global(_)) => unsafe { exchange(host, bytes, change) },
             // SAFETY: `host` has checked the bytes, and no other thread can reach them.
             Some(host) if bytes == 4 => unsafe {
                 let old = host.cast::<u32>().read_unaligned().into();
@@ -118,25 +112,6 @@ pub(super) fn update(machine: &mut Machine, operands: &mut Operands, access: &Ac
         };
         operands.set(0, lane, old);
         machine.watch(Event { action: Action::Update, atomic: true, place, bytes, lane, origin: site.origin });
-    }
-}
-
-/// # Safety
-///
-/// `host` must point at `bytes` bytes of guest memory, and be aligned to that size.
-unsafe fn exchange(host: *mut u8, bytes: u32, change: impl Fn(u64) -> u64) -> u64 {
-    macro_rules! through {
-        ($Atomic:ty) => {{
-            // SAFETY: the caller's promise.
-            let cell = unsafe { <$Atomic>::from_ptr(host.cast()) };
-            cell.update(SeqCst, SeqCst, |old| change(old.into()) as _).into()
-        }};
-    }
-    match bytes {
-        1 => through!(AtomicU8),
-        2 => through!(AtomicU16),
-        4 => through!(AtomicU32),
-        _ => through!(AtomicU64),
     }
 }
 

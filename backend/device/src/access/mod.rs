@@ -8,18 +8,17 @@
 
 mod data;
 mod lane;
-mod locate;
 mod spread;
 mod wave;
 
-use std::sync::atomic::{self, Ordering};
+use std::sync::atomic::Ordering;
 
-pub(crate) use locate::Place;
 use wavecheck_ir::{Access, Kind, Origin, Printer, Space};
 use wavecheck_jit::{Context, Handler, InstructionSet, Site, lanes_of};
 
+use crate::event::Place;
 use crate::limits;
-use crate::machine::Machine;
+use crate::machine::{Machine, Sharing};
 
 pub(crate) fn handler(site: &Site, set: InstructionSet) -> Handler {
     wave::handler(site, set).filter(|_| site.observed.is_none()).unwrap_or(any_instruction)
@@ -35,11 +34,23 @@ unsafe fn parts<'a>(context: *mut Context) -> (&'a mut Context, &'a mut Machine<
 }
 
 #[inline(never)]
-unsafe extern "C" fn any_instruction(context: *mut Context, site: &Site, mask: u64) {
+unsafe extern "C" fn any_instruction(raw: *mut Context, site: &Site, mask: u64) {
     // SAFETY: this is a handler.
-    let (context, machine) = unsafe { parts(context) };
+    let (context, machine) = unsafe { parts(raw) };
     if machine.has_stopped() {
         return;
+    }
+    if let Sharing::Locked(lock) = machine.sharing {
+        let (_held, handler) = (lock.lock(), handler(site, machine.job.options.instruction_set));
+        machine.sharing = Sharing::Alone;
+        machine.update_care();
+        // SAFETY: that is this site's handler.
+        let (_, machine) = unsafe {
+            handler(raw, site, mask);
+            parts(raw)
+        };
+        machine.sharing = Sharing::Locked(lock);
+        return machine.update_care();
     }
     let mut operands = Operands { context, site };
     match &site.kind {
@@ -55,7 +66,8 @@ unsafe extern "C" fn any_instruction(context: *mut Context, site: &Site, mask: u
             machine.issue_store(operands.get(2, 0) as u32, site.origin, offsets, access.bytes);
         }
         Kind::StoresLanded => machine.land_stores(operands.get(0, 0) as u32),
-        Kind::Fence => atomic::fence(Ordering::SeqCst),
+        // Threads see each other's stores only under a lock, which orders them all.
+        Kind::Fence => {}
         Kind::LaneBarrier => machine.order_lanes(),
         Kind::Print(printer) => print(machine, &mut operands, &**printer, mask),
         Kind::Report(fault) => {

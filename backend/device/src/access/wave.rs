@@ -1,14 +1,13 @@
 //! Memory accesses of a whole wave at once, with one bounds check.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use wavecheck_ir::{Access, Kind, Space};
 use wavecheck_jit::vectors::{CHUNK, copy_chunk, prefetch, rises};
 use wavecheck_jit::{Context, Handler, Indexing, InstructionSet, LANES, Site, lanes_of};
 
 use super::data::Data;
 use super::spread::{self, Spread};
-use super::{Place, any_instruction, parts};
+use super::{any_instruction, parts};
+use crate::event::Place;
 use crate::machine::Machine;
 
 /// A handler for this site's size, if it is an access.
@@ -199,7 +198,9 @@ unsafe fn transfer<const STORES: bool, const N: usize, const BYTES: usize, const
                 return None;
             }
         } else {
-            let host = machine.host(place, span, STORES)?;
+            // With one address for all, the first lane stands for them.
+            let distances = lanes_of(if spread.reach == 0 { 1 } else { mask }).map(|lane| spread.distance(lane));
+            let host = machine.host_of_lanes((place, span), distances, data.bytes as u64, STORES)?;
             if spread.reach == 0 && !STORES {
                 data.in_rows(host, 0, 4);
             } else if BYTES == 4 && spread.shift <= 2 {
@@ -212,7 +213,7 @@ unsafe fn transfer<const STORES: bool, const N: usize, const BYTES: usize, const
     Some(())
 }
 
-/// Atomic updates of aligned words that no other thread can reach.
+/// Atomic updates of aligned words.
 unsafe extern "C" fn update_words<const N: usize>(raw: *mut Context, site: &Site, mask: u64) {
     // SAFETY: this is a handler.
     let (context, machine) = unsafe { parts(raw) };
@@ -221,12 +222,11 @@ unsafe extern "C" fn update_words<const N: usize>(raw: *mut Context, site: &Site
         // SAFETY: this is the site's handler.
         let spread = unsafe { Spread::<N>::of(context, site, mask)? };
         let (place, span) = machine.span(access, spread.lowest, spread.reach, 4)?;
-        let is_contended = matches!(place, Place::Global(_)) && machine.job.is_threaded.load(Relaxed);
         let low_bits = (0..N).fold(place.offset() as usize, |bits, lane| bits | spread.distance(lane));
-        if machine.careful || is_contended || low_bits % 4 != 0 {
+        if machine.careful || low_bits % 4 != 0 {
             return None;
         }
-        let host = machine.host(place, span, true)?;
+        let host = machine.host_of_lanes((place, span), lanes_of(mask).map(|lane| spread.distance(lane)), 4, true)?;
         for lane in lanes_of(mask) {
             // SAFETY: `host` has checked the bytes, and these are the site's operands and lanes.
             unsafe {

@@ -5,8 +5,7 @@
 use rustc_hash::FxHashMap;
 use wavecheck_ir::Origin;
 
-use super::{Action, Event};
-use crate::access::Place;
+use crate::event::{Action, Event, Place};
 
 /// No hardware counter goes higher, so an older store has landed.
 const MOST_IN_FLIGHT: usize = 64;
@@ -14,7 +13,7 @@ const MOST_IN_FLIGHT: usize = 64;
 const UNORDERED: u32 = 1 << 31;
 
 #[derive(Default)]
-pub(super) struct InFlight {
+pub(crate) struct InFlight {
     /// By wave.
     issued: FxHashMap<u32, Vec<Store>>,
     /// How many of those are in the unordered queue.
@@ -25,7 +24,7 @@ pub(super) struct InFlight {
     exposed: FxHashMap<u64, (u32, Origin)>,
 }
 
-pub(super) struct Store {
+pub(crate) struct Store {
     pub wave: u32,
     pub ticket: u32,
     pub origin: Origin,

@@ -13,19 +13,17 @@
 use rustc_hash::FxHashMap;
 use wavecheck_ir::Origin;
 
-use super::{Action, Event};
-use crate::access::Place;
-use crate::machine::Who;
+use crate::event::{Action, Event, Place, Who};
 
 const PAGE_BYTES: u64 = 256;
 
-pub(super) struct Races {
+pub(crate) struct Races {
     order: Order,
     global: FxHashMap<u64, Page>,
     shared: FxHashMap<u64, Page>,
 }
 
-pub(super) struct Race {
+pub(crate) struct Race {
     pub who: Who,
     pub origin: Origin,
     pub wrote: bool,

@@ -6,37 +6,9 @@ use rustc_hash::FxHashMap;
 use wavecheck_ir::{Function, Kind, Origin, Reg, Registers, Shape, Ty, Value};
 use wavecheck_jit::{Site, lanes_of};
 
-use super::{Action, Event};
-use crate::access::Place;
+use crate::event::{Action, Event, Place};
 use crate::library::Compiled;
-use crate::{TraceFocus, limits};
-
-/// One run of one guest instruction. One that computes nothing, such as a wait or a move of a constant into a value
-/// that is never stored, leaves no step.
-#[derive(Clone, Debug, Default)]
-pub struct TraceStep {
-    /// Counts from zero. The trace may have dropped its earliest steps.
-    pub number: u64,
-    pub origin: Origin,
-    /// The lanes that took part, if the instruction has a mask.
-    pub mask: Option<u64>,
-    pub values: Vec<TraceValue>,
-    /// The numbers of the steps whose results it used, through registers or through memory that this wave wrote.
-    pub inputs: Vec<u64>,
-    /// The registers that it read and that still held what the launch put there.
-    pub preloaded: Vec<String>,
-    /// The global addresses that the traced lanes wrote.
-    pub stored: Vec<std::ops::Range<u64>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TraceValue {
-    /// A register, `stored` for a word that went to memory, or `result`.
-    pub name: String,
-    pub ty: Ty,
-    /// Each traced lane that took part, with its bits. A uniform value or a mask has one entry, with no lane.
-    pub lanes: Vec<(Option<u32>, u64)>,
-}
+use crate::{TraceFocus, TraceStep, TraceValue, limits};
 
 pub(crate) struct Tracer<'a> {
     pub focus: TraceFocus,
@@ -60,7 +32,7 @@ enum Holder {
 }
 
 impl<'a> Tracer<'a> {
-    pub(super) fn new(focus: TraceFocus, registers: &'a Registers) -> Tracer<'a> {
+    pub fn new(focus: TraceFocus, registers: &'a Registers) -> Tracer<'a> {
         let (steps, producers, pending) = Default::default();
         Tracer { focus, registers, function: None, depth: 0, steps, last: None, producers, pending }
     }
@@ -69,11 +41,11 @@ impl<'a> Tracer<'a> {
         (self.function, self.depth) = (function.ir.as_ref(), depth);
     }
 
-    pub(super) fn finish(self) -> Vec<TraceStep> {
+    pub fn finish(self) -> Vec<TraceStep> {
         self.steps.into()
     }
 
-    pub(super) fn observe(&mut self, site: &Site, mask: u64, operand: impl Fn(usize, usize) -> u64) {
+    pub fn observe(&mut self, site: &Site, mask: u64, operand: impl Fn(usize, usize) -> u64) {
         let (Some(function), Some(observed)) = (self.function, site.observed) else { return };
         let inst = &function.blocks[observed.block].insts[observed.index];
         let follows = self.last.replace((observed.block, observed.index))
@@ -150,7 +122,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// A store has been shown to us before its accesses happen.
-    pub(super) fn access(&mut self, event: &Event) {
+    pub fn access(&mut self, event: &Event) {
         let is_traced = self.focus.lane.is_none_or(|lane| lane as usize == event.lane);
         let lane = if matches!(event.place, Place::Private(_)) { event.lane } else { 0 };
         let first = event.place.after((event.place.offset() % 4).wrapping_neg());

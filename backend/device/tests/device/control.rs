@@ -34,7 +34,7 @@ pub fn go_on(b: &mut Builder, block: Block) {
 }
 
 /// Loops until the first element of the first buffer is not zero.
-fn spin(b: &mut Builder) {
+pub fn spin(b: &mut Builder) {
     let (top, after) = (b.new_block(), b.new_block());
     go_on(b, top);
     let (address, all) = (rig::buffer(b, 0), b.bool(true));

@@ -7,3 +7,4 @@ mod memory;
 mod ops;
 mod reference;
 mod rig;
+mod threads;

@@ -219,3 +219,53 @@ fn atomics_lose_no_update_on_any_number_of_threads() {
         assert_eq!(total, [3000 * 64 * 3]);
     }
 }
+
+#[test]
+fn only_the_bytes_that_lanes_store_to_count_as_written() {
+    for (bytes, stride, lanes) in
+        [(4, 4, u32::MAX), (4, 12, u32::MAX), (1, 3, 0xf0f1), (8, 8, 1 << 31), (2, 0, 6), (4, 4, 0)]
+    {
+        let rig = Rig::new(32);
+        rig.run(&mut [&mut [0u8; 400]], move |b, _| {
+            let (lane, start, zero, bits) = (b.builtin(Builtin::LaneId), rig::buffer(b, 0), b.i32(0), b.i32(lanes));
+            let (offset, mask) = (b.op_imm(Op::Mul, lane, stride), b.bits_to_mask(bits));
+            let offset = b.resize(offset, Ty::I64);
+            let (address, access) = (b.add(start, offset), Access::new(Space::Global, bytes).at(5));
+            b.load(Access::new(Space::Global, 4), start, mask);
+            b.store(access, address, &vec![zero; access.words()], mask);
+        });
+        let starts = (0..32).filter(|lane| lanes >> lane & 1 != 0).map(|lane| 5 + lane * stride as usize);
+        let mut expected: Vec<usize> = starts.flat_map(|start| start..start + bytes as usize).collect();
+        expected.truncate(if stride == 0 { bytes as usize } else { usize::MAX });
+        assert_eq!(rig.written.take(), [expected]);
+    }
+}
+
+#[test]
+fn preset_images_are_read_and_come_back_with_what_was_stored() {
+    let mut rig = Rig::new(4);
+    rig.group_size = 6;
+    let private = |first: fn(u8) -> u8| (0..6).map(|item| vec![first(item), item, 9]).collect();
+    rig.images = wavecheck_device::Images {
+        shared_offset: 2001,
+        shared: vec![40, 41],
+        private_offset: 103,
+        private: private(|_| 0),
+    };
+    let body = |b: &mut Builder, _| {
+        let (byte, all) = (|space, offset| Access::new(space, 1).at(offset), b.bool(true));
+        let zero = b.i32(0);
+        let (common, own) =
+            (b.load(byte(Space::Shared, 2001), zero, all)[0], b.load(byte(Space::Private, 104), zero, all)[0]);
+        let sum = b.add(common, own);
+        b.store(byte(Space::Private, 103), zero, &[sum], all);
+        b.store(byte(Space::Shared, 2002), zero, &[zero], all);
+    };
+    let expected =
+        wavecheck_device::Images { shared: vec![40, 0], private: private(|item| 40 + item), ..rig.images.clone() };
+    assert_eq!(rig.run::<u8>(&mut [], body).images, expected);
+
+    rig.groups = 2;
+    let refusal = rig.try_run::<u8>(&mut [], body).unwrap_err().to_string();
+    assert!(refusal.contains("2 work-groups with preset images"), "{refusal}");
+}

@@ -1,10 +1,11 @@
 //! A frontend whose programs are closures, and seeded inputs for them.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use wavecheck_device::{Argument, Device, Error, FindingKind, InstructionSet, Launch, Options, Outcome};
+use wavecheck_device::{Argument, Device, Error, FindingKind, Images, InstructionSet, Launch, Options, Outcome};
 use wavecheck_ir::layout::AddressMap;
 use wavecheck_ir::*;
 
@@ -16,6 +17,9 @@ pub struct Rig {
     pub groups: u32,
     pub group_size: u32,
     pub lockstep: bool,
+    pub images: Images,
+    /// For each buffer of the last run, the offsets of the bytes that it wrote.
+    pub written: RefCell<Vec<Vec<usize>>>,
 }
 
 struct Closure {
@@ -53,7 +57,15 @@ impl Rig {
             function_tables: Vec::new(),
             warnings: Vec::new(),
         };
-        Rig { info, options: Options::default(), groups: 1, group_size: wave_size, lockstep: true }
+        Rig {
+            info,
+            options: Options::default(),
+            groups: 1,
+            group_size: wave_size,
+            lockstep: true,
+            images: Images::default(),
+            written: RefCell::default(),
+        }
     }
 
     pub fn register(&mut self, ty: Ty, shape: Shape) -> Reg {
@@ -92,7 +104,9 @@ impl Rig {
             dynamic_shared_bytes: 0,
             arguments: ids.iter().map(|&id| Argument::Buffer(id)).collect(),
         };
-        let outcome = device.launch(&launch)?;
+        let outcome = device.launch_with(&launch, &self.images)?;
+        let written = |&id| (0..device.contents(id).len()).filter(|&at| device.written(id).any(at..at + 1)).collect();
+        self.written.replace(ids.iter().map(written).collect());
         for (data, id) in buffers.iter_mut().zip(ids) {
             bytemuck::cast_slice_mut(data).copy_from_slice(device.contents(id));
         }

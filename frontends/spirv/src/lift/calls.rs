@@ -76,7 +76,7 @@ fn signature_of(module: &Module, function: &Function) -> Result<u64> {
 }
 
 /// The leaves of each argument. One of a type that wavecheck lacks stops only the code that uses it.
-type Arguments = Vec<Result<Leaves>>;
+pub(super) type Arguments = Vec<Result<Leaves>>;
 
 impl<'p> Lifter<'p, '_> {
     /// Lifts a kernel, or a function that a real call leads to.
@@ -84,7 +84,10 @@ impl<'p> Lifter<'p, '_> {
         self.begin(self.function.offset);
         if let EntryKind::Kernel(index) = self.entry.kind {
             self.mask = self.b.builtin(Builtin::LiveLanes);
-            self.run(|lifter| lifter.kernel_arguments(index))?;
+            match &self.program.kernels.starts[index].callee {
+                Some(callee) => self.call_from_records(callee)?,
+                None => self.run(|lifter| lifter.kernel_arguments(index))?,
+            }
         } else {
             self.mask = self.b.read(self.program.convention.callers);
             self.run(Self::call_arguments)?;
@@ -100,8 +103,10 @@ impl<'p> Lifter<'p, '_> {
         self.start_flow();
         let arguments = arguments(self)?;
         let (mut base, mut callers_stack) = (self.b.i32(0), None);
-        if self.is_kernel() {
-            let top = self.b.i32(frame.bytes);
+        if let (0, EntryKind::Kernel(index)) = (self.number, self.entry.kind) {
+            let start = self.program.kernels.starts[index].stack_start().next_multiple_of(frame.align);
+            base = self.b.i32(start);
+            let top = self.b.i32(start + frame.bytes);
             self.write(stack, shape, top);
         } else if frame.bytes > 0 || shape == Shape::Lanes {
             let (callers, top) = (self.b.local(".callers", Ty::I1, Shape::Lanes), self.b.read(stack));
@@ -149,9 +154,6 @@ impl<'p> Lifter<'p, '_> {
     }
 
     fn kernel_arguments(&mut self, index: usize) -> Result<Arguments> {
-        if let Some(mode) = self.program.kernels.starts[index].unsupported {
-            return Err(unsupported!(ExecutionMode(mode)));
-        }
         // Each wave does this, and one wide load costs no more than a narrow one.
         let (kernel, parameters) = (&self.program.info.kernels[index], &self.function.parameters);
         let (block, mut lines) = (self.b.i64(self.map.arguments), FxHashMap::default());
@@ -222,7 +224,7 @@ impl<'p> Lifter<'p, '_> {
         Ok(())
     }
 
-    fn receive(&mut self, first: usize, ty: &Type) -> Result<Leaves> {
+    pub(super) fn receive(&mut self, first: usize, ty: &Type) -> Result<Leaves> {
         let receive = |(index, leaf): (usize, Leaf)| {
             let wide = self.b.read(self.program.convention.slot(index, leaf.scalar.ty())?);
             Ok(self.b.resize(wide, leaf.scalar.ty()))

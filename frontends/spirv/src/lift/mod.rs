@@ -6,6 +6,7 @@
 mod atomics;
 mod body;
 mod builtins;
+mod callee;
 mod calls;
 mod divergence;
 mod extended;

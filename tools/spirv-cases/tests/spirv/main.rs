@@ -1,5 +1,6 @@
 //! The SPIR-V frontend, through the JIT and the device.
 
+mod callees;
 mod damage;
 mod graphs;
 
@@ -15,7 +16,9 @@ type Check = fn(&[Case]) -> Result<()>;
 
 fn main() -> Result<()> {
     let cases = spirv_cases::cases(&Path::new(env!("CARGO_MANIFEST_DIR")).join("cases"))?;
-    let whole: [(&str, Check); 5] = [
+    let whole: [(&str, Check); 7] = [
+        ("a_function_is_called_with_each_lane_s_own_record", |_| callees::check_calls()),
+        ("a_function_that_cannot_be_called_stops_only_its_own_kernel", |_| callees::check_refusals()),
         ("every_version_runs_in_either_byte_order", headers),
         ("every_supported_instruction_has_a_case_and_the_page_is_fresh", coverage),
         ("damaged_modules_never_panic_or_hang", damage::check),

@@ -2,35 +2,10 @@
 
 use wavecheck_ir::{Access, Origin, Space};
 
-use crate::machine::{Machine, Stop};
+use super::{Machine, Sharing, Stop};
+use crate::event::Place;
 use crate::memory::Window;
 use crate::{BufferPlace, Finding, FindingKind, GarbageSource};
-
-/// An address, once its space is known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Place {
-    Global(u64),
-    Shared(u64),
-    Private(u64),
-    /// An offset in the global view of the wave's private memory.
-    Scratch(u64),
-}
-
-impl Place {
-    pub fn offset(self) -> u64 {
-        let (Place::Global(offset) | Place::Shared(offset) | Place::Private(offset) | Place::Scratch(offset)) = self;
-        offset
-    }
-
-    /// The place `bytes` further on in the same memory.
-    #[inline(always)]
-    pub fn after(mut self, bytes: u64) -> Place {
-        let (Place::Global(offset) | Place::Shared(offset) | Place::Private(offset) | Place::Scratch(offset)) =
-            &mut self;
-        *offset = offset.wrapping_add(bytes);
-        self
-    }
-}
 
 #[inline(always)]
 fn window_slot(address: u64) -> usize {
@@ -40,7 +15,7 @@ fn window_slot(address: u64) -> usize {
 impl Machine<'_> {
     /// `address` does not have the access's offset yet.
     #[inline(always)]
-    pub(super) fn place(&self, access: &Access, address: u64) -> Place {
+    pub(crate) fn place(&self, access: &Access, address: u64) -> Place {
         let map = &self.job.map;
         let aperture = |address: u64| address & !(map.aperture_bytes - 1);
         let exact = address.wrapping_add(access.offset as u64);
@@ -60,15 +35,18 @@ impl Machine<'_> {
 
     /// The host address of bytes that may all be accessed, if they are in a global allocation that was used lately.
     #[inline(always)]
-    pub(super) fn recent(&self, access: &Access, address: u64, bytes: u64, writes: bool) -> Option<*mut u8> {
+    pub(crate) fn recent(&mut self, access: &Access, address: u64, bytes: u64, writes: bool) -> Option<*mut u8> {
         let address = address.wrapping_add(access.offset as u64);
-        let window = &self.windows[window_slot(address)];
-        window.find(address, bytes).filter(|_| access.space == Space::Global && (window.writable || !writes))
+        let slot = window_slot(address);
+        let window = &self.windows[slot];
+        let host =
+            window.find(address, bytes).filter(|_| access.space == Space::Global && (window.writable || !writes))?;
+        self.take(slot, address, bytes, writes).then_some(host)
     }
 
     /// The place and the length of all that lanes touch, whose addresses go from `lowest` to `reach` beyond it.
     #[inline(always)]
-    pub(super) fn span(&self, access: &Access, lowest: u64, reach: u64, bytes: usize) -> Option<(Place, u64)> {
+    pub(crate) fn span(&self, access: &Access, lowest: u64, reach: u64, bytes: usize) -> Option<(Place, u64)> {
         let place = self.place(access, lowest);
         // In 32 bits, or in an aperture, the place of the highest address must follow from that of the lowest.
         let is_whole =
@@ -78,7 +56,51 @@ impl Machine<'_> {
 
     /// The host address of `bytes` bytes at a place that is not private, if they may all be accessed.
     #[inline(always)]
-    pub(super) fn host(&mut self, place: Place, bytes: u64, writes: bool) -> Option<*mut u8> {
+    pub(crate) fn host(&mut self, place: Place, bytes: u64, writes: bool) -> Option<*mut u8> {
+        let host = self.bounded(place, bytes, writes)?;
+        let Place::Global(address) = place else { return Some(host) };
+        self.take(window_slot(address), address, bytes, writes).then_some(host)
+    }
+
+    /// As [`Machine::host`] for a `span` of bytes, of which only those at each of `distances` are accessed.
+    #[inline(always)]
+    pub(crate) fn host_of_lanes(
+        &mut self,
+        (place, span): (Place, u64),
+        mut distances: impl Iterator<Item = usize>,
+        bytes: u64,
+        writes: bool,
+    ) -> Option<*mut u8> {
+        let host = self.bounded(place, span, writes)?;
+        let Place::Global(address) = place else { return Some(host) };
+        let slot = window_slot(address);
+        let is_free = !writes && !matches!(&self.sharing, Sharing::Claiming(it) if it.watches(&self.windows[slot]));
+        (is_free || distances.all(|distance| self.take(slot, address + distance as u64, bytes, writes))).then_some(host)
+    }
+
+    /// Gets the right to bytes of a recent window, and records a write. False if a conflict has stopped this thread.
+    #[inline(always)]
+    fn take(&mut self, slot: usize, address: u64, bytes: u64, writes: bool) -> bool {
+        let window = &self.windows[slot];
+        let offsets = address - window.start..address - window.start + bytes;
+        let mut is_shared = false;
+        if let Sharing::Claiming(claimant) = &mut self.sharing {
+            is_shared = true;
+            if let Err(conflict) = claimant.claim(window, offsets.clone(), writes) {
+                self.stop(Stop::Conflict(conflict));
+                return false;
+            }
+        }
+        if writes {
+            window.mark_written(offsets, is_shared);
+            self.record.has_written[window.region as usize] = true;
+        }
+        true
+    }
+
+    /// Checks bounds and nothing else.
+    #[inline(always)]
+    fn bounded(&mut self, place: Place, bytes: u64, writes: bool) -> Option<*mut u8> {
         let (offset, end) = (place.offset(), place.offset().checked_add(bytes)?);
         match place {
             Place::Global(address) => {
@@ -97,7 +119,7 @@ impl Machine<'_> {
 
     /// The start of the wave's private memory, if each lane has one up to `end`.
     #[inline(always)]
-    pub(super) fn private_up_to(&mut self, end: u64) -> Option<*mut u8> {
+    pub(crate) fn private_up_to(&mut self, end: u64) -> Option<*mut u8> {
         let lanes = u64::from(self.job.kernel.wave_size);
         (end <= self.job.geometry.private_bytes.into()).then(|| self.touch_private(end.div_ceil(4) * lanes))
     }
@@ -112,7 +134,7 @@ impl Machine<'_> {
 
     /// The offsets that exist in the place's memory. For a global place, the nearest allocation's addresses.
     #[inline(always)]
-    pub(super) fn extent(&self, place: Place) -> std::ops::Range<u64> {
+    pub(crate) fn extent(&self, place: Place) -> std::ops::Range<u64> {
         let geometry = &self.job.geometry;
         match place {
             Place::Global(address) => {
@@ -139,7 +161,7 @@ impl Machine<'_> {
 
     /// Ends the launch at an access that [`Machine::host`] has refused.
     #[cold]
-    pub(super) fn refuse(&mut self, verb: &str, bytes: u32, place: Place, lane: usize, origin: Origin) {
+    pub(crate) fn refuse(&mut self, verb: &str, bytes: u32, place: Place, lane: usize, origin: Origin) {
         let geometry = &self.job.geometry;
         let (mut kind, mut buffer) = (FindingKind::OutOfBounds, None);
         let signed = |offset: u64| if offset >> 32 == 0 { i64::from(offset as i32) } else { offset as i64 };

@@ -1,20 +1,27 @@
 //! What one host thread keeps for the work-group that it is running, and what it has found so far.
 
+mod checks;
+mod images;
+mod locate;
+
+use std::sync::Mutex;
+
 use rustc_hash::FxHashSet;
 use wavecheck_ir::{Fault, FaultKind, Origin, Remark};
 
+use self::checks::Watchers;
+use crate::claims::{Claimant, Conflict, Undo};
+use crate::event::Who;
+use crate::job::Job;
 use crate::memory::Window;
-use crate::schedule::Job;
-use crate::watch::Watchers;
-use crate::{Actor, Error, Finding, FindingKind, TraceStep, Unsupported};
-
-/// The most findings of the kinds that do not end a launch that one thread keeps.
-const MAX_NOTES: usize = 100;
+use crate::{Actor, Error, Finding, FindingKind, Images, TraceStep, Unsupported, limits};
 
 pub(crate) struct Machine<'a> {
     pub job: &'a Job<'a>,
-    /// Whether memory accesses must go lane by lane: something is watching, or the launch has stopped.
+    /// Whether memory accesses must go lane by lane: something is watching, memory has a lock, or the launch has
+    /// stopped.
     pub careful: bool,
+    pub sharing: Sharing<'a>,
     pub group: u64,
     pub wave: u32,
     pub shared: Vec<u32>,
@@ -27,12 +34,12 @@ pub(crate) struct Machine<'a> {
     noted: FxHashSet<NoteKey>,
 }
 
-/// A lane of a launch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Who {
-    pub group: u64,
-    pub wave: u32,
-    pub lane: u32,
+/// What a thread must do before it accesses global memory.
+pub(crate) enum Sharing<'a> {
+    Alone,
+    Claiming(Claimant<'a>),
+    /// Hold this lock. Its handlers see to that, and count as alone meanwhile.
+    Locked(&'a Mutex<()>),
 }
 
 #[derive(Default)]
@@ -44,6 +51,10 @@ pub(crate) struct Record {
     pub remarks: Vec<Remark>,
     pub trace: Vec<TraceStep>,
     pub last_store: Option<Actor>,
+    pub images: Images,
+    /// For each allocation, whether the thread has written to it.
+    pub has_written: Vec<bool>,
+    pub undo: Undo,
 }
 
 /// A finding after which the launch goes on.
@@ -63,20 +74,23 @@ pub(crate) enum Stop {
     Error(Error),
     /// An earlier group has ended it.
     Abandoned,
+    /// It does not end, but the round of threads must be undone.
+    Conflict(Conflict),
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(job: &'a Job<'a>) -> Machine<'a> {
+    pub fn new(job: &'a Job<'a>, sharing: Sharing<'a>) -> Machine<'a> {
         Machine {
             job,
-            careful: job.options.watches_memory(),
+            careful: true,
+            sharing,
             group: 0,
             wave: 0,
             shared: Vec::new(),
             private: Vec::new(),
             windows: [Window::EMPTY; _],
             watchers: Watchers::new(job),
-            record: Record::default(),
+            record: Record { has_written: vec![false; job.memory.regions().len()], ..Record::default() },
             noted: FxHashSet::default(),
         }
     }
@@ -118,7 +132,7 @@ impl<'a> Machine<'a> {
 
     /// Records a finding and goes on, unless it repeats an earlier one.
     pub fn note(&mut self, key: NoteKey, finding: impl FnOnce(&Self) -> Finding) {
-        if self.noted.len() < MAX_NOTES && self.noted.insert(key) {
+        if self.noted.len() < limits::NOTES && self.noted.insert(key) {
             let finding = finding(self);
             self.record.notes.push(Note { group: self.group, key, finding });
         }

@@ -3,11 +3,16 @@
 use wavecheck_ir::{Origin, Shape, Ty};
 use wavecheck_jit::{LANES, Plane, Slot};
 
+use crate::job::Job;
 use crate::library::Compiled;
 use crate::machine::Machine;
-use crate::schedule::Job;
-use crate::wave::Call;
 use crate::{Finding, FindingKind};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Call {
+    pub return_address: u64,
+    pub origin: Origin,
+}
 
 /// What a wave's calls found on entry.
 #[derive(Default)]

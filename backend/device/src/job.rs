@@ -1,0 +1,96 @@
+//! One launch, as all of its threads see it.
+
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::time::Instant;
+
+use wavecheck_ir::layout::AddressMap;
+use wavecheck_ir::{Entry, Geometry, Kernel, Origin};
+use wavecheck_jit::Plane;
+
+use crate::event::Who;
+use crate::garbage::Pools;
+use crate::launch::Prepared;
+use crate::library::Library;
+use crate::memory::View;
+use crate::{Actor, Images, Options};
+
+pub(crate) struct Job<'a> {
+    pub library: &'a Library,
+    pub options: &'a Options,
+    pub garbage: &'a Pools,
+    pub memory: View<'a>,
+    pub map: AddressMap,
+    pub kernel: &'a Kernel,
+    pub entry: Entry,
+    pub geometry: Geometry,
+    pub stack_end: u32,
+    pub images: &'a Images,
+    /// For each wave of a group, its live lanes and their local ids.
+    pub waves: Vec<(u64, [Plane; 3])>,
+    pub started: Instant,
+    pub steps: AtomicU64,
+    pub printed: AtomicUsize,
+    /// Groups from this one on need not go on, because an earlier one has ended the launch or met a conflict.
+    pub abandoned_from: AtomicU64,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        library: &'a Library,
+        options: &'a Options,
+        garbage: &'a Pools,
+        memory: View<'a>,
+        Prepared { kernel: index, geometry, stack_end }: Prepared,
+        images: &'a Images,
+    ) -> Job<'a> {
+        let info = library.program().info();
+        let kernel = &info.kernels[index];
+        let size: u32 = geometry.group.iter().product();
+        let mut waves = vec![(0, [Plane::ZERO; 3]); size.div_ceil(kernel.wave_size) as usize];
+        for item in 0..size {
+            let ((live, ids), lane) = (&mut waves[(item / kernel.wave_size) as usize], item % kernel.wave_size);
+            *live |= 1 << lane;
+            for (plane, id) in ids.iter_mut().zip(unflatten(item.into(), geometry.group)) {
+                plane.0[lane as usize] = id;
+            }
+        }
+        Job {
+            library,
+            options,
+            garbage,
+            memory,
+            map: info.map.clone(),
+            kernel,
+            entry: Entry::kernel(index, kernel),
+            geometry,
+            stack_end,
+            images,
+            waves,
+            started: Instant::now(),
+            steps: AtomicU64::new(0),
+            printed: AtomicUsize::new(0),
+            abandoned_from: AtomicU64::new(u64::MAX),
+        }
+    }
+
+    pub fn actor(&self, who: Who, origin: Origin) -> Actor {
+        let item = who.wave * self.kernel.wave_size + who.lane;
+        Actor {
+            group: unflatten(who.group, self.geometry.grid),
+            wave: who.wave,
+            lane: who.lane,
+            work_item: unflatten(item.into(), self.geometry.group),
+            location: self.library.program().describe(origin),
+        }
+    }
+
+    pub fn groups(&self) -> u64 {
+        self.geometry.grid.iter().map(|&count| u64::from(count)).product()
+    }
+}
+
+/// Coordinates from an index in which axis 0 is the fastest.
+pub(crate) fn unflatten(index: u64, sizes: [u32; 3]) -> [u32; 3] {
+    let [x, y, _] = sizes.map(u64::from);
+    if index < x { [index as u32, 0, 0] } else { [(index % x) as u32, (index / x % y) as u32, (index / x / y) as u32] }
+}

@@ -1,0 +1,157 @@
+//! Shows what a work-group does to the watchers, and words what they find.
+
+use wavecheck_ir::Origin;
+use wavecheck_jit::Site;
+
+use super::{Machine, Sharing};
+use crate::event::{Action, Event, Place, Who};
+use crate::job::{Job, unflatten};
+use crate::watch::{in_flight, races, trace};
+use crate::{Finding, FindingKind};
+
+pub(crate) struct Watchers<'a> {
+    races: Option<races::Races>,
+    in_flight: in_flight::InFlight,
+    pub tracer: Option<trace::Tracer<'a>>,
+    last_store: Option<(Who, Origin)>,
+}
+
+impl<'a> Watchers<'a> {
+    pub fn new(job: &'a Job<'a>) -> Watchers<'a> {
+        let program = job.library.program();
+        Watchers {
+            races: job.options.check_races.then(|| races::Races::new(program.is_lockstep(), job.waves.len())),
+            in_flight: in_flight::InFlight::default(),
+            tracer: job.options.trace.map(|focus| trace::Tracer::new(focus, &program.info().registers)),
+            last_store: None,
+        }
+    }
+}
+
+impl Machine<'_> {
+    #[inline]
+    pub(crate) fn watch(&mut self, event: Event) {
+        if self.careful {
+            self.show_watchers(event);
+        }
+    }
+
+    fn show_watchers(&mut self, event: Event) {
+        let who = self.who(1 << event.lane);
+        if let Some(race) = self.watchers.races.as_mut().and_then(|races| races.access(who, &event)) {
+            let (first, second) = (event.origin.min(race.origin), event.origin.max(race.origin));
+            self.note((FindingKind::DataRace, first, second), |machine| {
+                let verb = if event.action == Action::Load { "reads" } else { "writes" };
+                let (whom, did) = (race.rival, if race.wrote { "wrote" } else { "read" });
+                let message = format!(
+                    "{verb} {}, which {whom} {did} with no barrier or atomic between them",
+                    machine.name(event.place)
+                );
+                machine.conflict(FindingKind::DataRace, message, &event, race.who, race.origin)
+            });
+        }
+        if let Some((wave, origin)) = self.watchers.in_flight.conflict(self.wave, &event) {
+            self.note((FindingKind::MissingWait, event.origin, origin), |machine| {
+                let place = machine.name(event.place);
+                let message = if wave == machine.wave {
+                    format!("reads {place} while a load to it is in flight")
+                } else {
+                    format!("reads {place}, but wave {wave} did not wait for its store there before the barrier")
+                };
+                machine.conflict(FindingKind::MissingWait, message, &event, Who { wave, lane: 0, ..who }, origin)
+            });
+        }
+        if let (Place::Global(start), Some(watched)) = (event.place, self.job.options.watched_address)
+            && event.action != Action::Load
+            && watched.wrapping_sub(start) < event.bytes.into()
+        {
+            self.watchers.last_store = Some((who, event.origin));
+        }
+        if let Some(tracer) = self.tracer() {
+            tracer.access(&event);
+        }
+    }
+
+    fn name(&self, place: Place) -> String {
+        match place {
+            Place::Global(address) => match self.buffer_near(address) {
+                Some(buffer) => format!("offset {} of buffer `{}`", buffer.offset, buffer.name),
+                None => format!("{address:#x}, in {}", self.job.memory.nearest(address).name),
+            },
+            _ => format!("offset {} of shared memory", place.offset()),
+        }
+    }
+
+    fn conflict(&self, kind: FindingKind, message: String, event: &Event, other: Who, origin: Origin) -> Finding {
+        Finding {
+            other: Some(self.job.actor(other, origin)),
+            address: Some(event.place.offset()),
+            buffer: if let Place::Global(address) = event.place { self.buffer_near(address) } else { None },
+            ..self.finding(kind, message, 1 << event.lane, event.origin)
+        }
+    }
+
+    pub(crate) fn start_group(&mut self) {
+        if let Some(races) = &mut self.watchers.races {
+            races.start_group();
+        }
+        self.watchers.in_flight.clear();
+        self.update_care();
+    }
+
+    pub(crate) fn arrive_at_barrier(&mut self) {
+        self.watchers.in_flight.arrive(self.wave);
+    }
+
+    pub(crate) fn open_barrier(&mut self) {
+        if let Some(races) = &mut self.watchers.races {
+            races.barrier();
+        }
+        self.watchers.in_flight.open();
+        self.update_care();
+    }
+
+    pub(crate) fn order_lanes(&mut self) {
+        if let Some(races) = &mut self.watchers.races {
+            races.order_lanes(self.wave);
+        }
+    }
+
+    pub(crate) fn issue_store(&mut self, ticket: u32, origin: Origin, offsets: Vec<u64>, bytes: u32) {
+        self.watchers.in_flight.issue(in_flight::Store { wave: self.wave, ticket, origin, offsets, bytes });
+        self.update_care();
+    }
+
+    pub(crate) fn land_stores(&mut self, ticket: u32) {
+        self.watchers.in_flight.land(self.wave, ticket);
+        self.update_care();
+    }
+
+    pub(crate) fn observe(&mut self, site: &Site, mask: u64, operand: impl Fn(usize, usize) -> u64) {
+        if let Some(tracer) = self.tracer() {
+            tracer.observe(site, mask, operand);
+        }
+    }
+
+    pub(crate) fn finish_watching(&mut self) {
+        self.record.last_store = self.watchers.last_store.map(|(who, origin)| self.job.actor(who, origin));
+        self.record.trace = self.watchers.tracer.take().map(trace::Tracer::finish).unwrap_or_default();
+    }
+
+    pub(crate) fn update_care(&mut self) {
+        self.careful = self.job.options.watches_memory()
+            || self.has_stopped()
+            || self.watchers.in_flight.has_exposed_stores()
+            || matches!(self.sharing, Sharing::Locked(_));
+    }
+}
+
+impl<'a> Machine<'a> {
+    /// The tracer, if it follows the running wave.
+    fn tracer(&mut self) -> Option<&mut trace::Tracer<'a>> {
+        let follows = |tracer: &&mut trace::Tracer| {
+            tracer.focus.wave == self.wave && tracer.focus.group == unflatten(self.group, self.job.geometry.grid)
+        };
+        self.watchers.tracer.as_mut().filter(follows)
+    }
+}
