@@ -3,7 +3,7 @@
 //
 // REQUIRES: llvm-22+
 // DEFINE: %{cross} = wavecheck cross %s --target host
-// RUN: %{cross} --target gfx900,gfx904,gfx908,gfx90a,gfx950,gfx1010,gfx1036:wave64,gfx1151,gfx1200,gfx1201:wave64
+// RUN: %{cross} --target gfx803,gfx810,gfx900,gfx904,gfx908,gfx90a,gfx950,gfx1010,gfx1036:wave64,gfx1151,gfx1200,gfx1201:wave64
 // RUN: %{cross} --target gfx9-generic,gfx9-4-generic,gfx10-1-generic,gfx10-3-generic,gfx11-generic,gfx12-generic --opt Os
 // RUN: %{cross} --target gfx906,gfx1201 --opt O0,O3 --llc-arg=-global-isel --llc-arg=-global-isel-abort=0
 // RUN: %{cross} --target gfx906,gfx1030 --opt O1 --llc-arg=-mattr=+enable-flat-scratch

@@ -3,7 +3,7 @@
 // REQUIRES: llvm-19+
 // RUN: wavecheck compile %s --target gfx908 -o %t && wavecheck inspect %t --disasm | FileCheck %s
 // CHECK: v_accvgpr_write_b32
-// RUN: wavecheck cross %s --target host,gfx900,gfx908,gfx942,gfx1100
+// RUN: wavecheck cross %s --target host,gfx803,gfx900,gfx908,gfx942,gfx1100
 //
 // BUFFER: rows u32[3072] = random(5)
 // LAUNCH: reverse<<<1, 64>>>(rows)

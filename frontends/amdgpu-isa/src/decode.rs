@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::layout::{Fields, Layout};
 use crate::table::{Class, Row, Shape, Trait};
-use crate::{Decoded, Encoding, Extension, Field, Generation, Inst, Operand, Place, Target, scalar};
+use crate::{Decoded, Encoding, Extension, Feature, Field, Inst, Operand, Place, Target, scalar};
 
 /// Why some bytes are not an instruction.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -42,6 +42,9 @@ pub fn decode(target: Target, code: &[u8]) -> Result<Decoded, DecodeError> {
     Ok(Decoded { first, second, bytes: words * 4 })
 }
 
+/// The base of [`Feature::ScratchWithNoAddress`].
+const NO_ADDRESS: u32 = 0x7f;
+
 struct Decoder {
     inst: Inst,
     layout: Layout,
@@ -72,6 +75,10 @@ impl Decoder {
             self.inst.operands.extend(operand);
         }
         Ok((self.inst, self.words))
+    }
+
+    fn has(&self, feature: Feature) -> bool {
+        self.inst.target.has(feature)
     }
 
     fn set(&mut self, field: Field, value: u32) {
@@ -110,7 +117,7 @@ impl Decoder {
             return Ok(());
         };
         let word = u128::from((self.bits >> (32 * self.words)) as u32);
-        let fields = extension.fields(self.inst.encoding);
+        let fields = extension.fields(self.inst.target.set, self.inst.encoding);
         let mut unread = word;
         for (field, ..) in fields.pieces() {
             self.set(field, fields.read(field, word));
@@ -132,29 +139,30 @@ impl Decoder {
     }
 
     fn check_extension(&self, extension: Extension) -> Result<(), DecodeError> {
-        let (set, is_gfx9) = (self.inst.target.set, self.inst.target.generation() == Generation::Gfx9);
         let is_legal = |field: Field| match (field, self.inst.get(field)) {
             (Field::DstSel | Field::Src0Sel | Field::Src1Sel, select) => select < 7,
             (Field::DstUnused, unused) => unused < 3,
-            (Field::FetchInactive, 1) => !is_gfx9,
+            (Field::ScalarSources | Field::Omod, 1..) => !self.has(Feature::NarrowSdwa),
+            (Field::FetchInactive, 1) => self.has(Feature::DppFetchInactive),
             (Field::DppControl, control) if extension == Extension::Dpp => match control {
                 0..=0xff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x12f | 0x140 | 0x141 => true,
-                0x130 | 0x134 | 0x138 | 0x13c | 0x142 | 0x143 => is_gfx9,
-                0x150..=0x15f => !is_gfx9 || set.has_unified_registers(),
-                0x160..=0x16f => !is_gfx9,
+                0x130 | 0x134 | 0x138 | 0x13c | 0x142 | 0x143 => self.has(Feature::DppAcrossRows),
+                0x150..=0x15f => self.has(Feature::DppRowShare),
+                0x160..=0x16f => self.has(Feature::DppFetchInactive),
                 _ => false,
             },
             _ => true,
         };
-        let mut fields = extension.fields(self.inst.encoding).pieces().map(|piece| piece.0);
+        let mut fields = extension.fields(self.inst.target.set, self.inst.encoding).pieces().map(|piece| piece.0);
         fields.find(|&field| !is_legal(field)).map_or(Ok(()), |field| Err(self.illegal(field)))
     }
 
     /// Gives signed offsets their sign.
     fn extend_offset(&mut self) {
         let is_signed = match self.inst.encoding {
-            Encoding::Global | Encoding::Scratch | Encoding::Smem => true,
-            _ => self.inst.target.generation() == Generation::Gfx12 && self.inst.encoding != Encoding::Ds,
+            Encoding::Global | Encoding::Scratch => true,
+            Encoding::Smem => !self.has(Feature::UnsignedScalarOffsets),
+            _ => self.has(Feature::SignedOffsets) && self.inst.encoding != Encoding::Ds,
         };
         let width = self.layout.fields.width(Field::Offset);
         if is_signed && width != 0 {
@@ -218,16 +226,16 @@ impl Decoder {
 
     /// Decodes the operand numbering that all sources share.
     fn source(&mut self, field: Field, code: u32) -> Result<Place, DecodeError> {
-        let generation = self.inst.target.generation();
         let is_destination = matches!(field, Field::Dst | Field::MaskDst);
         Ok(match code {
-            124 | 125 if generation >= Generation::Gfx11 => Place::Scalar(code as u8 ^ 1),
+            124 | 125 if self.has(Feature::NullBeforeM0) => Place::Scalar(code as u8 ^ 1),
             0..=127 => Place::Scalar(code as u8),
             _ if is_destination => return Err(self.illegal(field)),
             128..=192 => Place::Int((code - 128) as i8),
             193..=208 => Place::Int((192 - code as i32) as i8),
             240..=248 => Place::Float((code - 240) as u8),
-            235..=239 | 251..=254 => Place::Special(code as u8),
+            235..=239 if self.has(Feature::ApertureOperands) => Place::Special(code as u8),
+            251..=254 => Place::Special(code as u8),
             255 => self.literal()?,
             256.. => Place::Vector(code as u8),
             _ => return Err(self.illegal(field)),
@@ -236,7 +244,7 @@ impl Decoder {
 
     fn literal(&mut self) -> Result<Place, DecodeError> {
         let has_room = match self.inst.encoding {
-            Encoding::Vop3 | Encoding::Vop3p => self.inst.target.generation() > Generation::Gfx9,
+            Encoding::Vop3 | Encoding::Vop3p => self.has(Feature::LongLiterals),
             encoding => encoding != Encoding::Smem && encoding < Encoding::Ds,
         };
         if !has_room || self.inst.extension.is_some() {
@@ -277,7 +285,7 @@ impl Decoder {
                 first % dwords.next_power_of_two().min(4) == 0 && end(first) <= limit.into()
             }
             Place::Vector(first) | Place::Acc(first) => {
-                end(first) <= 256 && (dwords == 1 || first % 2 == 0 || !self.inst.target.set.has_unified_registers())
+                end(first) <= 256 && (dwords == 1 || first % 2 == 0 || !self.has(Feature::UnifiedRegisters))
             }
             _ => true,
         }
@@ -285,21 +293,16 @@ impl Decoder {
 
     fn base_is_off(&self) -> bool {
         let base = self.inst.get(Field::Base);
-        match self.inst.target.generation() {
-            Generation::Gfx9 => base == 0x7f,
-            Generation::Gfx10 => base == 0x7d || base == 0x7f,
-            _ => base == 0x7c,
-        }
+        base == self.inst.target.generation().no_base() || base == NO_ADDRESS && self.has(Feature::ScratchWithNoAddress)
     }
 
     fn address_dwords(&self) -> u8 {
-        let (inst, set) = (&self.inst, self.inst.target.set);
+        let inst = &self.inst;
         match inst.encoding {
             Encoding::Flat => 2,
             Encoding::Global => 1 + u8::from(self.base_is_off()),
-            Encoding::Scratch if set.has_architected_scratch() => inst.is_set(Field::HasAddr).into(),
-            // On gfx10 this value of the base turns the vector address off as well.
-            Encoding::Scratch if set.generation() == Generation::Gfx10 && inst.get(Field::Base) == 0x7f => 0,
+            Encoding::Scratch if self.has(Feature::ArchitectedScratch) => inst.is_set(Field::HasAddr).into(),
+            Encoding::Scratch if self.has(Feature::ScratchWithNoAddress) && inst.get(Field::Base) == NO_ADDRESS => 0,
             Encoding::Scratch => self.base_is_off().into(),
             Encoding::Buffer | Encoding::TypedBuffer => (inst.get(Field::Offen) + inst.get(Field::Idxen)) as u8,
             _ => 1,
@@ -309,7 +312,7 @@ impl Decoder {
     /// Restates gfx9's three ways to give a scalar memory offset as a register, or NULL, and a constant.
     fn scalar_memory_offset(&mut self) -> u32 {
         let (register, offset) = (self.inst.get(Field::ScalarOffset), self.inst.get(Field::Offset));
-        if self.inst.target.generation() > Generation::Gfx9 {
+        if !self.has(Feature::ScalarOffsetModes) {
             return register;
         }
         if !self.inst.is_set(Field::OffsetIsImm) {

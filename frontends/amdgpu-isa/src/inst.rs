@@ -101,9 +101,9 @@ pub enum Place {
 
 /// The numbers of the named scalar operands. M0 and NULL have these in every generation, once decoded.
 pub mod scalar {
-    /// On gfx9 only.
+    /// With [`Feature::NamedHighSgprs`](crate::Feature).
     pub const FLAT_SCRATCH: u8 = 102;
-    /// On gfx9 only.
+    /// With [`Feature::NamedHighSgprs`](crate::Feature).
     pub const XNACK_MASK: u8 = 104;
     pub const VCC: u8 = 106;
     pub const TTMP: u8 = 108;
@@ -135,9 +135,12 @@ impl Waitcnt {
         let count = |value: u32, most: u32| Some(value & most).filter(|&count| count != most);
         let split_vm = imm & 15 | imm >> 14 << 4;
         match generation {
+            Generation::Gfx8 => Self { vm: count(imm, 15), exp: count(imm >> 4, 7), lgkm: count(imm >> 8, 15) },
             Generation::Gfx9 => Self { vm: count(split_vm, 63), exp: count(imm >> 4, 7), lgkm: count(imm >> 8, 15) },
             Generation::Gfx10 => Self { vm: count(split_vm, 63), exp: count(imm >> 4, 7), lgkm: count(imm >> 8, 63) },
-            _ => Self { vm: count(imm >> 10, 63), exp: count(imm, 7), lgkm: count(imm >> 4, 63) },
+            Generation::Gfx11 | Generation::Gfx12 => {
+                Self { vm: count(imm >> 10, 63), exp: count(imm, 7), lgkm: count(imm >> 4, 63) }
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Where the fields of each encoding lie, in each generation.
 
-use crate::Generation::{Gfx9, Gfx10, Gfx11, Gfx12};
-use crate::{Generation, InstructionSet};
+use crate::Generation::{Gfx8, Gfx9, Gfx10, Gfx11, Gfx12};
+use crate::{Feature, Generation, InstructionSet};
 
 /// Declares an enum whose variants have the names by which the tables know them.
 macro_rules! named {
@@ -93,9 +93,9 @@ impl Field {
 /// A field, its highest bit and its lowest. A field that is listed again continues with its higher bits.
 pub type Piece = (Field, u8, u8);
 
-/// The pieces of an encoding or an extension, in up to three lists so that generations can share them.
+/// The pieces of an encoding or an extension, in up to four lists so that generations can share them.
 #[derive(Clone, Copy, Debug)]
-pub struct Fields([&'static [Piece]; 3]);
+pub struct Fields([&'static [Piece]; 4]);
 
 impl Fields {
     pub fn pieces(self) -> impl Iterator<Item = Piece> {
@@ -142,7 +142,12 @@ pub struct Layout {
 
 impl Layout {
     fn new(prefix: u32, length: u32, words: u8, fields: &'static [Piece]) -> Self {
-        Self { mask: !0 << (32 - length), pattern: prefix << (32 - length), words, fields: Fields([fields, &[], &[]]) }
+        Self {
+            mask: !0 << (32 - length),
+            pattern: prefix << (32 - length),
+            words,
+            fields: Fields([fields, &[], &[], &[]]),
+        }
     }
 
     pub fn matches(self, word: u32) -> bool {
@@ -150,13 +155,24 @@ impl Layout {
     }
 
     fn and(mut self, more: &'static [Piece]) -> Self {
-        let free = if self.fields.0[1].is_empty() { 1 } else { 2 };
+        let free = self.fields.0.iter().position(|list| list.is_empty()).expect("a layout has at most four lists");
         self.fields.0[free] = more;
         self
     }
 
     fn segment(self, segment: u32, at: u32) -> Self {
         Self { mask: self.mask | 3 << at, pattern: self.pattern | segment << at, ..self }
+    }
+}
+
+impl Generation {
+    /// The value of a global or scratch instruction's base that says that there is none.
+    pub fn no_base(self) -> u32 {
+        match self {
+            Gfx8 | Gfx9 => 0x7f,
+            Gfx10 => 0x7d,
+            Gfx11 | Gfx12 => 0x7c,
+        }
     }
 }
 
@@ -173,9 +189,9 @@ impl Encoding {
             Sop1 | Sopc | Sopp | Sopk | Sop2 | Smem => self.scalar_layout(set.generation()),
             Vop1 | Vopc | Vop2 | Vop3p | Vop3 | DualX | DualY => self.vector_layout(set.generation()),
             Ds => Some(ds_layout(set)),
-            Flat => Some(flat_layout(set, 0)),
-            Scratch => Some(flat_layout(set, 1)),
-            Global => Some(flat_layout(set, 2)),
+            Flat => flat_layout(set, 0),
+            Scratch => flat_layout(set, 1),
+            Global => flat_layout(set, 2),
             Buffer => Some(buffer_layout(set)),
             TypedBuffer => typed_buffer_layout(set),
             Image | Sample | Export | Interp | LdsDirect => self.graphics_layout(set.generation()),
@@ -196,6 +212,8 @@ impl Encoding {
             (Self::Sopp, _) => Layout::new(0b101111111, 9, 1, &[(Opcode, 22, 16), (Imm, 15, 0)]),
             (Self::Sopk, _) => Layout::new(0b1011, 4, 1, &[(Opcode, 27, 23), (Dst, 22, 16), (Imm, 15, 0), (Literal, 63, 32)]),
             (Self::Sop2, _) => Layout::new(0b10, 2, 1, &[(Opcode, 29, 23), (Dst, 22, 16), (Src0, 7, 0), (Src1, 15, 8), (Literal, 63, 32)]),
+            (Self::Smem, Gfx8) => Layout::new(0b110000, 6, 2, &[(Base, 5, 0), (Data, 12, 6), (ScalarOffset, 38, 32)])
+                .and(&[(Opcode, 25, 18), (Offset, 51, 32), (Glc, 16, 16), (OffsetIsImm, 17, 17)]),
             (Self::Smem, Gfx9) => Layout::new(0b110000, 6, 2, SMEM)
                 .and(&[(Opcode, 25, 18), (Offset, 52, 32), (HasScalarOffset, 14, 14), (Glc, 16, 16), (OffsetIsImm, 17, 17)]),
             (Self::Smem, Gfx10) => Layout::new(0b111101, 6, 2, SMEM).and(&[(Opcode, 25, 18), (Offset, 52, 32), (Glc, 16, 16), (Dlc, 14, 14)]),
@@ -215,9 +233,10 @@ impl Encoding {
             (Self::Vop1, _) => Layout::new(0b0111111, 7, 1, &[(Opcode, 16, 9), (Dst, 24, 17), (Src0, 8, 0)]),
             (Self::Vopc, _) => Layout::new(0b0111110, 7, 1, &[(Opcode, 24, 17), (Src0, 8, 0), (Src1, 16, 9)]),
             (Self::Vop2, _) => Layout::new(0, 1, 1, &[(Opcode, 30, 25), (Dst, 24, 17), (Src0, 8, 0), (Src1, 16, 9), (Literal, 63, 32)]),
+            (Self::Vop3p, Gfx8) => return None,
             (Self::Vop3p, Gfx9) => Layout::new(0b110100111, 9, 2, LONG).and(VOP3P),
             (Self::Vop3p, _) => Layout::new(0b110011000, 9, 2, LONG).and(VOP3P),
-            (Self::Vop3, Gfx9) => Layout::new(0b110100, 6, 2, LONG).and(VOP3),
+            (Self::Vop3, Gfx8 | Gfx9) => Layout::new(0b110100, 6, 2, LONG).and(VOP3),
             (Self::Vop3, _) => Layout::new(0b110101, 6, 2, LONG).and(VOP3),
             (Self::DualX, Gfx11 | Gfx12) => Layout::new(0b110010, 6, 2, &[(Opcode, 25, 22), (Dst, 63, 56), (Src0, 8, 0), (Src1, 16, 9), (Literal, 95, 64)]),
             (Self::DualY, Gfx11 | Gfx12) => Layout::new(0b110010, 6, 2, &[(Opcode, 21, 17), (Dst, 55, 49), (Src0, 40, 32), (Src1, 48, 41), (Literal, 95, 64)]),
@@ -228,14 +247,14 @@ impl Encoding {
     #[rustfmt::skip]
     fn graphics_layout(self, generation: Generation) -> Option<Layout> {
         Some(match (self, generation) {
-            (Self::Image, Gfx9) => Layout::new(0b111100, 6, 2, &[(Opcode, 24, 18), (Opcode, 0, 0)]),
+            (Self::Image, Gfx8 | Gfx9) => Layout::new(0b111100, 6, 2, &[(Opcode, 24, 18), (Opcode, 0, 0)]),
             (Self::Image, Gfx10) => Layout::new(0b111100, 6, 2, &[(Opcode, 24, 18), (Opcode, 0, 0), (ExtraWords, 2, 1)]),
             (Self::Image, Gfx11) => Layout::new(0b111100, 6, 2, &[(Opcode, 25, 18), (ExtraWords, 0, 0)]),
             (Self::Image, Gfx12) => Layout::new(0b110100, 6, 3, &[(Opcode, 21, 14)]),
             (Self::Sample, Gfx12) => Layout::new(0b111001, 6, 3, &[(Opcode, 21, 14)]),
-            (Self::Export, Gfx9) => Layout::new(0b110001, 6, 2, &[]),
+            (Self::Export, Gfx8 | Gfx9) => Layout::new(0b110001, 6, 2, &[]),
             (Self::Export, _) => Layout::new(0b111110, 6, 2, &[]),
-            (Self::Interp, Gfx9) => Layout::new(0b110101, 6, 1, &[(Opcode, 17, 16)]),
+            (Self::Interp, Gfx8 | Gfx9) => Layout::new(0b110101, 6, 1, &[(Opcode, 17, 16)]),
             (Self::Interp, Gfx10) => Layout::new(0b110010, 6, 1, &[(Opcode, 17, 16)]),
             (Self::Interp, _) => Layout::new(0b11001101, 8, 2, &[(Opcode, 22, 16)]),
             (Self::LdsDirect, Gfx11 | Gfx12) => Layout::new(0b11001110, 8, 1, &[(Opcode, 21, 20)]),
@@ -248,27 +267,26 @@ impl Encoding {
 fn ds_layout(set: InstructionSet) -> Layout {
     let common = Layout::new(0b110110, 6, 2, &[(Offset, 15, 0), (Addr, 39, 32), (Data, 47, 40), (Data1, 55, 48), (Dst, 63, 56)]);
     match set.generation() {
-        Gfx9 => common.and(&[(Opcode, 24, 17), (Gds, 16, 16)]).and(if set.has_unified_registers() { &[(Acc, 25, 25)] } else { &[] }),
+        Gfx8 | Gfx9 => common.and(&[(Opcode, 24, 17), (Gds, 16, 16)]).and(if set.has(Feature::UnifiedRegisters) { &[(Acc, 25, 25)] } else { &[] }),
         _ => common.and(&[(Opcode, 25, 18), (Gds, 17, 17)]),
     }
 }
 
 #[rustfmt::skip]
-fn flat_layout(set: InstructionSet, segment: u32) -> Layout {
+fn flat_layout(set: InstructionSet, segment: u32) -> Option<Layout> {
     let common = Layout::new(0b110111, 6, 2, &[(Opcode, 24, 18), (Addr, 39, 32), (Data, 47, 40), (Base, 54, 48), (Dst, 63, 56)]);
-    match set.generation() {
+    Some(match set.generation() {
+        Gfx8 if segment != 0 => return None,
+        Gfx8 => Layout::new(0b110111, 6, 2, &[(Opcode, 24, 18), (Addr, 39, 32), (Data, 47, 40), (Dst, 63, 56), (Glc, 16, 16), (Slc, 17, 17)]),
         Gfx9 => common.segment(segment, 14)
             .and(&[(Offset, 12, 0), (Glc, 16, 16), (Slc, 17, 17)])
-            .and(match set {
-                InstructionSet::Gfx942 | InstructionSet::Gfx950 => &[(HasAddr, 13, 13), (Scc, 25, 25), (Acc, 55, 55)],
-                InstructionSet::Gfx90a => &[(Lds, 13, 13), (Scc, 25, 25), (Acc, 55, 55)],
-                _ => &[(Lds, 13, 13)],
-            }),
+            .and(if set.has(Feature::ArchitectedScratch) { &[(HasAddr, 13, 13)] } else { &[(Lds, 13, 13)] })
+            .and(if set.has(Feature::UnifiedRegisters) { &[(Scc, 25, 25), (Acc, 55, 55)] } else { &[] }),
         Gfx10 => common.segment(segment, 14).and(&[(Offset, 11, 0), (Glc, 16, 16), (Slc, 17, 17), (Dlc, 12, 12), (Lds, 13, 13)]),
         Gfx11 => common.segment(segment, 16).and(&[(Offset, 12, 0), (Glc, 14, 14), (Slc, 15, 15), (Dlc, 13, 13), (HasAddr, 55, 55)]),
         Gfx12 => Layout::new(0b11101100 | segment, 8, 3, &[(Opcode, 21, 14), (Base, 6, 0), (Dst, 39, 32), (Data, 62, 55), (Addr, 71, 64)])
             .and(&[(Offset, 95, 72), (Hint, 54, 52), (Scope, 51, 50), (Nv, 7, 7), (HasAddr, 49, 49)]),
-    }
+    })
 }
 
 const BUFFER: &[Piece] =
@@ -276,14 +294,14 @@ const BUFFER: &[Piece] =
 
 /// Before gfx11, the top bit of the descriptor's byte has one of two meanings.
 fn acc_or_tfe(set: InstructionSet) -> &'static [Piece] {
-    if set.has_unified_registers() { &[(Acc, 55, 55)] } else { &[(Tfe, 55, 55)] }
+    if set.has(Feature::UnifiedRegisters) { &[(Acc, 55, 55)] } else { &[(Tfe, 55, 55)] }
 }
 
 #[rustfmt::skip]
 fn buffer_layout(set: InstructionSet) -> Layout {
     let common = Layout::new(0b111000, 6, 2, BUFFER);
     match set.generation() {
-        Gfx9 => common.and(&[(Opcode, 24, 18), (Offen, 12, 12), (Idxen, 13, 13), (Scc, 15, 15), (Lds, 16, 16), (Slc, 17, 17)]).and(acc_or_tfe(set)),
+        Gfx8 | Gfx9 => common.and(&[(Opcode, 24, 18), (Offen, 12, 12), (Idxen, 13, 13), (Scc, 15, 15), (Lds, 16, 16), (Slc, 17, 17)]).and(acc_or_tfe(set)),
         Gfx10 => common.and(&[(Opcode, 25, 18), (Offen, 12, 12), (Idxen, 13, 13), (Dlc, 15, 15), (Lds, 16, 16), (Slc, 54, 54), (Tfe, 55, 55)]),
         Gfx11 => common.and(&[(Opcode, 25, 18), (Slc, 12, 12), (Dlc, 13, 13), (Tfe, 53, 53), (Offen, 54, 54), (Idxen, 55, 55)]),
         Gfx12 => Layout::new(0b110001, 6, 3, &[(Opcode, 21, 14), (ScalarOffset, 6, 0), (Data, 39, 32), (Base, 47, 43), (Addr, 71, 64)])
@@ -295,7 +313,7 @@ fn buffer_layout(set: InstructionSet) -> Layout {
 fn typed_buffer_layout(set: InstructionSet) -> Option<Layout> {
     let common = Layout::new(0b111010, 6, 2, BUFFER);
     Some(match set.generation() {
-        Gfx9 => common.and(&[(Opcode, 18, 15), (Format, 25, 19), (Offen, 12, 12), (Idxen, 13, 13), (Scc, 53, 53), (Slc, 54, 54)]).and(acc_or_tfe(set)),
+        Gfx8 | Gfx9 => common.and(&[(Opcode, 18, 15), (Format, 25, 19), (Offen, 12, 12), (Idxen, 13, 13), (Scc, 53, 53), (Slc, 54, 54)]).and(acc_or_tfe(set)),
         Gfx10 => common.and(&[(Opcode, 18, 16), (Opcode, 53, 53), (Format, 25, 19), (Offen, 12, 12), (Idxen, 13, 13), (Dlc, 15, 15), (Slc, 54, 54)]),
         Gfx11 => common.and(&[(Opcode, 18, 15), (Format, 25, 19), (Slc, 12, 12), (Dlc, 13, 13), (Offen, 54, 54), (Idxen, 55, 55)]),
         Gfx12 => return None,
@@ -315,19 +333,19 @@ impl Extension {
 
     /// The fields of the extension's word, which take the place of the instruction's own.
     #[rustfmt::skip]
-    pub fn fields(self, encoding: Encoding) -> Fields {
+    pub fn fields(self, set: InstructionSet, encoding: Encoding) -> Fields {
         const SDWA: &[Piece] = &[
             (Src0Sel, 18, 16), (Sext, 19, 19), (Neg, 20, 20), (Abs, 21, 21), (ScalarSources, 23, 23),
             (Src1Sel, 26, 24), (Sext, 27, 27), (Neg, 28, 28), (Abs, 29, 29), (ScalarSources, 31, 31),
         ];
         const DPP: &[Piece] = &[(DppControl, 16, 8), (FetchInactive, 18, 18), (BoundControl, 19, 19), (BankMask, 27, 24), (RowMask, 31, 28)];
         let [first, second]: [&[Piece]; 2] = match (self, encoding) {
-            (Self::Sdwa, Encoding::Vopc) => [SDWA, &[(MaskDst, 14, 8), (NamedDst, 15, 15)]],
+            (Self::Sdwa, Encoding::Vopc) if !set.has(Feature::NarrowSdwa) => [SDWA, &[(MaskDst, 14, 8), (NamedDst, 15, 15)]],
             (Self::Sdwa, _) => [SDWA, &[(DstSel, 10, 8), (DstUnused, 12, 11), (Clamp, 13, 13), (Omod, 15, 14)]],
             (Self::Dpp, Encoding::Vop3 | Encoding::Vop3p) => [DPP, &[]],
             (Self::Dpp, _) => [DPP, &[(Neg, 20, 20), (Abs, 21, 21), (Neg, 22, 22), (Abs, 23, 23)]],
             (Self::Dpp8, _) => [&[(DppControl, 31, 8)], &[]],
         };
-        Fields([&[(Src0, 7, 0)], first, second])
+        Fields([&[(Src0, 7, 0)], first, second, &[]])
     }
 }

@@ -5,6 +5,7 @@
 //! gives an [`Inst`] that is the same for the short, long, SDWA, DPP and dual forms of an instruction.
 
 mod decode;
+mod feature;
 mod inst;
 pub mod layout;
 mod print;
@@ -12,6 +13,7 @@ mod processor;
 pub mod table;
 
 pub use decode::{DecodeError, decode};
+pub use feature::Feature;
 pub use inst::{Decoded, Inst, Operand, Place, Waitcnt, scalar};
 pub use layout::{Encoding, Extension, Field};
 pub use processor::{Generation, InstructionSet, Processor, Target};

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::table::{Class, Trait};
-use crate::{Decoded, Encoding, Extension, Field, Generation, Inst, InstructionSet, Operand, Place, Waitcnt, scalar};
+use crate::{Decoded, Encoding, Extension, Feature, Field, Inst, InstructionSet, Operand, Place, Waitcnt, scalar};
 
 impl Display for Decoded {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -40,7 +40,7 @@ impl Inst {
         match self.extension {
             Some(Extension::Sdwa) => "_sdwa",
             Some(_) if is_long => "_e64_dpp",
-            Some(_) if is_compare && self.target.generation() == Generation::Gfx9 => "",
+            Some(_) if is_compare && !self.target.has(Feature::DppFetchInactive) => "",
             Some(_) => "_dpp",
             None if !self.row.has(Trait::Suffixed) => "",
             None if is_long => "_e64",
@@ -62,7 +62,7 @@ impl Inst {
     /// gfx12 spells the `op_sel` of its conversions of one byte as a number.
     fn selected_byte(&self) -> Option<u32> {
         match (self.mnemonic(), self.get(Field::OpSel)) {
-            _ if self.target.generation() != Generation::Gfx12 => None,
+            _ if !self.target.has(Feature::ByteSelect) => None,
             ("v_cvt_f32_fp8" | "v_cvt_f32_bf8", bits) => Some((bits & 1) << 1 | bits >> 1),
             ("v_cvt_sr_fp8_f32" | "v_cvt_sr_bf8_f32", bits) => Some(bits >> 2),
             _ => None,
@@ -72,13 +72,13 @@ impl Inst {
     fn operand_text(&self, operand: Operand) -> String {
         let mut text = match operand.place {
             _ if operand.field == Field::ScalarOffset && self.mnemonic().contains("_prefetch_") => {
-                return format!("{}, {}", signed_hex(self.offset()), operand.text(self.target.generation()));
+                return format!("{}, {}", signed_hex(self.offset()), operand.text(self.target.set));
             }
             Place::Imm(value) => self.immediate_text(operand.field, value),
             Place::Scalar(scalar::NULL) if self.encoding == Encoding::Smem && operand.field == Field::ScalarOffset => {
                 return signed_hex(self.offset());
             }
-            _ => operand.text(self.target.generation()),
+            _ => operand.text(self.target.set),
         };
         if operand.field == Field::ScalarOffset && self.encoding == Encoding::Smem {
             if self.offset() != 0 || self.is_set(Field::OffsetIsImm) {
@@ -199,7 +199,7 @@ impl Inst {
             0x12 => write!(f, " row_ror:{n}"),
             0x13 => write!(f, " wave_{}:1", ["shl", "rol", "shr", "ror"][n as usize / 4]),
             0x14 => write!(f, " row_{}", ["mirror", "half_mirror", "bcast:15", "bcast:31"][n as usize]),
-            0x15 if self.target.generation() == Generation::Gfx9 => write!(f, " row_newbcast:{n}"),
+            0x15 if self.target.has(Feature::DppAcrossRows) => write!(f, " row_newbcast:{n}"),
             0x15 => write!(f, " row_share:{n}"),
             _ => write!(f, " row_xmask:{n}"),
         }?;
@@ -224,7 +224,7 @@ impl Inst {
         // Where `lds` is not optional it comes before the cache policy.
         let needs_lds = self.mnemonic() == "buffer_store_lds_dword";
         f.write_str(if needs_lds { " lds" } else { "" })?;
-        let is_renamed = matches!(self.target.set, InstructionSet::Gfx942 | InstructionSet::Gfx950);
+        let is_renamed = self.target.has(Feature::ScopeBits);
         let names =
             if is_renamed && self.encoding != Encoding::Smem { ["sc0", "nt", "sc1"] } else { ["glc", "slc", "scc"] };
         self.flag(f, Field::Glc, names[0])?;
@@ -264,7 +264,7 @@ fn signed_hex(value: i32) -> String {
 
 impl Operand {
     /// The operand without its modifiers.
-    pub fn text(self, generation: Generation) -> String {
+    pub fn text(self, set: InstructionSet) -> String {
         let range = |prefix: &str, first: u8| match self.dwords {
             1 => format!("{prefix}{first}{}", self.half.map_or("", |half| [".l", ".h"][usize::from(half)])),
             dwords => format!("{prefix}[{first}:{}]", u32::from(first) + u32::from(dwords) - 1),
@@ -277,12 +277,17 @@ impl Operand {
             Place::Vector(first) => range("v", first),
             Place::Acc(first) => range("a", first),
             Place::Scalar(number) => match number {
-                scalar::FLAT_SCRATCH..scalar::XNACK_MASK if generation == Generation::Gfx9 => {
+                scalar::FLAT_SCRATCH..scalar::XNACK_MASK if set.has(Feature::NamedHighSgprs) => {
                     pair("flat_scratch", number)
                 }
-                scalar::XNACK_MASK..scalar::VCC if generation == Generation::Gfx9 => pair("xnack_mask", number),
+                scalar::XNACK_MASK..scalar::VCC if set.has(Feature::NamedHighSgprs) => pair("xnack_mask", number),
                 ..scalar::VCC => range("s", number),
                 scalar::VCC..scalar::TTMP => pair("vcc", number),
+                scalar::TTMP..scalar::M0 if set.has(Feature::TrapBaseSgprs) => match number - scalar::TTMP {
+                    0 | 1 => pair("tba", number),
+                    2 | 3 => pair("tma", number),
+                    later => range("ttmp", later - 4),
+                },
                 scalar::TTMP..scalar::M0 => range("ttmp", number - scalar::TTMP),
                 scalar::M0 => "m0".into(),
                 scalar::NULL => "null".into(),

@@ -1,8 +1,12 @@
-//! The processors, and the instruction sets that they share.
+//! The table of processors: the instruction set of each, and the features of each set.
 
-/// A major version of the architecture. Encodings and opcode numbers change between these.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+use crate::feature::Feature::{self, *};
+use crate::feature::Features;
+
+/// A family of encodings, with a table of opcodes. It decides where fields lie, and nothing about what they mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Generation {
+    Gfx8,
     Gfx9,
     Gfx10,
     Gfx11,
@@ -10,10 +14,10 @@ pub enum Generation {
 }
 
 impl Generation {
-    pub const ALL: [Self; 4] = [Self::Gfx9, Self::Gfx10, Self::Gfx11, Self::Gfx12];
+    pub const ALL: [Self; 5] = [Self::Gfx8, Self::Gfx9, Self::Gfx10, Self::Gfx11, Self::Gfx12];
 
     pub fn name(self) -> &'static str {
-        ["gfx9", "gfx10", "gfx11", "gfx12"][self as usize]
+        ["gfx8", "gfx9", "gfx10", "gfx11", "gfx12"][self as usize]
     }
 
     pub fn instruction_sets(self) -> impl Iterator<Item = InstructionSet> {
@@ -21,64 +25,102 @@ impl Generation {
     }
 }
 
-/// A set of opcodes, named for the first processor that has it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum InstructionSet {
-    Gfx900,
-    Gfx904,
-    Gfx906,
-    Gfx908,
-    Gfx90a,
-    Gfx942,
-    Gfx950,
-    Gfx1010,
-    Gfx1011,
-    Gfx1013,
-    Gfx1030,
-    Gfx1100,
-    Gfx1150,
-    Gfx1200,
+const GCN: Features = Features::NONE.with(&[NamedHighSgprs, DppAcrossRows, ScalarOffsetModes, FlatOvertakes, IeeeMode]);
+const GCN3: Features = GCN
+    .with(&[TrapBaseSgprs, PlainAddCarries, NarrowSdwa, ExtremesKeepSubnormals, UnsignedScalarOffsets])
+    .with(&[LdsLimitInM0, FlatScratchOffset, ElementSizeField]);
+const GCN5: Features = GCN.with(&[ApertureOperands, ApertureRegister, MergedShaders]);
+const CDNA2: Features = GCN5.with(&[UnifiedRegisters, DppRowShare, PackedIds]);
+const CDNA3: Features = CDNA2.with(&[ArchitectedScratch, ScopeBits]);
+const RDNA1: Features = Features::NONE
+    .with(&[Wave32, WaveInHalves, LongLiterals, DppRowShare, DppFetchInactive, KeepsOtherHalf, ScratchWithNoAddress])
+    .with(&[RangeCheckModes, UnifiedFormats, StoreCounter, IeeeMode, ApertureRegister, FlatScratchRegisters])
+    .with(&[ApertureOperands, MergedShaders]);
+const RDNA2: Features = RDNA1.with(&[CycleCounter]);
+const RDNA3: Features = RDNA2
+    .with(&[NullBeforeM0, True16, PackedInlineInBothHalves, ArchitectedScratch, SwizzleSizes, FewerFormats])
+    .with(&[DeallocatesVgprs, PackedIds])
+    .without(&[ScratchWithNoAddress]);
+const RDNA4: Features = RDNA3
+    .with(&[ByteSelect, SignedOffsets, AppendWithoutM0, WideCycleCounter, SchedulingMode, IdsInTrapRegisters])
+    .without(&[WaveInHalves, IeeeMode, ApertureRegister, FlatScratchRegisters, CycleCounter]);
+
+/// Declares each instruction set, with its generation, the KiB of LDS that a work-group can have, and its features.
+macro_rules! instruction_sets {
+    ($($name:ident: $generation:ident, $lds:literal, $features:expr;)*) => {
+        /// The opcodes and features that some processors share, named for the first of them.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum InstructionSet { $($name,)* }
+
+        const SETS: &[(Generation, u32, Features)] = &[$((Generation::$generation, $lds, $features),)*];
+
+        impl InstructionSet {
+            pub const ALL: [Self; SETS.len()] = [$(Self::$name,)*];
+        }
+    };
+}
+
+instruction_sets! {
+    Gfx801: Gfx8, 64, GCN3.with(&[UnpackedD16]);
+    Gfx810: Gfx8, 64, GCN3;
+    Gfx900: Gfx9, 64, GCN5;
+    Gfx904: Gfx9, 64, GCN5;
+    Gfx906: Gfx9, 64, GCN5;
+    Gfx908: Gfx9, 64, GCN5.with(&[FlushingAtomicAdd]);
+    Gfx90a: Gfx9, 64, CDNA2.with(&[FlushingAtomicAdd]);
+    Gfx942: Gfx9, 64, CDNA3.with(&[FnuzFloats]);
+    Gfx950: Gfx9, 160, CDNA3;
+    Gfx1010: Gfx10, 64, RDNA1;
+    Gfx1011: Gfx10, 64, RDNA1;
+    Gfx1013: Gfx10, 64, RDNA1;
+    Gfx1030: Gfx10, 64, RDNA2;
+    Gfx1100: Gfx11, 64, RDNA3;
+    Gfx1150: Gfx11, 64, RDNA3;
+    Gfx1200: Gfx12, 64, RDNA4;
 }
 
 use InstructionSet::*;
 
 impl InstructionSet {
-    pub const ALL: [Self; 14] = [
-        Gfx900, Gfx904, Gfx906, Gfx908, Gfx90a, Gfx942, Gfx950, Gfx1010, Gfx1011, Gfx1013, Gfx1030, Gfx1100, Gfx1150,
-        Gfx1200,
-    ];
-
     pub fn name(self) -> &'static str {
         PROCESSORS.iter().find(|processor| processor.set == self).map_or("", |processor| processor.name)
     }
 
     pub fn generation(self) -> Generation {
-        match self {
-            Gfx900 | Gfx904 | Gfx906 | Gfx908 | Gfx90a | Gfx942 | Gfx950 => Generation::Gfx9,
-            Gfx1010 | Gfx1011 | Gfx1013 | Gfx1030 => Generation::Gfx10,
-            Gfx1100 | Gfx1150 => Generation::Gfx11,
-            Gfx1200 => Generation::Gfx12,
+        SETS[self as usize].0
+    }
+
+    /// The most LDS that one work-group can have.
+    pub fn lds_bytes(self) -> u32 {
+        SETS[self as usize].1 << 10
+    }
+
+    pub fn has(self, feature: Feature) -> bool {
+        SETS[self as usize].2.has(feature)
+    }
+
+    /// The letter that stands for this set in its generation's table.
+    pub fn letter(self) -> char {
+        char::from(b'a' + self.generation().instruction_sets().take_while(|&set| set != self).count() as u8)
+    }
+
+    /// The name under which most sets know the instruction that this one calls `mnemonic`.
+    pub fn usual_name(self, mnemonic: &str) -> &str {
+        match mnemonic {
+            _ if !self.has(PlainAddCarries) => mnemonic,
+            "v_add_u32" => "v_add_co_u32",
+            "v_sub_u32" => "v_sub_co_u32",
+            "v_subrev_u32" => "v_subrev_co_u32",
+            "v_addc_u32" => "v_addc_co_u32",
+            "v_subb_u32" => "v_subb_co_u32",
+            "v_subbrev_u32" => "v_subbrev_co_u32",
+            _ => mnemonic,
         }
     }
 
-    /// The letter that stands for this set in the tables.
-    pub fn letter(self) -> char {
-        char::from(b'a' + self as u8)
-    }
-
-    /// VGPRs and AGPRs are one file: memory instructions reach both, and tuples start at even registers.
-    pub fn has_unified_registers(self) -> bool {
-        matches!(self, Gfx90a | Gfx942 | Gfx950)
-    }
-
-    /// The hardware, and not the kernel's prologue, points scratch instructions at the wave's private memory.
-    pub fn has_architected_scratch(self) -> bool {
-        matches!(self, Gfx942 | Gfx950) || self >= Gfx1100
-    }
-
-    /// The three work-item ids arrive in one register.
-    pub fn has_packed_ids(self) -> bool {
-        self.has_unified_registers() || self >= Gfx1100
+    /// The target with the wave size that compilers choose unless told otherwise.
+    pub fn usual_target(self) -> Target {
+        Target { set: self, wave64: !self.has(Wave32) }
     }
 }
 
@@ -89,19 +131,38 @@ pub struct Processor {
     /// The `EF_AMDGPU_MACH` field of the ELF header's flags.
     pub machine: u8,
     pub set: InstructionSet,
+    /// What it has beyond its set's features. None of it changes what an instruction means.
+    own: Features,
 }
 
 impl Processor {
+    pub fn from_name(name: &str) -> Option<Self> {
+        PROCESSORS.iter().copied().find(|processor| processor.name == name)
+    }
+
+    pub fn has(self, feature: Feature) -> bool {
+        self.set.has(feature) || self.own.has(feature)
+    }
+
+    const fn with(self, features: &[Feature]) -> Self {
+        Self { own: self.own.with(features), ..self }
+    }
+
     pub fn from_machine(machine: u8) -> Option<Self> {
         PROCESSORS.iter().copied().find(|processor| processor.machine == machine)
     }
 }
 
 const fn processor(name: &'static str, machine: u8, set: InstructionSet) -> Processor {
-    Processor { name, machine, set }
+    Processor { name, machine, set, own: Features::NONE }
 }
 
 const PROCESSORS: &[Processor] = &[
+    processor("gfx801", 0x28, Gfx801),
+    processor("gfx802", 0x29, Gfx801),
+    processor("gfx803", 0x2a, Gfx801),
+    processor("gfx805", 0x3c, Gfx801),
+    processor("gfx810", 0x2b, Gfx810),
     processor("gfx900", 0x2c, Gfx900),
     processor("gfx902", 0x2d, Gfx900),
     processor("gfx904", 0x2e, Gfx904),
@@ -125,9 +186,9 @@ const PROCESSORS: &[Processor] = &[
     processor("gfx1034", 0x3e, Gfx1030),
     processor("gfx1035", 0x3d, Gfx1030),
     processor("gfx1036", 0x45, Gfx1030),
-    processor("gfx1100", 0x41, Gfx1100),
+    processor("gfx1100", 0x41, Gfx1100).with(&[SixteenFirstSgprs]),
     processor("gfx1101", 0x46, Gfx1100),
-    processor("gfx1102", 0x47, Gfx1100),
+    processor("gfx1102", 0x47, Gfx1100).with(&[SixteenFirstSgprs]),
     processor("gfx1103", 0x44, Gfx1100),
     processor("gfx1150", 0x43, Gfx1150),
     processor("gfx1151", 0x4a, Gfx1150),
@@ -139,7 +200,7 @@ const PROCESSORS: &[Processor] = &[
     processor("gfx9-4-generic", 0x5f, Gfx942),
     processor("gfx10-1-generic", 0x52, Gfx1010),
     processor("gfx10-3-generic", 0x53, Gfx1030),
-    processor("gfx11-generic", 0x54, Gfx1100),
+    processor("gfx11-generic", 0x54, Gfx1100).with(&[SixteenFirstSgprs]),
     processor("gfx12-generic", 0x59, Gfx1200),
 ];
 
@@ -153,6 +214,10 @@ pub struct Target {
 impl Target {
     pub fn generation(self) -> Generation {
         self.set.generation()
+    }
+
+    pub fn has(self, feature: Feature) -> bool {
+        self.set.has(feature)
     }
 
     pub fn lanes(self) -> u32 {

@@ -150,6 +150,7 @@ pub fn key(encoding: Encoding, opcode: u32) -> String {
 /// The committed table.
 pub fn text(generation: Generation) -> &'static str {
     match generation {
+        Generation::Gfx8 => include_str!("../tables/gfx8.txt"),
         Generation::Gfx9 => include_str!("../tables/gfx9.txt"),
         Generation::Gfx10 => include_str!("../tables/gfx10.txt"),
         Generation::Gfx11 => include_str!("../tables/gfx11.txt"),

@@ -7,9 +7,11 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use wavecheck_amdgpu_isa::table::Row;
-use wavecheck_amdgpu_isa::{Decoded, Encoding, Field, Generation, Inst, Operand, Place, Target, decode, scalar};
+use wavecheck_amdgpu_isa::{Decoded, Encoding, Feature, Field, Inst, Operand, Place, Target, decode, scalar};
 
+use crate::callee::{Convention, Home, Start, USUAL};
 use crate::object::{Binding, Image, Symbol};
+use crate::program::Linked;
 use crate::registers::Register;
 
 /// How many instructions after an address is formed are searched for a use of it as data.
@@ -19,7 +21,7 @@ const REACH: usize = 256;
 #[derive(Default)]
 pub struct Facts {
     address_taken: OnceLock<BTreeSet<u64>>,
-    /// The callee-saved registers that internal functions write.
+    /// The registers that internal functions write.
     unsaved: OnceLock<BTreeSet<Register>>,
 }
 
@@ -27,13 +29,23 @@ impl Facts {
     /// The registers to compare when `function` returns. Its own code writes those in `written`.
     pub fn preserved(
         &self,
-        image: &Image,
+        program: &Linked,
         target: Target,
         function: &Symbol,
         written: &BTreeSet<Register>,
         makes_calls: bool,
     ) -> BTreeSet<Register> {
-        let mut registers: BTreeSet<_> = written.iter().copied().filter(|&it| is_callee_saved(it, target)).collect();
+        let image = &program.image;
+        let (convention, results) = match image.kernels.iter().find(|it| it.name == function.name).map(|it| &it.start) {
+            Some(Start::Call(call)) if !call.convention.is_shader() => (call.convention, &call.places.results[..]),
+            Some(_) => return BTreeSet::new(),
+            None if program.shader_at(function.address).is_some() => return BTreeSet::new(),
+            None => (USUAL, &[][..]),
+        };
+        let is_result =
+            |it| results.iter().any(|result| matches!(result.1, Home::Vgpr(n) if Register::vector(n) == it));
+        let is_saved = |&it: &Register| is_callee_saved(it, convention, target) && !is_result(it);
+        let mut registers: BTreeSet<_> = written.iter().copied().filter(is_saved).collect();
         let is_exempt = || {
             function.binding == Binding::Internal
                 && !self.address_taken.get_or_init(|| address_taken(image, target)).contains(&function.address)
@@ -42,22 +54,20 @@ impl Facts {
             return BTreeSet::new();
         }
         if makes_calls {
-            registers.extend(self.unsaved.get_or_init(|| unsaved(image, target)));
+            registers.extend(self.unsaved.get_or_init(|| unsaved(image, target)).iter().copied().filter(is_saved));
         }
         registers
     }
 }
 
-/// Whether every supported version of LLVM preserves it. That leaves out the SGPRs that LLVM 21 made scratch
-/// registers, and the return address.
-fn is_callee_saved(register: Register, target: Target) -> bool {
-    let last_sgpr = if target.generation() == Generation::Gfx9 { 101 } else { 105 };
+fn is_callee_saved(register: Register, convention: &Convention, target: Target) -> bool {
     match register.place() {
         Place::Scalar(scalar::EXEC) => true,
         Place::Scalar(number) if number == scalar::EXEC + 1 => target.wave64,
-        Place::Scalar(number) => (32..=last_sgpr).contains(&number) && (number % 16 < 8 || number >= 96),
+        Place::Scalar(scalar::FLAT_SCRATCH..) if target.has(Feature::NamedHighSgprs) => false,
+        Place::Scalar(number) => convention.saved_sgprs.iter().any(|saved| saved.contains(&number)),
         Place::Vector(number) => number >= 40 && number % 16 >= 8,
-        Place::Acc(number) => number >= 32 && target.set.has_unified_registers(),
+        Place::Acc(number) => number >= 32 && target.has(Feature::UnifiedRegisters),
         _ => false,
     }
 }
@@ -80,9 +90,8 @@ fn destinations(inst: &Inst) -> impl Iterator<Item = Register> {
 fn unsaved(image: &Image, target: Target) -> BTreeSet<Register> {
     let mut written = BTreeSet::new();
     for function in image.functions.values().filter(|function| function.binding == Binding::Internal) {
-        let code = image.code_at(function.address).and_then(|code| code.get(..function.size as usize));
-        for decoded in instructions(target, code.unwrap_or_default()) {
-            written.extend(decoded.parts().flat_map(destinations).filter(|&it| is_callee_saved(it, target)));
+        for (_, decoded) in image.instructions(target, function) {
+            written.extend(decoded.parts().flat_map(destinations));
         }
     }
     written

@@ -1,15 +1,64 @@
 //! What the runtime gives a kernel: its arguments, the hidden ones, and the dispatch packet.
 
+use wavecheck_amdgpu_isa::Target;
 use wavecheck_ir::layout::AddressMap;
 use wavecheck_ir::{Geometry, Kernel, Param, ParamKind};
 
-use crate::object::{Argument, KernelCode};
+use crate::callee::Start;
+use crate::lift::scratch_descriptor;
+use crate::object::{Argument, Image, KernelCode, KernelMetadata};
 
 /// Older code reads the apertures from a register that holds only their top sixteen bits.
 pub const MAP: AddressMap = AddressMap { shared_aperture: 1 << 48, private_aperture: 2 << 48, ..AddressMap::WIDE };
 
-/// The launch record holds the dispatch packet, and then the queue.
+/// The launch record holds the dispatch packet, the queue, and the table from which graphics drivers let a prologue
+/// load its scratch descriptor.
 pub const QUEUE: u64 = MAP.launch_record + 256;
+pub const DRIVER_TABLE: u64 = MAP.launch_record + 512;
+
+/// Where a wave's scratch memory is within the queue's. It is not zero, so that a kernel must add it, with the carry.
+pub const WAVE_OFFSET: u32 = 0x4_0000;
+pub const QUEUE_SCRATCH: u64 = MAP.scratch - WAVE_OFFSET as u64;
+/// Where it is within all scratch memory, for a FLAT_SCRATCH that holds an offset.
+pub const SCRATCH_OFFSET: u32 = 0x17_0000;
+
+/// The hidden arguments of code object version 5 and of version 4, from AMDGPUUsage: a name, an offset and a size.
+/// A name that ends with `_` stands for one argument for each axis.
+#[rustfmt::skip]
+const HIDDEN: [&[(&str, u32, u32)]; 2] = [
+    &[
+        ("block_count_", 0, 4), ("group_size_", 12, 2), ("remainder_", 18, 2), ("global_offset_", 40, 8), ("grid_dims", 64, 2),
+        ("printf_buffer", 72, 8), ("hostcall_buffer", 80, 8), ("multigrid_sync_arg", 88, 8), ("heap_v1", 96, 8),
+        ("default_queue", 104, 8), ("completion_action", 112, 8), ("dynamic_lds_size", 120, 4),
+        ("private_base", 192, 4), ("shared_base", 196, 4), ("queue_ptr", 200, 8),
+    ],
+    &[
+        ("global_offset_", 0, 8), ("hostcall_buffer", 24, 8), ("default_queue", 32, 8), ("completion_action", 40, 8),
+        ("multigrid_sync_arg", 48, 8),
+    ],
+];
+const HIDDEN_BYTES: u32 = 256;
+
+/// Metadata for code that has none: `arguments`, and every hidden one from `start` on.
+pub fn with_hidden_arguments(image: &Image, mut arguments: Vec<Argument>, start: u32) -> KernelMetadata {
+    for &(name, offset, bytes) in HIDDEN[usize::from(image.header.version == 4)] {
+        let axes: &[&str] = if name.ends_with('_') { &["x", "y", "z"] } else { &[""] };
+        let argument =
+            |(axis, index)| Argument::new(format!("hidden_{name}{axis}"), start + offset + index * bytes, bytes);
+        arguments.extend(axes.iter().zip(0u32..).map(argument));
+    }
+    KernelMetadata { arguments, argument_bytes: start + HIDDEN_BYTES, ..KernelMetadata::default() }
+}
+
+/// The value of a symbol that a graphics driver defines: the first two words of the scratch descriptor.
+pub fn driver_symbol(name: &str) -> Option<u64> {
+    const SWIZZLED: u64 = 1 << 31;
+    match name {
+        "SCRATCH_RSRC_DWORD0" => Some(QUEUE_SCRATCH & 0xffff_ffff),
+        "SCRATCH_RSRC_DWORD1" => Some(QUEUE_SCRATCH >> 32 | SWIZZLED),
+        _ => None,
+    }
+}
 
 /// Scalar loads may be widened up to this size, so the arguments are padded to it.
 const WIDEST_LOAD: u32 = 64;
@@ -18,7 +67,7 @@ pub fn describe(code: &KernelCode) -> Kernel {
     let (descriptor, metadata) = (&code.descriptor, code.metadata.as_ref());
     let bytes = metadata.map_or(0, |it| it.argument_bytes).max(descriptor.argument_bytes);
     let params = match metadata {
-        Some(metadata) => metadata.arguments.iter().filter(|it| !it.kind.starts_with("hidden_")).map(param).collect(),
+        Some(metadata) => metadata.arguments.iter().filter(|it| !it.is_hidden()).map(param).collect(),
         None if bytes == 0 => Vec::new(),
         None => vec![Param { name: None, type_name: None, kind: ParamKind::Bytes, offset: 0, bytes }],
     };
@@ -28,7 +77,7 @@ pub fn describe(code: &KernelCode) -> Kernel {
     });
     Kernel {
         name: code.name.clone(),
-        is_entry_point: true,
+        is_entry_point: !matches!(code.start, Start::Call(_)),
         params,
         argument_bytes: bytes.next_multiple_of(WIDEST_LOAD) + WIDEST_LOAD,
         wave_size: if descriptor.wave64 { 64 } else { 32 },
@@ -72,6 +121,7 @@ fn hidden_value(name: &str, geometry: &Geometry) -> Option<u64> {
     let (stem, last) = name.rsplit_once('_')?;
     Some(match (stem, ["x", "y", "z"].iter().position(|&axis| axis == last)) {
         ("block_count", Some(axis)) => geometry.grid[axis].into(),
+        ("grid_size", Some(axis)) => u64::from(geometry.grid[axis]) * u64::from(geometry.group[axis]),
         ("group_size", Some(axis)) => geometry.group[axis].into(),
         ("remainder", Some(_)) => 0,
         ("global_offset", Some(axis)) => geometry.offset[axis],
@@ -87,8 +137,8 @@ fn hidden_value(name: &str, geometry: &Geometry) -> Option<u64> {
     })
 }
 
-/// An HSA kernel dispatch packet, and as much of `amd_queue_t` as compiled code reads.
-pub fn record(code: &KernelCode, geometry: &Geometry) -> Vec<u8> {
+/// An HSA kernel dispatch packet, as much of `amd_queue_t` as compiled code reads, and the driver's table.
+pub fn record(code: &KernelCode, target: Target, geometry: &Geometry) -> Vec<u8> {
     const KERNEL_DISPATCH: u64 = 2;
     let queue = (QUEUE - MAP.launch_record) as usize;
     let mut record = vec![0; 2 * queue];
@@ -106,5 +156,7 @@ pub fn record(code: &KernelCode, geometry: &Geometry) -> Vec<u8> {
     put(40, 8, MAP.arguments);
     put(queue + 0x40, 4, MAP.shared_aperture >> 32);
     put(queue + 0x44, 4, MAP.private_aperture >> 32);
+    // PAL has one descriptor for graphics, and then one for compute shaders.
+    record.extend(scratch_descriptor(target, QUEUE_SCRATCH).map(u32::to_le_bytes).as_flattened().repeat(2));
     record
 }

@@ -4,6 +4,7 @@
 //! * `rows` maps each mnemonic to an action: a meaning and its parameters.
 //! * `meanings` are functions from values to values. They see no register, no EXEC and no generation.
 //! * `lift` is the shared code around them: operands, modifiers, addresses and control flow.
+//! * `callee` has the calling conventions, for functions that their source describes.
 //! * `abi` says which registers a function must preserve.
 //! * `waits` finds registers that are used while a load to them is in flight.
 //!
@@ -11,6 +12,7 @@
 //! reaches it.
 
 mod abi;
+mod callee;
 mod expr;
 mod launch;
 mod lift;
@@ -21,7 +23,10 @@ mod registers;
 mod rows;
 mod waits;
 
+use wavecheck_amdgpu_isa::InstructionSet;
 use wavecheck_ir::{Frontend, Input, LoadError, LoadOptions, Program};
+
+use object::Undefined;
 
 /// The frontend for AMDGPU code objects, linked or relocatable.
 pub struct Amdgpu;
@@ -36,11 +41,15 @@ impl Frontend for Amdgpu {
     }
 
     fn load(&self, inputs: &[Input], options: &LoadOptions) -> Result<Box<dyn Program>, LoadError> {
-        Ok(Box::new(program::Linked::new(object::link(inputs)?, options)))
+        // One function's undefined symbol must not cost the others their calls.
+        let undefined = if options.callees.is_empty() { Undefined::Refuse } else { Undefined::Defer };
+        let mut image = object::link(inputs, undefined)?;
+        callee::add_kernels(&mut image, options);
+        Ok(Box::new(program::Linked::new(image, options)))
     }
 }
 
 /// Whether instructions with this mnemonic can run.
-pub fn supports(mnemonic: &str) -> bool {
-    rows::find(mnemonic).is_some()
+pub fn supports(set: InstructionSet, mnemonic: &str) -> bool {
+    rows::find(set, mnemonic).is_some()
 }

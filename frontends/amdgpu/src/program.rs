@@ -11,7 +11,9 @@ use wavecheck_ir::{
     ProgramInfo, Segment,
 };
 
-use crate::object::{Image, Section, Symbol};
+use crate::callee::{Call, RETURNS, Start};
+use crate::lift::Shader;
+use crate::object::{Image, Section, Symbol, System};
 use crate::{abi, launch, lift, registers, waits};
 
 pub struct Linked {
@@ -33,17 +35,24 @@ impl Linked {
             writable: *is_writable,
         };
         let undescribed = image.kernels.iter().filter(|it| it.metadata.is_none() && it.descriptor.argument_bytes != 0);
+        let mut warnings: Vec<_> = undescribed
+            .map(|it| format!("kernel {} has no metadata, so it takes all its arguments as one struct", it.name))
+            .collect();
+        if image.header.system != System::Hsa && image.kernels.is_empty() {
+            warnings.push(
+                "only an amdhsa object says how its kernels start; `wavecheck validate` starts these from their source"
+                    .into(),
+            );
+        }
         let info = ProgramInfo {
             target: image.header.processor.name.to_owned(),
             details: vec![("code object version".to_owned(), image.header.version.to_string())],
             map: launch::MAP,
-            registers: registers::declare(image.header.processor.set.generation()),
+            registers: registers::declare(image.header.processor.set),
             kernels: image.kernels.iter().map(launch::describe).collect(),
             segments: image.sections.iter().filter(|section| section.size != 0).map(segment).collect(),
             function_tables: function_tables(&image),
-            warnings: undescribed
-                .map(|it| format!("kernel {} has no metadata, so it takes all its arguments as one struct", it.name))
-                .collect(),
+            warnings,
         };
         Self {
             image,
@@ -55,12 +64,47 @@ impl Linked {
     }
 
     pub fn is_kernel(&self, address: u64) -> bool {
-        self.image.kernels.iter().any(|kernel| kernel.descriptor.entry == address)
+        self.image.kernels.iter().any(|it| matches!(it.start, Start::Hardware) && it.descriptor.entry == address)
     }
 
-    /// The functions that are not kernels.
+    /// Where the call that kernel `index` makes comes back.
+    pub fn return_address(index: usize) -> u64 {
+        RETURNS + 4 * index as u64
+    }
+
+    pub fn call_returning_to(&self, address: u64) -> Option<&Call> {
+        match &self.image.kernels.get((address.checked_sub(RETURNS)? / 4) as usize)?.start {
+            Start::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    /// The described shader that has code at `address`.
+    pub fn shader_at(&self, address: u64) -> Option<Shader> {
+        self.image.kernels.iter().enumerate().find_map(|(index, kernel)| match &kernel.start {
+            Start::Call(call)
+                if call.convention.is_shader() && (kernel.descriptor.entry..call.end).contains(&address) =>
+            {
+                Some(Shader {
+                    end: call.end,
+                    returns_to: Self::return_address(index),
+                    has_result: !call.places.results.is_empty(),
+                })
+            }
+            _ => None,
+        })
+    }
+
+    /// The functions that code may call.
     pub fn callable(&self) -> impl Iterator<Item = &Symbol> {
-        let kernels: BTreeSet<_> = self.image.kernels.iter().map(|kernel| kernel.descriptor.entry).collect();
+        let kernels: BTreeSet<_> = (self.image.kernels.iter())
+            .filter(|kernel| match &kernel.start {
+                Start::Hardware => true,
+                Start::Call(call) => call.convention.is_shader() && call.end != kernel.descriptor.entry,
+                Start::Refused(_) => false,
+            })
+            .map(|kernel| kernel.descriptor.entry)
+            .collect();
         self.image.functions.values().filter(move |function| !kernels.contains(&function.address))
     }
 
@@ -69,8 +113,7 @@ impl Linked {
         let (set, kernels) = (self.image.header.processor.set, &self.image.kernels);
         let start = self.image.function_around(address).map(|function| function.address);
         let kernel = kernels.iter().find(|kernel| Some(kernel.descriptor.entry) == start).or(kernels.first());
-        let is_gfx9 = set.generation() == wavecheck_amdgpu_isa::Generation::Gfx9;
-        Target { set, wave64: kernel.map_or(is_gfx9, |kernel| kernel.descriptor.wave64) }
+        kernel.map_or(set.usual_target(), |kernel| Target { set, wave64: kernel.descriptor.wave64 })
     }
 
     /// The text and the length of the instruction at `address`.
@@ -113,8 +156,9 @@ impl Program for Linked {
     }
 
     fn prepare_launch(&self, kernel: usize, geometry: &Geometry, arguments: &mut [u8]) -> Vec<u8> {
-        launch::fill_hidden_arguments(&self.image.kernels[kernel], geometry, arguments);
-        launch::record(&self.image.kernels[kernel], geometry)
+        let (kernel, set) = (&self.image.kernels[kernel], self.image.header.processor.set);
+        launch::fill_hidden_arguments(kernel, geometry, arguments);
+        launch::record(kernel, Target { set, wave64: kernel.descriptor.wave64 }, geometry)
     }
 
     /// Looks at every word as if it began an instruction, which is quick and errs on the safe side.
@@ -137,6 +181,13 @@ impl Program for Linked {
     }
 
     fn describe(&self, Origin(address): Origin) -> Location {
+        if self.call_returning_to(address).is_some() {
+            return Location {
+                instruction: "the caller's use of the result".into(),
+                address: "the return address".into(),
+                ..Location::default()
+            };
+        }
         Location {
             instruction: self.instruction(self.target_at(address), address).0,
             address: format!("{:#x}", self.image.shown_address(address)),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use wavecheck_amdgpu_isa::{Generation, Operand, Place, scalar};
+use wavecheck_amdgpu_isa::{InstructionSet, Operand, Place, scalar};
 use wavecheck_ir::{Reg, Registers, Shape, Ty};
 
 /// One 32-bit register of the guest. The scalar ones come first, then the VGPRs, then the AGPRs.
@@ -25,11 +25,11 @@ pub const TICKETS: Reg = Reg::Wave(GUEST + 4);
 pub const HANDOVER: Reg = Reg::Wave(GUEST + 6);
 pub const HANDOVER_LOADS: usize = 32;
 
-pub fn declare(generation: Generation) -> Registers {
+pub fn declare(set: InstructionSet) -> Registers {
     let mut registers = Registers::default();
     for register in (0..GUEST as u16).map(Register) {
         let shape = if register.is_scalar() { Shape::Uniform } else { Shape::Lanes };
-        registers.declare(register.name(generation).to_string(), Ty::I32, shape);
+        registers.declare(register.name(set).to_string(), Ty::I32, shape);
     }
     registers.declare("scc", Ty::I1, Shape::Uniform);
     for name in ["hw_flat_scratch_lo", "hw_flat_scratch_hi", "return_context", "vector_ticket", "lds_ticket"] {
@@ -81,8 +81,8 @@ impl Register {
         }
     }
 
-    pub fn name(self, generation: Generation) -> impl fmt::Display {
+    pub fn name(self, set: InstructionSet) -> impl fmt::Display {
         let field = wavecheck_amdgpu_isa::Field::Dst;
-        Operand { field, place: self.place(), dwords: 1, half: None }.text(generation)
+        Operand { field, place: self.place(), dwords: 1, half: None }.text(set)
     }
 }

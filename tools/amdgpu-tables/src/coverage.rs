@@ -36,15 +36,16 @@ pub fn page() -> String {
     let mut page = INTRODUCTION.to_owned();
     for set in InstructionSet::ALL {
         let (all, others) = (Row::all(set).count(), in_scope(set).count());
-        let running = in_scope(set).filter(|mnemonic| wavecheck_amdgpu::supports(mnemonic)).count();
+        let running = in_scope(set).filter(|mnemonic| wavecheck_amdgpu::supports(set, mnemonic)).count();
         let (name, excluded, share) = (set.name(), all - others, 100.0 * running as f64 / others as f64);
         writeln!(page, "| {name} | {all} | {excluded} | {others} | {running} | {share:.1}% |").unwrap();
     }
     page += "\n## What does not run\n";
     for generation in Generation::ALL {
         let mut families = BTreeMap::<_, BTreeSet<_>>::new();
-        for (encoding, _, Row { mnemonic, .. }) in generation.instruction_sets().flat_map(Row::all) {
-            if !wavecheck_amdgpu::supports(mnemonic) {
+        let rows = generation.instruction_sets().flat_map(|set| Row::all(set).map(move |row| (set, row)));
+        for (set, (encoding, _, Row { mnemonic, .. })) in rows {
+            if !wavecheck_amdgpu::supports(set, mnemonic) {
                 families.entry(excluded_family(encoding, mnemonic)).or_default().insert(mnemonic);
             }
         }

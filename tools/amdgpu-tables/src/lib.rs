@@ -1,8 +1,12 @@
-//! Works out the AMDGPU opcode tables from the disassembly that `llvm-mc` gives for chosen words.
+//! Works out the AMDGPU opcode tables from the disassembly that `llvm-mc` gives for chosen words. It also has
+//! what the tests of the decoder and of the frontend share.
 
 pub mod coverage;
 pub mod llvm_mc;
 pub mod probe;
+pub mod random;
+pub mod trials;
+pub mod variant;
 
 use std::collections::BTreeMap;
 

@@ -4,7 +4,7 @@ use std::io::{Seek, Write};
 use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use wavecheck_amdgpu_isa::{Generation, Target};
+use wavecheck_amdgpu_isa::{Feature, Target};
 
 pub const PROGRAM: &str = "llvm-mc-22";
 
@@ -55,7 +55,7 @@ fn command(target: Target) -> Command {
     let mut command = Command::new(PROGRAM);
     command.args(["-triple=amdgcn-amd-amdhsa", "-mcpu", target.set.name()]);
     command.arg(format!("-mattr=+wavefrontsize{}", target.lanes()));
-    if target.generation() >= Generation::Gfx11 {
+    if target.has(Feature::True16) {
         command.arg("-mattr=+real-true16");
     }
     command

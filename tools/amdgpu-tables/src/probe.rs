@@ -9,7 +9,7 @@ use crate::llvm_mc;
 
 /// The text of every row of `set`.
 pub fn rows(set: InstructionSet) -> Result<Vec<(Encoding, u32, String)>> {
-    let target = Target { set, wave64: set.generation() == Generation::Gfx9 };
+    let target = set.usual_target();
     let mut opcodes = find_opcodes(target)?;
     let wide = ask(Target { set, wave64: true }, opcodes.iter().map(|opcode| (opcode.layout, opcode.bits)))?;
     let changes: Vec<_> = opcodes.iter().map(Opcode::changes).collect();
@@ -63,11 +63,13 @@ fn find_opcodes(target: Target) -> Result<Vec<Opcode>> {
 /// Settings of the other fields with which an opcode may be legal. Those that show the most operands come first.
 fn starting_points(generation: Generation, encoding: Encoding, layout: Layout) -> Vec<u128> {
     use Field::*;
-    let off = [0x7f, 0x7d, 0x7c, 0x7c][generation as usize];
+    let off = generation.no_base();
     let settings: &[&[(Field, u32)]] = match encoding {
         Encoding::Flat | Encoding::Global | Encoding::Scratch => {
             &[&[(Glc, 1), (Hint, 1)], &[(Glc, 1), (Hint, 1), (Base, off)], &[], &[(Base, off)]]
         }
+        // The register is in the field of the number, and shows only where that is off.
+        Encoding::Smem if generation == Generation::Gfx8 => &[&[]],
         Encoding::Smem => {
             &[&[(OffsetIsImm, 1), (HasScalarOffset, 1)], &[(OffsetIsImm, 1), (HasScalarOffset, 1), (Glc, 1)], &[]]
         }

@@ -1,7 +1,7 @@
 //! The code around an ALU meaning: it reads all sources through their modifiers, applies the meaning, then writes.
 
 use smallvec::SmallVec;
-use wavecheck_amdgpu_isa::{Encoding, Extension, Field, Generation, Inst, InstructionSet, Operand, Place, scalar};
+use wavecheck_amdgpu_isa::{Encoding, Extension, Feature, Field, Inst, Operand, Place, scalar};
 use wavecheck_ir::{FloatCmp, Op, RemarkKind, Ty};
 
 use super::operands::{operand, words};
@@ -63,7 +63,7 @@ impl Modifiers<'_> {
 
     /// Which half a 16-bit result goes to, if the other half is kept.
     fn result_half(self, destination: Operand) -> Part {
-        let keeps = self.inst.target.generation() > Generation::Gfx9 || self.inst.row.allowed(Field::OpSel) != 0;
+        let keeps = self.inst.target.has(Feature::KeepsOtherHalf) || self.inst.row.allowed(Field::OpSel) != 0;
         let is_high = destination.half == Some(1) || self.bit(Field::OpSel, Some(3)) || self.row.has(Quirk::HighHalf);
         if keeps && !is_scalar(self.inst) && !matches!(destination.place, Place::Scalar(_)) {
             Part::half(is_high)
@@ -183,9 +183,12 @@ impl<'a> Lifter<'a> {
             }
             _ => self.bits(operand, if ty == Type::Mixed { Type::F16 } else { ty }, part)?,
         };
-        // From gfx11 on, a packed instruction with no `op_sel` sees an inline constant in both halves.
         let is_inline = matches!(operand.place, Place::Int(_) | Place::Float(_));
-        if is_inline && is_packed && inst.encoding == Encoding::Vop2 && self.target.generation() >= Generation::Gfx11 {
+        if is_inline
+            && is_packed
+            && inst.encoding == Encoding::Vop2
+            && self.target.has(Feature::PackedInlineInBothHalves)
+        {
             bits = bits.half(false).join(bits.half(false));
         }
         if (ty == Type::Flag || is_scalar(inst)) && !bits.is_uniform() {
@@ -248,12 +251,17 @@ impl<'a> Lifter<'a> {
     fn flush_source(&self, row: &Alu, ty: Type, value: V<'a>) -> V<'a> {
         // An instruction that always flushes does so in its own precision, and not for a narrower source.
         let always = row.has(Quirk::Flushes) && (ty != Type::F16 || row.sources[0] == ty);
-        let flushes = always || self.context.flushes_sources(ty.ty()) && !row.has(Quirk::KeepsSubnormals);
+        let flushes =
+            always || self.context.flushes_sources(ty.ty()) && !row.has(Quirk::KeepsSubnormals) && self.obeys_mode(row);
         if flushes && ty.is_float() { value.unary(Op::FlushSubnormal) } else { value }
     }
 
+    fn obeys_mode(&self, row: &Alu) -> bool {
+        !(matches!(row.op, Op::FMin | Op::FMax) && self.target.has(Feature::ExtremesKeepSubnormals))
+    }
+
     pub(super) fn eight_bit_formats(&self) -> EightBit {
-        let formats = if self.target.set == InstructionSet::Gfx942 { EightBit::FNUZ } else { EightBit::OCP };
+        let formats = if self.target.has(Feature::FnuzFloats) { EightBit::FNUZ } else { EightBit::OCP };
         formats.saturating(self.context.saturates())
     }
 
@@ -339,7 +347,7 @@ impl<'a> Lifter<'a> {
     fn finish_float(&self, modifiers: Modifiers, mut value: V<'a>, clamps: bool) -> V<'a> {
         let (row, mode_flushes) = (modifiers.row, self.context.flushes_results(value.ty()));
         let always = row.has(Quirk::Flushes) && (value.ty() == Ty::I32 || row.sources[0] != Type::Mixed);
-        if mode_flushes || always {
+        if mode_flushes && self.obeys_mode(row) || always {
             value = value.unary(Op::FlushSubnormal);
         }
         // `omod` is ignored in IEEE mode and where subnormals are kept. Where it applies, it also turns -0 into +0.

@@ -1,6 +1,6 @@
 //! Addressing through a buffer descriptor, with its swizzling, range check and format.
 
-use wavecheck_amdgpu_isa::{Field, Generation, Inst, Operand, Place, Target};
+use wavecheck_amdgpu_isa::{Feature, Field, Inst, InstructionSet, Operand, Place, Target};
 use wavecheck_ir::{Space, Ty};
 
 use super::memory::{Pointer, Port, Site, Words};
@@ -13,6 +13,7 @@ use crate::registers::Register;
 use crate::rows::{Transfer, Width};
 use crate::waits::Part;
 
+const ELEMENT_SIZE_AT: u32 = 19;
 const ADD_THREAD_ID: u32 = 1 << 23;
 /// What [`Descriptor::place`] gives for an access that is out of range.
 const OUT_OF_RANGE: u64 = u64::MAX;
@@ -20,8 +21,9 @@ const OUT_OF_RANGE: u64 = u64::MAX;
 /// The descriptor that the runtime makes for scratch memory: swizzled by words, with one index for each lane.
 pub fn scratch_descriptor(target: Target, base: u64) -> [u32; 4] {
     let (swizzled, identity_selectors, index_stride) = (1 << 31, 0xfac, (target.lanes().ilog2() - 3) << 21);
-    let no_range_check = if target.generation() == Generation::Gfx9 { 0 } else { 2 << 28 };
-    let flags = identity_selectors | index_stride | ADD_THREAD_ID | no_range_check;
+    let no_range_check = if target.has(Feature::RangeCheckModes) { 2 << 28 } else { 0 };
+    let element_size = u32::from(target.has(Feature::ElementSizeField)) << ELEMENT_SIZE_AT;
+    let flags = identity_selectors | index_stride | ADD_THREAD_ID | no_range_check | element_size;
     [base as u32, (base >> 32) as u32 | swizzled, u32::MAX, flags]
 }
 
@@ -49,7 +51,7 @@ pub struct Buffer<'a> {
     index: Option<V<'a>>,
     is_indexed: bool,
     offset: V<'a>,
-    generation: Generation,
+    set: InstructionSet,
 }
 
 impl<'a> Buffer<'a> {
@@ -60,9 +62,9 @@ impl<'a> Buffer<'a> {
             let offset = offset.to(Ty::I64);
             return Pointer { in_range: offset.below(size), ..Pointer::new(Space::Global, self.base + offset, 0) };
         };
-        let (generation, is_indexed) = (self.generation, self.is_indexed);
+        let (set, is_indexed) = (self.set, self.is_indexed);
         let place = low.routine("buffer_place", &[high, index, offset], Ty::I64, move |[low, high, index, offset]| {
-            Descriptor { generation, low, high }.place(is_indexed, index as u32, offset as u32, bytes)
+            Descriptor { set, low, high }.place(is_indexed, index as u32, offset as u32, bytes)
         });
         Pointer { in_range: place.ne(OUT_OF_RANGE), ..Pointer::new(Space::Global, self.base + place, 0) }
     }
@@ -70,7 +72,7 @@ impl<'a> Buffer<'a> {
 
 /// The bits of a descriptor.
 struct Descriptor {
-    generation: Generation,
+    set: InstructionSet,
     low: u64,
     high: u64,
 }
@@ -80,16 +82,20 @@ impl Descriptor {
     fn place(&self, is_indexed: bool, index: u32, offset: u32, bytes: u32) -> u64 {
         let (index, offset, flags) = (u64::from(index), u64::from(offset), (self.high >> 32) as u32);
         let (stride, records) = (self.low >> 48 & 0x3fff, self.high & 0xffff_ffff);
-        let element = match (self.generation, self.low >> 62) {
-            (Generation::Gfx9 | Generation::Gfx10, 2..) | (Generation::Gfx11 | Generation::Gfx12, 1) => Some(4),
+        let element = match (self.set.has(Feature::SwizzleSizes), self.low >> 62) {
+            (_, 2..) if self.set.has(Feature::ElementSizeField) => Some(2 << (flags >> ELEMENT_SIZE_AT & 3)),
+            (false, 2..) | (true, 1) => Some(4),
             (_, 2..) => Some(16),
             _ => None,
         };
         let end = offset + u64::from(bytes);
-        let is_inside = match (self.generation, flags >> 28 & 3) {
-            (Generation::Gfx9, _) if flags & ADD_THREAD_ID != 0 && !is_indexed => true,
-            (Generation::Gfx9, _) if is_indexed && stride != 0 => index < records,
-            (Generation::Gfx9, _) => offset < records,
+        let is_inside = match (self.set.has(Feature::RangeCheckModes), flags >> 28 & 3) {
+            (false, _) if flags & ADD_THREAD_ID != 0 && !is_indexed => true,
+            (false, _) if self.set.has(Feature::ElementSizeField) && element.is_none() => {
+                index * stride + offset < records
+            }
+            (false, _) if is_indexed && stride != 0 => index < records,
+            (false, _) => offset < records,
             (_, 0) => index < records && end <= stride,
             (_, 1) => index < records,
             (_, 2) => records != 0,
@@ -112,7 +118,7 @@ impl<'a> Lifter<'a> {
         let (descriptor, scalar_offset) = (operand(inst, Field::Base)?, operand(inst, Field::ScalarOffset)?);
         let is_indexed = inst.is_set(Field::Idxen);
         let is_plain = !is_indexed && matches!(transfer, Transfer::Load(_) | Transfer::Store(_));
-        let is_scratch = is_plain && self.context.expects_scratch() && !self.target.set.has_architected_scratch();
+        let is_scratch = is_plain && self.context.expects_scratch() && !self.target.has(Feature::ArchitectedScratch);
         if is_scratch {
             self.guard_scratch(descriptor, scalar_offset)?;
         }
@@ -133,7 +139,7 @@ impl<'a> Lifter<'a> {
     pub(super) fn scalar_buffer(&mut self, descriptor: Operand, offset: V<'a>) -> Buffer<'a> {
         let descriptor = [0, 2].map(|first| self.word(descriptor, first).join(self.word(descriptor, first + 1)));
         let base = descriptor[0].field(0, 48, false);
-        Buffer { descriptor, base, index: None, is_indexed: false, offset, generation: self.target.generation() }
+        Buffer { descriptor, base, index: None, is_indexed: false, offset, set: self.target.set }
     }
 
     /// Nearly all buffer instructions of a kernel with a stack address that stack, where the swizzle comes down to a
@@ -146,9 +152,14 @@ impl<'a> Lifter<'a> {
         let ir = self.ir;
         let misalignment = self.integer(offset)? & u64::from(4 * self.target.lanes() - 1);
         let expected = scratch_descriptor(self.target, MAP.scratch).into_iter().zip(0..);
-        let differs = expected
-            .fold(misalignment, |bits, (word, index)| bits | (self.word(descriptor, index) ^ u64::from(word)))
-            .ne(0);
+        // Of the last word only the swizzle counts. Where the compiler writes that word, its other fields differ.
+        let swizzle =
+            ADD_THREAD_ID | 3 << 21 | (3 * u32::from(self.target.has(Feature::ElementSizeField))) << ELEMENT_SIZE_AT;
+        let difference = |bits, (word, index)| {
+            let counted = if index == 3 { swizzle } else { u32::MAX };
+            bits | ((self.word(descriptor, index) ^ u64::from(word)) & u64::from(counted))
+        };
+        let differs = expected.fold(misalignment, difference).ne(0);
         if differs.as_constant() != Some(0) {
             let (general, onward) = (ir.new_block(), ir.new_block());
             ir.builder().branch(differs.value, general, onward);
@@ -162,20 +173,16 @@ impl<'a> Lifter<'a> {
 
     /// The format's code, the selectors of the four components, and the size of an element.
     fn format(&mut self, inst: &Inst, most_components: usize) -> Step<[V<'a>; 3]> {
-        let (generation, flags) = (self.target.generation(), self.word(operand(inst, Field::Base)?, 3));
-        let (code, selectors) = match generation {
+        let (set, flags) = (self.target.set, self.word(operand(inst, Field::Base)?, 3));
+        let (code, selectors) = match set.has(Feature::UnifiedFormats) {
             _ if inst.row.allowed(Field::Format) != 0 => {
                 (flags.like(inst.get(Field::Format).into()), flags.like(0xfac))
             }
-            Generation::Gfx9 => (flags.field(15, 4, false) | (flags.field(12, 3, false) << 4), flags),
-            Generation::Gfx10 => (flags.field(12, 7, false), flags),
-            _ => (flags.field(12, 6, false), flags),
+            false => (flags.field(15, 4, false) | (flags.field(12, 3, false) << 4), flags),
+            true => (flags.field(12, if set.has(Feature::FewerFormats) { 6 } else { 7 }, false), flags),
         };
         let bytes = code.routine("format_bytes", &[], Ty::I32, move |[code, ..]| {
-            Format::decode(generation, code)
-                .filter(|it| it.components() <= most_components)
-                .map_or(0, Format::bytes)
-                .into()
+            Format::decode(set, code).filter(|it| it.components() <= most_components).map_or(0, Format::bytes).into()
         });
         let is_unknown = bytes.eq(0);
         self.ir.builder().report(
@@ -193,7 +200,7 @@ impl<'a> Lifter<'a> {
         ty: Ty,
         is_high: bool,
     ) -> Step {
-        let ([code, selectors, bytes], generation) = (self.format(inst, 4)?, self.target.generation());
+        let ([code, selectors, bytes], set) = (self.format(inst, 4)?, self.target.set);
         let mut element = [self.ir.i32(0); 4];
         for (at, size, is_needed) in pieces(bytes) {
             element[at as usize / 4] =
@@ -203,11 +210,13 @@ impl<'a> Lifter<'a> {
         let component = |index: usize| {
             code.routine("unpack_format", &element, ty, move |[code, low, high, selectors]| {
                 let (element, selector) = (u128::from(high) << 64 | u128::from(low), selectors >> (3 * index) & 7);
-                Format::decode(generation, code).map_or(0, |format| format.unpack(element, selector as usize, ty))
+                Format::decode(set, code).map_or(0, |format| format.unpack(element, selector as usize, ty))
             })
         };
         let mut words: Words = (0..components).map(component).collect();
-        if ty == Ty::I16 {
+        if ty == Ty::I16 && set.has(Feature::UnpackedD16) {
+            return self.deliver(inst, port, &words, Part::Whole);
+        } else if ty == Ty::I16 {
             words = words.chunks(2).map(|pair| pair[0].join(pair.get(1).copied().unwrap_or(pair[0].like(0)))).collect();
         }
         let (words, part) = self.as_loaded(words, (ty == Ty::I16 && components == 1).then_some(is_high));
@@ -222,9 +231,12 @@ impl<'a> Lifter<'a> {
         ty: Ty,
         is_high: bool,
     ) -> Step<Words<'a>> {
-        let ([code, _, bytes], generation) = (self.format(inst, components)?, self.target.generation());
+        let ([code, _, bytes], set) = (self.format(inst, components)?, self.target.set);
         let width = Width { bytes: components as u32 * ty.bytes(), is_signed: false, half: Some(is_high) };
         let mut data = self.data(operand(inst, Field::Data)?, width);
+        if ty == Ty::I16 && set.has(Feature::UnpackedD16) {
+            data = data.chunks(2).map(|pair| pair[0].half(false).join(pair[pair.len() - 1].half(false))).collect();
+        }
         data.resize(4, self.ir.i32(0));
         for (at, size, is_needed) in pieces(bytes) {
             let word = code.routine(
@@ -235,7 +247,7 @@ impl<'a> Lifter<'a> {
                     let values = [0, 1, 2, 3].map(|index| {
                         ((u128::from(high) << 64 | u128::from(low)) >> (index * ty.bits())) as u64 & ty.ones()
                     });
-                    Format::decode(generation, code).map_or(0, |format| (format.pack(values, ty) >> (8 * at)) as u64)
+                    Format::decode(set, code).map_or(0, |format| (format.pack(values, ty) >> (8 * at)) as u64)
                 },
             );
             port.only(is_needed).store(at, size, &[word]);

@@ -1,6 +1,6 @@
 //! Branches, calls, barriers and traps.
 
-use wavecheck_amdgpu_isa::{Field, Generation, Inst, Place};
+use wavecheck_amdgpu_isa::{Feature, Field, Inst, Place};
 use wavecheck_ir::{Builtin, Fault, FaultKind, Rendezvous, Terminator};
 
 use super::context::LOADS_AT;
@@ -27,7 +27,10 @@ impl<'a> Lifter<'a> {
             Control::Wait(wait) => {
                 waits::counts(inst, wait).for_each(|(counter, count)| self.waits.wait(counter, count))
             }
-            Control::End => ir.builder().terminate(Terminator::Exit),
+            Control::End => match self.shader.filter(|shader| !shader.has_result) {
+                Some(shader) => self.return_or_jump(ir.i64(shader.returns_to), ir.i32(self.context.bits())),
+                None => ir.builder().terminate(Terminator::Exit),
+            },
             Control::Branch(Condition::Always) => self.go_to(branch_target(inst, self.next)),
             Control::Branch(Condition::Scc(wanted)) => self.branch(inst, self.scc(), wanted),
             Control::Branch(Condition::Any(mask, wanted)) => {
@@ -63,7 +66,7 @@ impl<'a> Lifter<'a> {
                 ir.builder().fence();
                 self.counted(&[(Counter::Vector, ir.bool(true))], |_| Ok(()))?;
             }
-            Control::SendMessage if imm == MESSAGE_DEALLOC_VGPRS && self.target.generation() >= Generation::Gfx11 => {}
+            Control::SendMessage if imm == MESSAGE_DEALLOC_VGPRS && self.target.has(Feature::DeallocatesVgprs) => {}
             Control::AskMessage if inst.get(Field::Src0) == MESSAGE_GET_REALTIME => {
                 self.answer(inst, Builtin::Clock)?
             }
@@ -127,8 +130,7 @@ impl<'a> Lifter<'a> {
             Some(address) => self.go_to(address),
             None => {
                 let context = self.with_loads(self.ir.i32(self.context.bits()));
-                self.ir.write(RETURN_CONTEXT, context);
-                self.leave(target, context);
+                self.return_or_jump(target, context);
             }
         }
         Ok(())
@@ -141,6 +143,13 @@ impl<'a> Lifter<'a> {
             None => ir.i64(branch_target(inst, self.next)),
         };
         self.set_result(inst, ir.i64(self.next))?;
+        self.enter(target);
+        Ok(())
+    }
+
+    /// Calls `target`, which comes back at the next address.
+    pub(super) fn enter(&mut self, target: V<'a>) {
+        let ir = self.ir;
         self.makes_calls = true;
         let is_subroutine = self.local_target(target).is_some();
         if !is_subroutine && self.program.waits.as_ref().is_some_and(|it| it.callees_wait(|| self.all_functions_wait()))
@@ -164,8 +173,7 @@ impl<'a> Lifter<'a> {
         let onward = self.edge_to(self.next);
         ir.builder().branch(is_same.value, onward, elsewhere);
         self.switch_to(elsewhere);
-        self.leave(ir.i64(self.next | 1), ir.read(RETURN_CONTEXT));
-        Ok(())
+        self.go_on_elsewhere(self.next, ir.read(RETURN_CONTEXT));
     }
 
     /// Whether each function starts by waiting for every load, as those from LLVM do.
@@ -195,7 +203,14 @@ impl<'a> Lifter<'a> {
     /// Goes on at `address` in a function of its own, which is lifted for `context`.
     pub(super) fn resume(&mut self, address: u64, context: V<'a>) {
         let context = self.with_loads(context);
-        self.leave(self.ir.i64(address | 1), context);
+        self.go_on_elsewhere(address, context);
+    }
+
+    fn go_on_elsewhere(&mut self, address: u64, context: V<'a>) {
+        match self.shader.filter(|shader| shader.end == address) {
+            Some(shader) => self.return_or_jump(self.ir.i64(shader.returns_to), context),
+            None => self.leave(self.ir.i64(address | 1), context),
+        }
     }
 
     pub(super) fn leave(&mut self, target: V<'a>, context: V<'a>) {

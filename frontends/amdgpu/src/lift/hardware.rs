@@ -1,13 +1,13 @@
 //! The hardware registers, of which MODE is the main one.
 
-use wavecheck_amdgpu_isa::{Field, Generation, Inst, InstructionSet, Operand, scalar};
+use wavecheck_amdgpu_isa::{Feature, Field, Inst, Operand, scalar};
 use wavecheck_ir::{Builtin, Fault, FaultKind, Reg};
 
 use super::context::{Context, SATURATES_AT};
 use super::operands::operand;
 use super::{Lifter, Step, unsupported};
 use crate::expr::V;
-use crate::launch::MAP;
+use crate::launch::{MAP, SCRATCH_OFFSET};
 use crate::registers::FLAT_SCRATCH;
 
 const MODE: u32 = 1;
@@ -31,17 +31,15 @@ fn field(inst: &Inst) -> (u32, u64, u64) {
 impl<'a> Lifter<'a> {
     pub(super) fn get_hardware_register(&mut self, inst: &Inst) -> Step {
         let ((number, at, width), set) = (field(inst), self.target.set);
-        let value = match (number, set.generation()) {
-            (MODE, _) => self.mode(),
-            (SH_MEM_BASES, generation) if generation < Generation::Gfx12 => {
+        let value = match number {
+            MODE => self.mode(),
+            SH_MEM_BASES if set.has(Feature::ApertureRegister) => {
                 self.ir.i32((MAP.shared_aperture >> 32 | MAP.private_aperture >> 48) as u32)
             }
-            (FLAT_SCR_LO | FLAT_SCR_HI, Generation::Gfx10 | Generation::Gfx11) => self.ir.read(flat_scratch(number)),
-            (SHADER_CYCLES, Generation::Gfx12) => self.ir.builtin(Builtin::Clock).half(false),
-            (SHADER_CYCLES_HI, Generation::Gfx12) => self.ir.builtin(Builtin::Clock).half(true),
-            (SHADER_CYCLES, _) if set >= InstructionSet::Gfx1030 => {
-                self.ir.builtin(Builtin::Clock).half(false) & 0xf_ffff
-            }
+            FLAT_SCR_LO | FLAT_SCR_HI if set.has(Feature::FlatScratchRegisters) => self.ir.read(flat_scratch(number)),
+            SHADER_CYCLES if set.has(Feature::WideCycleCounter) => self.ir.builtin(Builtin::Clock).half(false),
+            SHADER_CYCLES_HI if set.has(Feature::WideCycleCounter) => self.ir.builtin(Builtin::Clock).half(true),
+            SHADER_CYCLES if set.has(Feature::CycleCounter) => self.ir.builtin(Builtin::Clock).half(false) & 0xf_ffff,
             _ => return Err(unsupported(inst, &format!("of hardware register {number}"))),
         };
         self.set_result(inst, value.field(at, width, false))
@@ -50,21 +48,22 @@ impl<'a> Lifter<'a> {
     pub(super) fn set_hardware_register(&mut self, inst: &Inst) -> Step {
         let (number, at, width) = field(inst);
         let value = self.integer(operand(inst, Field::Literal).or_else(|_| operand(inst, Field::Dst))?)?;
-        match (number, self.target.generation()) {
-            (MODE, _) => return self.set_mode(inst, at, width, value),
-            (FLAT_SCR_LO | FLAT_SCR_HI, Generation::Gfx10) => {
+        let has = |feature| inst.target.has(feature);
+        match number {
+            MODE => return self.set_mode(inst, at, width, value),
+            FLAT_SCR_LO | FLAT_SCR_HI if has(Feature::FlatScratchRegisters) && !has(Feature::ArchitectedScratch) => {
                 let value = self.ir.read(flat_scratch(number)).with_field(at, width, value);
                 self.ir.write(flat_scratch(number), value);
             }
-            (SCHED_MODE, Generation::Gfx12) => {}
+            SCHED_MODE if has(Feature::SchedulingMode) => {}
             _ => return Err(unsupported(inst, &format!("of hardware register {number}"))),
         }
         Ok(())
     }
 
-    /// The bits that MODE and a context have in the same place. gfx12 has no DX10_CLAMP and no IEEE.
+    /// The bits that MODE and a context have in the same place.
     fn shared_mode_bits(&self) -> u64 {
-        if self.target.generation() == Generation::Gfx12 { 0xff } else { 0x3ff }
+        if self.target.has(Feature::IeeeMode) { 0x3ff } else { 0xff }
     }
 
     fn mode(&self) -> V<'a> {
@@ -102,15 +101,33 @@ impl<'a> Lifter<'a> {
         Ok(())
     }
 
+    /// Points FLAT_SCRATCH at the wave's scratch memory, as the hardware or a kernel's prologue does.
+    pub(super) fn set_flat_scratch(&mut self) -> Step {
+        let (ir, address) = (self.ir, self.ir.i64(MAP.scratch));
+        if self.target.has(Feature::FlatScratchOffset) {
+            self.set_scalar(scalar::FLAT_SCRATCH, ir.builtin(Builtin::PrivateBytes).join(ir.i32(SCRATCH_OFFSET >> 8)))
+        } else if self.target.has(Feature::ArchitectedScratch) || self.target.has(Feature::FlatScratchRegisters) {
+            ir.write(flat_scratch(FLAT_SCR_LO), address.half(false));
+            ir.write(flat_scratch(FLAT_SCR_HI), address.half(true));
+            Ok(())
+        } else {
+            self.set_scalar(scalar::FLAT_SCRATCH, address)
+        }
+    }
+
     /// Reports the `lanes` that would reach private memory through a FLAT_SCRATCH that the kernel has not set up.
     /// `lanes` is given whether it is wrong, so that it can fold that into its own test.
     pub(super) fn check_flat_scratch(&mut self, lanes: impl FnOnce(V<'a>) -> V<'a>) {
-        let halves = match self.target.generation() {
-            _ if self.target.set.has_architected_scratch() => return,
-            Generation::Gfx9 => [0, 1].map(|half| self.scalar(scalar::FLAT_SCRATCH + half)),
-            _ => [FLAT_SCR_LO, FLAT_SCR_HI].map(|number| self.ir.read(flat_scratch(number))),
+        let is_wrong = if self.target.has(Feature::ArchitectedScratch) {
+            return;
+        } else if self.target.has(Feature::FlatScratchOffset) {
+            self.scalar(scalar::FLAT_SCRATCH + 1).ne(u64::from(SCRATCH_OFFSET >> 8))
+        } else if self.target.has(Feature::FlatScratchRegisters) {
+            self.ir.read(flat_scratch(FLAT_SCR_LO)).join(self.ir.read(flat_scratch(FLAT_SCR_HI))).ne(MAP.scratch)
+        } else {
+            self.scalar(scalar::FLAT_SCRATCH).join(self.scalar(scalar::FLAT_SCRATCH + 1)).ne(MAP.scratch)
         };
-        let lanes = lanes(halves[0].join(halves[1]).ne(MAP.scratch));
+        let lanes = lanes(is_wrong);
         let message = "an access to private memory, while FLAT_SCRATCH does not point at the wave's scratch memory";
         self.ir.report(Fault::new(FaultKind::OutOfBounds, message), lanes);
     }

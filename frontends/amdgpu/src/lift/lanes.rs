@@ -1,6 +1,6 @@
 //! Moves between lanes, and between registers that M0 picks.
 
-use wavecheck_amdgpu_isa::{Encoding, Extension, Field, Generation, Inst, Operand, scalar};
+use wavecheck_amdgpu_isa::{Encoding, Extension, Feature, Field, Inst, Operand, scalar};
 use wavecheck_ir::Ty;
 
 use super::operands::operand;
@@ -110,8 +110,7 @@ impl<'a> Lifter<'a> {
                 .shuffle(self.per_lane(|lane| lane & 32 | swizzle_source(offset, lane & 31) & 31)));
         }
         let (value, mut other) = (self.integer(operand(inst, Field::Data)?)?, (first + u64::from(offset)) >> 2);
-        // These generations run a wave64 as two halves, and a lane reaches only its own.
-        if self.target.wave64 && matches!(self.target.generation(), Generation::Gfx10 | Generation::Gfx11) {
+        if self.target.wave64 && self.target.has(Feature::WaveInHalves) {
             other = (other & 31) | (self.ir.lane() & 32);
         }
         Ok(match row {

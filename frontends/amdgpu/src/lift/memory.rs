@@ -1,14 +1,14 @@
 //! Memory instructions: finds the addresses, then loads, stores or updates through them.
 
 use smallvec::{SmallVec, smallvec};
-use wavecheck_amdgpu_isa::{Encoding, Field, Generation, Inst, InstructionSet, Operand, Place, scalar};
-use wavecheck_ir::{Access, Op, Space, Ty, Update, Value};
+use wavecheck_amdgpu_isa::{Encoding, Feature, Field, Inst, Operand, Place, scalar};
+use wavecheck_ir::{Access, Fault, FaultKind, Op, Space, Ty, Update, Value};
 
 use super::buffer::Buffer;
 use super::operands::{operand, words};
 use super::{Lifter, Step, unsupported};
 use crate::expr::V;
-use crate::launch::MAP;
+use crate::launch::{DRIVER_TABLE, MAP};
 use crate::meanings::atomic::Atomic;
 use crate::meanings::bits::count_ones;
 use crate::registers::Register;
@@ -129,6 +129,16 @@ impl<'a> Lifter<'a> {
         };
         let is_coherent = [Field::Glc, Field::Dlc, Field::Scc, Field::Scope].iter().any(|&field| inst.is_set(field));
         let port = Port { site, lanes, is_coherent };
+        if let (Encoding::Ds, Site::Plain(pointer)) = (inst.encoding, site)
+            && self.target.has(Feature::LdsLimitInM0)
+            && !matches!(transfer, Transfer::CountLanes(_))
+        {
+            // A limit that covers all of LDS leaves the report to the device, which knows the allocation.
+            let limit = self.scalar(scalar::M0) & 0x1_ffff;
+            let is_past = !(pointer.address + pointer.offset as u64).below(limit);
+            let fault = Fault::new(FaultKind::OutOfBounds, "an access to LDS past the limit in M0");
+            self.ir.report(fault, limit.below(u64::from(self.target.set.lds_bytes())) & is_past & lanes);
+        }
         // The data of the one address, or of each of two, and where it lies from the pointer.
         let elements = |bytes: u32| match row.pair_stride {
             Some(stride) => {
@@ -204,7 +214,7 @@ impl<'a> Lifter<'a> {
                 let address = match address {
                     Some(address) => address,
                     None if matches!(transfer, Transfer::CountLanes(_))
-                        && self.target.generation() == Generation::Gfx12 =>
+                        && self.target.has(Feature::AppendWithoutM0) =>
                     {
                         ir.i32(0)
                     }
@@ -241,7 +251,9 @@ impl<'a> Lifter<'a> {
         let low_bits = if let Transfer::Load(width) = transfer { u64::from(width.bytes.min(4)) - 1 } else { 3 };
         let (base, offset) = (operand(inst, Field::Base)?, i64::from(inst.offset()) & !low_bits as i64);
         let extra = self.integer(operand(inst, Field::ScalarOffset)?)? & !low_bits;
-        if base.dwords == 4 {
+        if self.table_load == Some(self.address) {
+            return Ok(Site::Plain(Pointer::new(Space::Global, self.ir.i64(DRIVER_TABLE), offset)));
+        } else if base.dwords == 4 {
             return Ok(Site::Buffer(self.scalar_buffer(base, extra + offset as u64)));
         }
         Ok(Site::Plain(Pointer::new(Space::Global, (self.integer(base)? & !low_bits) + extra.to(Ty::I64), offset)))
@@ -276,9 +288,9 @@ impl<'a> Lifter<'a> {
         words: &[V<'a>],
         part: Part,
     ) -> Step {
-        // From gfx10 on, what returns nothing has a counter of its own, which the `waits` check does not need.
+        // The `waits` check does not need the counter of stores.
         let is_counted =
-            self.target.generation() == Generation::Gfx9 || !words.is_empty() || inst.mnemonic().contains("_load_");
+            !self.target.has(Feature::StoreCounter) || !words.is_empty() || inst.mnemonic().contains("_load_");
         let mut counters: SmallVec<[_; 2]> = match (inst.encoding, site) {
             (Encoding::Smem, _) => smallvec![(Counter::Scalar, lanes)],
             (Encoding::Ds, _) => smallvec![(Counter::Lds, lanes)],
@@ -330,7 +342,7 @@ impl<'a> Lifter<'a> {
 
     /// LDS follows the mode. In global memory, the first processors with a single-precision add always flush.
     fn atomic_flushes(&self, inst: &Inst, update: Atomic, ty: Ty) -> bool {
-        let always = matches!(self.target.set, InstructionSet::Gfx908 | InstructionSet::Gfx90a);
+        let always = self.target.has(Feature::FlushingAtomicAdd);
         update == Atomic::FloatAdd
             && ty == Ty::I32
             && if inst.encoding == Encoding::Ds { self.context.flushes_results(ty) } else { always }

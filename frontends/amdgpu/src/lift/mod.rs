@@ -2,6 +2,7 @@
 
 mod alu;
 mod buffer;
+mod call;
 mod context;
 mod control;
 mod flow;
@@ -17,12 +18,16 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
-use wavecheck_amdgpu_isa::{Decoded, Extension, Inst, Target};
-use wavecheck_ir::{Block, Builder, Entry, EntryKind, Fault, Function, LiftError, Origin};
+use wavecheck_amdgpu_isa::{Decoded, Extension, Feature, Inst, Target};
+use wavecheck_ir::{Block, Builder, Entry, EntryKind, Fault, Function, LiftError, Origin, Refusal};
 
+pub use buffer::scratch_descriptor;
+pub use call::Shader;
 pub use context::Context;
 
+use crate::callee::{self, Start as How};
 use crate::expr::Ir;
+use crate::object::System;
 use crate::program::Linked;
 use crate::registers::Register;
 use crate::rows::Action;
@@ -47,6 +52,10 @@ pub fn function(program: &Linked, entry: Entry) -> Result<Function, LiftError> {
     })
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("a call to {0}, which no object defines")]
+struct UndefinedCallee(String);
+
 /// Where and how a function starts.
 struct Start {
     kind: EntryKind,
@@ -70,7 +79,11 @@ impl Start {
         }
         // The hardware ignores the low bits, and so a jump that resumes code can set one to differ from a return.
         let address = address & !3;
+        if let Some(name) = image.undefined_at(address) {
+            return Err(LiftError::Unsupported(Refusal::new(UndefinedCallee(name.to_owned()))));
+        }
         let refusal = match (image.code_at(address), image.function_around(address)) {
+            _ if kind == EntryKind::Jump && program.call_returning_to(address).is_some() => None,
             (None, _) => Some(match (image.variable_around(address), image.section_at(address)) {
                 (Some(variable), Some(_)) => format!("the variable {}", variable.name),
                 (None, Some(section)) => format!("data in {}", section.name),
@@ -111,13 +124,26 @@ impl Start {
             makes_calls: false,
             known: Known::default(),
             crosses_lanes: false,
+            shader: program.shader_at(self.address).filter(|_| !matches!(self.kind, EntryKind::Kernel(_))),
+            table_load: symbol
+                .filter(|it| {
+                    program.image.header.system == System::Pal
+                        && !self.target.has(Feature::ArchitectedScratch)
+                        && it.size != 0
+                })
+                .and_then(|it| callee::table_load(&program.image, self.target, it)),
             waits: Tracker::new(ir, self.target, program.waits.as_ref(), self.context.loads_in_flight(), plan),
         };
         let started = match self.kind {
-            EntryKind::Kernel(index) => lifter.prologue(&program.image.kernels[index].descriptor),
+            EntryKind::Kernel(index) => match &program.image.kernels[index].start {
+                How::Hardware => lifter.prologue(&program.image.kernels[index].descriptor),
+                How::Call(call) => lifter.call_described(call, Linked::return_address(index)),
+                How::Refused(reason) => Err(Fault::unsupported(reason.to_string())),
+            },
             _ => Ok(()),
         };
         match started {
+            Ok(()) if ir.builder().is_terminated() => {}
             Ok(()) if !flow.is_branch_target(self.address) => lifter.fill_block(flow),
             Ok(()) => lifter.go_to(self.address),
             Err(fault) => ir.builder().fault(fault),
@@ -125,7 +151,7 @@ impl Start {
         lifter.lift_blocks(flow);
 
         if let Some(symbol) = symbol.filter(|it| self.kind == EntryKind::Call && it.address == self.address) {
-            let saved = program.abi.preserved(&program.image, self.target, symbol, &lifter.written, lifter.makes_calls);
+            let saved = program.abi.preserved(program, self.target, symbol, &lifter.written, lifter.makes_calls);
             saved.into_iter().for_each(|register| ir.builder().preserve(register.reg()));
         }
         (builder.replace(Builder::new("", 1, registers)).finish(), lifter.waits.into_plan())
@@ -152,6 +178,9 @@ struct Lifter<'a> {
     /// Whether the present instruction may read a VGPR in a lane that is not active.
     crosses_lanes: bool,
     waits: Tracker<'a>,
+    shader: Option<Shader>,
+    /// See [`callee::table_load`].
+    table_load: Option<u64>,
 }
 
 impl Lifter<'_> {
@@ -170,6 +199,11 @@ impl Lifter<'_> {
         while !self.ir.builder().is_terminated() {
             self.address = self.next;
             self.ir.builder().begin(Origin(self.address));
+            if self.shader.is_some_and(|shader| shader.end == self.address) {
+                return self.resume(self.address, self.ir.i32(self.context.bits()));
+            } else if let Some(call) = self.program.call_returning_to(self.address) {
+                return self.store_results(call).unwrap_or_else(|fault| self.ir.builder().fault(fault));
+            }
             let fetched = flow.fetch(self.address).as_ref().map_err(Fault::clone);
             if let Err(fault) = fetched.and_then(|(decoded, action)| self.instruction(decoded, action)) {
                 self.ir.builder().fault(fault);

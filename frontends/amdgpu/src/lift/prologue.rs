@@ -1,18 +1,14 @@
 //! The registers with which a kernel starts, as its descriptor asks for them. All others hold garbage.
 
-use wavecheck_amdgpu_isa::{Generation, Place, scalar};
+use wavecheck_amdgpu_isa::{Feature, Place, scalar};
 use wavecheck_ir::{Access, Builtin, Fault, Space};
 
 use super::buffer::scratch_descriptor;
 use super::operands::words;
 use super::{Lifter, Step};
 use crate::expr::V;
-use crate::launch::{MAP, QUEUE};
-use crate::object::Descriptor;
-use crate::registers::FLAT_SCRATCH;
-
-/// Where a wave's scratch memory is within the queue's. It is not zero, so that a kernel must add it, with the carry.
-const WAVE_OFFSET: u32 = 0x4_0000;
+use crate::launch::{MAP, QUEUE, QUEUE_SCRATCH, SCRATCH_OFFSET, WAVE_OFFSET};
+use crate::object::{Descriptor, System};
 
 /// Firmware that preloads arguments skips the code that would otherwise load them.
 pub fn entry(descriptor: &Descriptor) -> u64 {
@@ -32,44 +28,55 @@ impl<'a> Lifter<'a> {
 
         let (groups, wave) = ([0, 1, 2].map(|axis| ir.builtin(Builtin::GroupId(axis))), ir.builtin(Builtin::WaveIndex));
         let mut system = Vec::new();
-        if self.target.generation() == Generation::Gfx12 {
-            self.write_words(
-                Place::Scalar(scalar::TTMP + 7),
-                &[groups[1] | (groups[2] << 16), wave << 25, groups[0]],
-                all,
-            )?;
-        } else {
+        self.set_trap_registers()?;
+        if !self.target.has(Feature::IdsInTrapRegisters) {
             system.extend(groups.into_iter().zip(descriptor.group_ids).filter_map(|(id, wanted)| wanted.then_some(id)));
         }
         if descriptor.group_info {
             system.push((wave.eq(0).to(wave.ty()) << 31) | ir.builtin(Builtin::WavesPerGroup));
         }
-        if self.target.set.has_architected_scratch() {
-            words(ir.i64(MAP.scratch)).iter().zip(0..).for_each(|(word, at)| ir.write(FLAT_SCRATCH.after(at), *word));
-        } else if descriptor.wave_offset {
+        // With no runtime, LLVM leaves FLAT_SCRATCH alone unless its own stack accesses need it.
+        let is_given = matches!(self.program.image.header.system, System::Pal | System::Unknown);
+        if is_given || self.target.has(Feature::ArchitectedScratch) {
+            self.set_flat_scratch()?;
+        }
+        if descriptor.wave_offset && !self.target.has(Feature::ArchitectedScratch) {
             system.push(ir.i32(WAVE_OFFSET));
         }
         self.write_words(Place::Scalar(descriptor.user_sgprs), &system, all)?;
 
         let mut ids: Vec<_> = (0..descriptor.local_ids).map(|axis| ir.builtin(Builtin::LocalId(axis))).collect();
-        if self.target.set.has_packed_ids() {
+        if self.target.has(Feature::PackedIds) {
             ids = ids.into_iter().rev().reduce(|higher, id| (higher << 10) | id).into_iter().collect();
         }
         self.write_words(Place::Vector(0), &ids, all)
     }
 
+    pub(super) fn set_trap_registers(&mut self) -> Step {
+        let ir = self.ir;
+        if !self.target.has(Feature::IdsInTrapRegisters) {
+            return Ok(());
+        }
+        let [x, y, z] = [0, 1, 2].map(|axis| ir.builtin(Builtin::GroupId(axis)));
+        let values = [y | (z << 16), ir.builtin(Builtin::WaveIndex) << 25, x];
+        self.write_words(Place::Scalar(scalar::TTMP + 7), &values, ir.bool(true))
+    }
+
     fn user_values(&self, descriptor: &Descriptor) -> Vec<V<'a>> {
-        let (ir, queue_scratch) = (self.ir, MAP.scratch - u64::from(WAVE_OFFSET));
+        let (ir, private_bytes) = (self.ir, (self.ir.builtin(Builtin::PrivateBytes) + 3) & !3);
         let pair = |value| words(ir.i64(value)).to_vec();
         let dispatch_id = 0;
         let values = [
-            scratch_descriptor(self.target, queue_scratch).map(|word| ir.i32(word)).to_vec(),
+            scratch_descriptor(self.target, QUEUE_SCRATCH).map(|word| ir.i32(word)).to_vec(),
             pair(MAP.launch_record),
             pair(QUEUE),
             pair(MAP.arguments),
             pair(dispatch_id),
-            pair(queue_scratch),
-            vec![(ir.builtin(Builtin::PrivateBytes) + 3) & !3],
+            match self.target.has(Feature::FlatScratchOffset) {
+                true => vec![ir.i32(SCRATCH_OFFSET - WAVE_OFFSET), private_bytes],
+                false => pair(QUEUE_SCRATCH),
+            },
+            vec![private_bytes],
         ];
         let wanted = values.into_iter().zip(0..).filter(|(_, bit)| descriptor.user_values >> bit & 1 != 0);
         let preloaded = (0..descriptor.preload_count).map(|index| {

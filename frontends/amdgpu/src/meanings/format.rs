@@ -1,6 +1,6 @@
 //! The formats in which typed buffer instructions keep their elements.
 
-use wavecheck_amdgpu_isa::Generation;
+use wavecheck_amdgpu_isa::{Feature, InstructionSet};
 use wavecheck_ir::Ty;
 
 use super::float::{from_f64, to_f64};
@@ -42,14 +42,14 @@ const LAYOUTS: [(&[u32], [u8; 2]); 14] = [
 
 impl Format {
     /// `code` is as an instruction has it: on gfx9, the data format in four bits and then the number format.
-    pub fn decode(generation: Generation, code: u64) -> Option<Self> {
-        let column = usize::from(generation >= Generation::Gfx11);
+    pub fn decode(set: InstructionSet, code: u64) -> Option<Self> {
+        let column = usize::from(set.has(Feature::FewerFormats));
         let mut pairs = (LAYOUTS.iter().zip(1..)).flat_map(|(&(widths, numbers), data)| {
             (0..8).filter(move |number| numbers[column] >> number & 1 != 0).map(move |number| (widths, data, number))
         });
-        let (widths, _, number) = match generation {
-            Generation::Gfx9 => pairs.find(|&(_, data, number)| data | number << 4 == code)?,
-            _ => pairs.nth((code as usize).checked_sub(1)?)?,
+        let (widths, _, number) = match set.has(Feature::UnifiedFormats) {
+            false => pairs.find(|&(_, data, number)| data | number << 4 == code)?,
+            true => pairs.nth((code as usize).checked_sub(1)?)?,
         };
         let is_signed = number & 1 != 0;
         let kinds = [

@@ -1,11 +1,13 @@
-//! The 64 bytes that tell the hardware how to start a kernel.
+//! What tells the hardware how to start a kernel: a descriptor of 64 bytes, or Mesa's older `amd_kernel_code_t`.
 
-use wavecheck_amdgpu_isa::Generation;
+use wavecheck_amdgpu_isa::{Feature, InstructionSet};
 
 use super::Image;
+use super::elf::KERNEL_CODE_BYTES;
+use super::error::BadKernel;
 use super::metadata::MAX_ARGUMENT_BYTES;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Descriptor {
     pub address: u64,
     /// The address of the first instruction.
@@ -35,50 +37,74 @@ pub struct Descriptor {
     pub local_ids: u8,
 }
 
+/// Where both forms have the two resource registers and the kernel's properties.
+const RSRC1: usize = 48;
+const RSRC2: usize = 52;
+const PROPERTIES: usize = 56;
+
+fn bits(word: u32, low: u32, width: u32) -> u32 {
+    word >> low & ((1 << width) - 1)
+}
+
 impl Descriptor {
-    pub(super) fn read(image: &Image, address: u64) -> Result<Self, String> {
-        let bytes = image.bytes_at(address).and_then(<[u8]>::first_chunk::<64>);
-        let bytes = bytes.ok_or("its descriptor does not lie within a section")?;
-        let word = |at: usize| u32::from_le_bytes(bytes.as_chunks().0[at / 4]);
-        let bits = |at: usize, low: u32, width: u32| word(at) >> low & ((1 << width) - 1);
-        let bit = |at: usize, low: u32| bits(at, low, 1) != 0;
-        let [rsrc1, rsrc2, properties] = [48, 52, 56];
-        let generation = image.header.processor.set.generation();
-        let descriptor = Self {
-            address,
-            entry: address.wrapping_add(u64::from_le_bytes(bytes.as_chunks().0[2])),
-            shared_bytes: word(0),
-            private_bytes: word(4),
-            argument_bytes: word(8),
-            wave64: generation == Generation::Gfx9 || !bit(properties, 10),
-            dynamic_stack: bit(properties, 11),
-            float_mode: bits(rsrc1, 12, 8),
-            // gfx12 gave these two bits other meanings, and behaves as if the first were set and the second clear.
-            dx10_clamp: bit(rsrc1, 21) || generation == Generation::Gfx12,
-            ieee: bit(rsrc1, 23) && generation != Generation::Gfx12,
-            f16_saturates: bit(rsrc1, 26),
-            traps_exceptions: bits(rsrc2, 24, 7) != 0 || bits(rsrc2, 13, 2) != 0,
-            user_values: bits(properties, 0, 7),
-            user_sgprs: bits(rsrc2, 1, 5) as u8,
+    pub(super) fn read(image: &Image, address: u64) -> Result<Self, BadKernel> {
+        let (descriptor, words) = Self::read_shared::<64>(image, address)?;
+        let properties = words[PROPERTIES / 4];
+        if words[2] > MAX_ARGUMENT_BYTES {
+            return Err(BadKernel::HugeArguments { bytes: words[2], limit: MAX_ARGUMENT_BYTES });
+        }
+        Ok(Self {
+            shared_bytes: words[0],
+            private_bytes: words[1],
+            argument_bytes: words[2],
+            dynamic_stack: bits(properties, 11, 1) != 0,
             preload_count: bits(properties, 16, 7),
             preload_start: bits(properties, 23, 9),
+            ..descriptor
+        })
+    }
+
+    /// Reads the `amd_kernel_code_t` that comes before the code at `entry`.
+    pub fn read_header(image: &Image, entry: u64) -> Result<Self, BadKernel> {
+        let (descriptor, words) = Self::read_shared::<68>(image, entry.wrapping_sub(KERNEL_CODE_BYTES))?;
+        let dynamic_stack = bits(words[PROPERTIES / 4], 20, 1) != 0;
+        Ok(Self { private_bytes: words[15], shared_bytes: words[16], dynamic_stack, ..descriptor })
+    }
+
+    /// What the two forms share, and the words of their first `BYTES` bytes.
+    fn read_shared<const BYTES: usize>(image: &Image, address: u64) -> Result<(Self, Vec<u32>), BadKernel> {
+        let bytes = image.bytes_at(address).and_then(<[u8]>::first_chunk::<BYTES>).ok_or(BadKernel::StrayDescriptor)?;
+        let words: Vec<_> = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        let entry = address.wrapping_add(u64::from_le_bytes(bytes.as_chunks().0[2]));
+        if image.code_at(entry).is_none() || !entry.is_multiple_of(4) {
+            return Err(BadKernel::Entry(image.shown_address(entry)));
+        }
+        let (set, properties) = (image.header.processor.set, words[PROPERTIES / 4]);
+        let descriptor = Self {
+            address,
+            entry,
+            wave64: !set.has(Feature::Wave32) || bits(properties, 10, 1) == 0,
+            user_values: bits(properties, 0, 7),
+            ..Self::from_registers(set, words[RSRC1 / 4], words[RSRC2 / 4])
+        };
+        Ok((descriptor, words))
+    }
+
+    /// The part that is in COMPUTE_PGM_RSRC1 and COMPUTE_PGM_RSRC2.
+    pub fn from_registers(set: InstructionSet, rsrc1: u32, rsrc2: u32) -> Self {
+        let bit = |word, low| bits(word, low, 1) != 0;
+        Self {
+            float_mode: bits(rsrc1, 12, 8),
+            dx10_clamp: bit(rsrc1, 21) || !set.has(Feature::IeeeMode),
+            ieee: bit(rsrc1, 23) && set.has(Feature::IeeeMode),
+            f16_saturates: bit(rsrc1, 26),
+            traps_exceptions: bits(rsrc2, 24, 7) != 0 || bits(rsrc2, 13, 2) != 0,
+            user_sgprs: bits(rsrc2, 1, 5) as u8,
             group_ids: [7, 8, 9].map(|low| bit(rsrc2, low)),
             group_info: bit(rsrc2, 10),
             wave_offset: bit(rsrc2, 0),
             local_ids: (bits(rsrc2, 11, 2) as u8 + 1).min(3),
-        };
-        if image.code_at(descriptor.entry).is_none() || !descriptor.entry.is_multiple_of(4) {
-            return Err(format!(
-                "its descriptor gives {:#x} as the entry, which is not code",
-                image.shown_address(descriptor.entry)
-            ));
+            ..Self::default()
         }
-        if descriptor.argument_bytes > MAX_ARGUMENT_BYTES {
-            return Err(format!(
-                "its descriptor has {} bytes of arguments, and the limit is {MAX_ARGUMENT_BYTES}",
-                word(8)
-            ));
-        }
-        Ok(descriptor)
     }
 }

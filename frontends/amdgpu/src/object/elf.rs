@@ -1,12 +1,15 @@
 //! Reads one ELF file, and gives its sections their addresses.
 
 use object::elf::{self, FileHeader64};
-use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym, SymbolTable};
+use object::read::elf::{FileHeader, Rel, Rela, SectionHeader, SectionTable, Sym, SymbolTable};
 use object::{LittleEndian, SectionIndex, SymbolIndex};
 use wavecheck_amdgpu_isa::Processor;
 use wavecheck_ir::{Input, LoadError};
 
-use super::{Binding, DebugInfo, File, Header, Section, Symbol};
+use super::config::{self, Config};
+use super::error::{File, Lacking, Malformed};
+use super::relocate;
+use super::{Binding, DebugInfo, Header, Section, Symbol, System};
 use crate::launch::MAP;
 
 type Elf = FileHeader64<LittleEndian>;
@@ -17,7 +20,12 @@ const MAX_IMAGE_BYTES: u64 = 1 << 30;
 /// The room left between sections that we place, so that an overrun reaches nothing.
 const GAP: u64 = 1 << 12;
 const EM_AMDGPU: u16 = 224;
-const ELFOSABI_AMDGPU_HSA: u8 = 64;
+/// The type of a symbol whose code follows an `amd_kernel_code_t`.
+const STT_AMDGPU_HSA_KERNEL: u8 = 10;
+pub const KERNEL_CODE_BYTES: u64 = 256;
+/// The processors before gfx801 have numbers below this one, or one of the later two.
+const FIRST_MACHINE: u8 = 0x28;
+const LATE_OLD_MACHINES: [u8; 2] = [0x3a, 0x3b];
 const NT_AMDGPU_METADATA: u32 = 32;
 const SHN_AMDGPU_LDS: u16 = 0xff00;
 
@@ -33,6 +41,15 @@ pub struct Object<'a> {
     pub relocations: Vec<Relocation<'a>>,
     pub metadata: Vec<&'a [u8]>,
     pub debug_info: DebugInfo,
+    pub configs: Vec<Config>,
+    /// The variables in LDS that the compiler has left to a linker.
+    pub lds: Vec<LdsVariable<'a>>,
+}
+
+pub struct LdsVariable<'a> {
+    pub name: &'a str,
+    pub size: u64,
+    pub align: u64,
 }
 
 pub struct Relocation<'a> {
@@ -68,7 +85,7 @@ pub fn read<'a>(input: &Input<'a>, free: &mut u64) -> Result<Object<'a>, LoadErr
     let is_linked = match elf.e_type(LE) {
         elf::ET_REL => false,
         elf::ET_DYN => true,
-        other => return Err(file.malformed(format!("ELF type {other} is neither relocatable nor a shared object"))),
+        other => return Err(file.malformed(Malformed::FileType(other.0))),
     };
     let base = free.next_multiple_of(1 << 16);
     *free = base;
@@ -81,39 +98,49 @@ pub fn read<'a>(input: &Input<'a>, free: &mut u64) -> Result<Object<'a>, LoadErr
         relocations: Vec::new(),
         metadata: Vec::new(),
         debug_info: DebugInfo::new(if is_linked { base } else { 0 }),
+        configs: Vec::new(),
+        lds: Vec::new(),
     };
     let mut reader = Reader { object, data, table, is_linked, addresses: Vec::new(), commons: Vec::new(), free };
     reader.read_all().map_err(|problem| match problem {
-        Problem::Format(cause) => file.malformed(cause),
-        Problem::Other(error) => error,
+        Problem::Malformed(cause) => file.malformed(cause),
+        Problem::Lacking(cause) => file.unsupported(cause),
     })?;
     Ok(reader.object)
 }
 
 fn read_header(file: File, elf: &Elf) -> Result<Header, LoadError> {
     let (ident, flags) = (elf.e_ident(), elf.e_flags(LE).0);
-    if ident.os_abi.0 != ELFOSABI_AMDGPU_HSA {
-        return Err(file.unsupported(format!("its OS ABI is {}; only amdhsa code objects run", ident.os_abi)));
-    }
-    let version = ident.abi_version.saturating_add(2);
+    let system = match ident.os_abi.0 {
+        0 => System::Unknown,
+        64 => System::Hsa,
+        65 => System::Pal,
+        66 => System::Mesa,
+        other => return Err(file.unsupported(Lacking::System(other))),
+    };
+    // The other systems do not record a version, and LLVM gives them the hidden arguments of version 5.
+    let version = if system == System::Hsa { ident.abi_version.saturating_add(2) } else { 5 };
     if !(4..=6).contains(&version) {
-        return Err(file.unsupported(format!("code object version {version}; versions 4 to 6 run")));
+        return Err(file.unsupported(Lacking::Version(version)));
     }
-    let processor = Processor::from_machine(flags as u8).ok_or_else(|| {
-        file.unsupported(format!("the processor with EF_AMDGPU_MACH {:#x}; gfx900 to gfx1201 run", flags as u8))
+    let machine = flags as u8;
+    let processor = Processor::from_machine(machine).ok_or_else(|| {
+        let is_old = machine < FIRST_MACHINE || LATE_OLD_MACHINES.contains(&machine);
+        file.unsupported(if is_old { Lacking::OldProcessor(machine) } else { Lacking::NewProcessor(machine) })
     })?;
-    // Two bits say "unsupported", "any", "off" or "on".
-    Ok(Header { processor, version, sram_ecc: flags & 0x400 != 0 })
+    // For HSA two bits say "unsupported", "any", "off" or "on". Elsewhere one says "any" or "on".
+    let sram_ecc = flags & if system == System::Hsa { 0x400 } else { 0x200 } != 0;
+    Ok(Header { processor, system, version, sram_ecc })
 }
 
 enum Problem {
-    Format(object::Error),
-    Other(LoadError),
+    Malformed(Malformed),
+    Lacking(Lacking),
 }
 
-impl From<object::Error> for Problem {
-    fn from(error: object::Error) -> Self {
-        Problem::Format(error)
+impl<Cause: Into<Malformed>> From<Cause> for Problem {
+    fn from(cause: Cause) -> Self {
+        Problem::Malformed(cause.into())
     }
 }
 
@@ -138,26 +165,23 @@ impl<'a> Reader<'a, '_> {
         for kind in [elf::SHT_DYNSYM, elf::SHT_SYMTAB] {
             self.read_symbols(&self.table.symbols(LE, self.data, kind)?)?;
         }
+        config::assign(&self.object.configs, &mut self.object.symbols);
         for section in self.table.iter() {
             self.read_relocations(section)?;
         }
         if !self.is_linked {
-            let slots = self.object.relocations.iter().filter(|it| super::relocate::uses_got(it.kind)).count();
+            let slots = self.object.relocations.iter().filter(|it| relocate::uses_got(it.kind)).count();
             self.place(".got", None, 8, 8 * slots as u64)?.bytes = vec![0; 8 * slots];
         }
         self.object.sections.sort_by_key(|section| section.address);
         match self.object.sections.windows(2).find(|pair| pair[0].address + pair[0].size > pair[1].address) {
-            Some(pair) => Err(self.malformed(format!("sections {} and {} overlap", pair[0].name, pair[1].name))),
+            Some(pair) => Err(Malformed::Overlap(pair[0].name.clone(), pair[1].name.clone()).into()),
             None => Ok(()),
         }
     }
 
-    fn malformed(&self, cause: String) -> Problem {
-        Problem::Other(self.object.file.malformed(cause))
-    }
-
     fn text(&self, name: &'a [u8]) -> Result<&'a str, Problem> {
-        str::from_utf8(name).map_err(|_| self.malformed(format!("the name {} is not UTF-8", name.escape_ascii())))
+        str::from_utf8(name).map_err(|_| Malformed::Name(name.to_vec()).into())
     }
 
     fn read_section(&mut self, section: &'a elf::SectionHeader64<LittleEndian>) -> Result<u64, Problem> {
@@ -169,6 +193,9 @@ impl<'a> Reader<'a, '_> {
                     self.object.metadata.push(note.desc());
                 }
             }
+        }
+        if name == ".AMDGPU.config" {
+            self.object.configs.extend(config::parse(bytes));
         }
         if !flags.contains(elf::SHF_ALLOC) {
             if !flags.contains(elf::SHF_COMPRESSED) {
@@ -194,7 +221,7 @@ impl<'a> Reader<'a, '_> {
         };
         let end = address.and_then(|address| address.checked_add(size));
         let (Some(address), Some(end)) = (address, end.filter(|end| end - MAP.image.start <= MAX_IMAGE_BYTES)) else {
-            return Err(self.malformed(format!("section {name} ends past the limit of {MAX_IMAGE_BYTES} bytes")));
+            return Err(Malformed::HugeSection { name: name.to_owned(), limit: MAX_IMAGE_BYTES }.into());
         };
         *self.free = end.max(*self.free);
         let (name, shown_address) = (name.to_owned(), fixed.unwrap_or(0));
@@ -211,18 +238,33 @@ impl<'a> Reader<'a, '_> {
                 let address = section.address;
                 self.commons.push((index, address));
             }
-            let Referent { name, address: Some(address), .. } = self.referent(symbols, index)? else { continue };
+            let Referent { name, address, .. } = self.referent(symbols, index)?;
+            if symbol.st_shndx(LE).0 == SHN_AMDGPU_LDS {
+                self.object.lds.push(LdsVariable { name, size: symbol.st_size(LE), align: symbol.st_value(LE) });
+            }
+            let Some(address) = address else { continue };
             let binding = match symbol.st_bind() {
                 elf::STB_LOCAL if symbol.st_visibility() == elf::STV_DEFAULT => Binding::Internal,
                 elf::STB_LOCAL => Binding::Hidden,
                 _ if symbol.is_weak() || symbol.is_common(LE) => Binding::Weak,
                 _ => Binding::Global,
             };
-            let is_function = symbol.st_type() == elf::STT_FUNC;
+            let has_header = symbol.st_type().0 == STT_AMDGPU_HSA_KERNEL;
+            let is_function = symbol.st_type() == elf::STT_FUNC || has_header;
             let is_label = symbol.st_type() == elf::STT_NOTYPE && binding == Binding::Global;
             if is_function || symbol.st_type() == elf::STT_OBJECT || is_label && !symbol.is_absolute(LE) {
-                let (name, size) = (name.to_owned(), symbol.st_size(LE));
-                self.object.symbols.push(Symbol { name, address, size, is_function, binding });
+                let skipped = if has_header { KERNEL_CODE_BYTES } else { 0 };
+                let (address, size) = (address.wrapping_add(skipped), symbol.st_size(LE).saturating_sub(skipped));
+                let name = name.to_owned();
+                self.object.symbols.push(Symbol {
+                    name,
+                    address,
+                    size,
+                    is_function,
+                    binding,
+                    has_header,
+                    config: None,
+                });
             }
         }
         Ok(())
@@ -235,9 +277,7 @@ impl<'a> Reader<'a, '_> {
         let symbol = symbols.symbol(index)?;
         let (name, value) = (self.text(symbols.symbol_name(LE, symbol)?)?, symbol.st_value(LE));
         if symbol.st_shndx(LE).0 == SHN_AMDGPU_LDS {
-            return Err(Problem::Other(
-                self.object.file.unsupported(format!("{name} is LDS that a linker must place")),
-            ));
+            return Ok(Referent { name, address: None, is_weak: false });
         }
         let address = match symbols.symbol_section(LE, symbol, index)? {
             Some(_) if self.is_linked => Some(self.object.base.wrapping_add(value)),
@@ -249,17 +289,25 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn address_of(&self, section: SectionIndex) -> Result<u64, Problem> {
-        self.addresses.get(section.0).copied().ok_or_else(|| self.malformed(format!("there is no section {section}")))
+        self.addresses.get(section.0).copied().ok_or_else(|| Malformed::NoSection(section.0).into())
     }
 
     fn read_relocations(&mut self, section: &'a elf::SectionHeader64<LittleEndian>) -> Result<(), Problem> {
-        if matches!(section.sh_type(LE), elf::SHT_REL | elf::SHT_RELR | elf::SHT_CREL) {
+        if matches!(section.sh_type(LE), elf::SHT_RELR | elf::SHT_CREL) {
             let name = self.text(self.table.section_name(LE, section)?)?;
-            return Err(Problem::Other(
-                self.object.file.unsupported(format!("{name} holds relocations that are not RELA")),
-            ));
+            return Err(Problem::Lacking(Lacking::RelocationFormat(name.to_owned())));
         }
-        let Some((entries, link)) = section.rela(LE, self.data)? else { return Ok(()) };
+        // Each entry's place, symbol and kind, and its addend unless that is in the place itself.
+        let (entries, link): (Vec<_>, _) = if let Some((entries, link)) = section.rela(LE, self.data)? {
+            let entry = |it: &elf::Rela64<_>| {
+                (it.r_offset(LE), it.r_sym(LE, false), it.r_type(LE, false).0, Some(it.r_addend(LE)))
+            };
+            (entries.iter().map(entry).collect(), link)
+        } else if let Some((entries, link)) = section.rel(LE, self.data)? {
+            (entries.iter().map(|it| (it.r_offset(LE), it.r_sym(LE), it.r_type(LE).0, None)).collect(), link)
+        } else {
+            return Ok(());
+        };
         // A linked file may keep the relocations that the linker has applied. Those are not loaded.
         if self.is_linked && !section.sh_flags(LE).contains(elf::SHF_ALLOC) {
             return Ok(());
@@ -267,18 +315,34 @@ impl<'a> Reader<'a, '_> {
         let symbols = self.table.symbol_table_by_index(LE, self.data, link)?;
         let target = section.info_link(LE);
         let start = if self.is_linked { self.object.base } else { self.address_of(target)? };
-        for entry in entries {
+        for (offset, symbol, kind, addend) in entries {
             let site = match start {
-                0 => Site::Debug(
-                    self.text(self.table.section_name(LE, self.table.section(target)?)?)?,
-                    entry.r_offset(LE),
-                ),
-                _ => Site::Address(start.wrapping_add(entry.r_offset(LE))),
+                0 => Site::Debug(self.text(self.table.section_name(LE, self.table.section(target)?)?)?, offset),
+                _ => Site::Address(start.wrapping_add(offset)),
             };
-            let referent = self.referent(&symbols, SymbolIndex(entry.r_sym(LE, false) as usize))?;
-            let (kind, addend) = (entry.r_type(LE, false).0, entry.r_addend(LE));
+            let addend = match addend {
+                Some(addend) => addend,
+                None => {
+                    let place = self.bytes_at(target, offset)?;
+                    relocate::addend_in_place(kind, place).ok_or(Malformed::StrayRelocation(offset))?
+                }
+            };
+            let referent = self.referent(&symbols, SymbolIndex(symbol as usize))?;
             self.object.relocations.push(Relocation { kind, site, referent, addend });
         }
         Ok(())
+    }
+
+    /// The file's bytes from where a relocation of `target` points.
+    fn bytes_at(&self, target: SectionIndex, offset: u64) -> Result<&'a [u8], Problem> {
+        let section = match self.is_linked {
+            true => self.table.iter().find(|it| {
+                it.sh_flags(LE).contains(elf::SHF_ALLOC) && offset.wrapping_sub(it.sh_addr(LE)) < it.sh_size(LE)
+            }),
+            false => Some(self.table.section(target)?),
+        };
+        let section = section.ok_or(Malformed::StrayRelocation(offset))?;
+        let start = offset.wrapping_sub(section.sh_addr(LE)) as usize;
+        Ok(section.data(LE, self.data)?.get(start..).unwrap_or_default())
     }
 }

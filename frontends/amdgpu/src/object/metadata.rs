@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use super::error::BadKernel;
+
 /// The most bytes of arguments that a kernel may have.
 pub const MAX_ARGUMENT_BYTES: u32 = 1 << 20;
 /// The note's own maps and lists nest five deep.
@@ -13,7 +15,7 @@ struct Note {
     kernels: Vec<KernelMetadata>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct KernelMetadata {
     /// The descriptor's symbol.
     #[serde(rename = ".symbol")]
@@ -40,7 +42,7 @@ pub struct KernelMetadata {
     pub vgpr_spills: Option<u32>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Argument {
     #[serde(rename = ".name")]
     pub name: Option<String>,
@@ -63,21 +65,29 @@ pub fn parse(note: &[u8]) -> Result<Vec<KernelMetadata>, rmp_serde::decode::Erro
 }
 
 impl KernelMetadata {
-    pub fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), BadKernel> {
         let total = self.argument_bytes;
         if total > MAX_ARGUMENT_BYTES {
-            return Err(format!("its arguments take {total} bytes, and the limit is {MAX_ARGUMENT_BYTES}"));
+            return Err(BadKernel::HugeArguments { bytes: total, limit: MAX_ARGUMENT_BYTES });
         }
-        for (index, Argument { offset, bytes, pointee_align, .. }) in self.arguments.iter().enumerate() {
-            if offset.saturating_add(*bytes) > total {
-                return Err(format!(
-                    "argument {index} has {bytes} bytes at {offset}, past the {total} of all arguments"
-                ));
+        for (index, &Argument { offset, bytes, pointee_align, .. }) in self.arguments.iter().enumerate() {
+            if offset.saturating_add(bytes) > total {
+                return Err(BadKernel::StrayArgument { index, bytes, offset, total });
             }
             if let Some(align) = pointee_align.filter(|align| !align.is_power_of_two()) {
-                return Err(format!("argument {index} has the alignment {align}, which is not a power of two"));
+                return Err(BadKernel::Alignment { index, align });
             }
         }
         Ok(())
+    }
+}
+
+impl Argument {
+    pub fn new(kind: impl Into<String>, offset: u32, bytes: u32) -> Self {
+        Self { kind: kind.into(), offset, bytes, ..Self::default() }
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        self.kind.starts_with("hidden_")
     }
 }

@@ -1,22 +1,29 @@
 //! Loads AMDGPU ELF files into one image.
 
+mod config;
 mod descriptor;
 mod elf;
+mod error;
 mod lines;
 mod metadata;
 mod relocate;
 
 use std::collections::BTreeMap;
 
-use wavecheck_amdgpu_isa::Processor;
+use wavecheck_amdgpu_isa::{Decoded, Processor, Target, decode};
 use wavecheck_ir::{Input, LoadError, Refusal};
 
 pub use descriptor::Descriptor;
 pub use elf::is_code_object;
+pub use error::BadKernel;
 pub use lines::DebugInfo;
-pub use metadata::{Argument, KernelMetadata};
+pub use metadata::{Argument, KernelMetadata, MAX_ARGUMENT_BYTES};
+pub use relocate::Undefined;
 
+use crate::callee::Start;
 use crate::launch::MAP;
+use config::Config;
+use error::{Lacking, Malformed};
 
 /// The linked contents of one or more code objects.
 pub struct Image {
@@ -25,21 +32,37 @@ pub struct Image {
     pub sections: Vec<Section>,
     /// The functions and kernels, by address.
     pub functions: BTreeMap<u64, Symbol>,
+    /// The same by name, with aliases and with functions that have no code.
+    pub named_functions: BTreeMap<String, Symbol>,
     /// The variables, by address.
     pub variables: BTreeMap<u64, Symbol>,
     /// The places in data that hold a function's address, with that address.
     pub function_pointers: BTreeMap<u64, u64>,
     pub kernels: Vec<KernelCode>,
     pub debug_info: Vec<DebugInfo>,
+    /// The symbols that nothing defines.
+    undefined: Vec<String>,
+    /// Where the LDS variables that the compiler left to a linker end.
+    pub lds_end: u32,
 }
 
 /// What the ELF header says.
 #[derive(Clone, Copy)]
 pub struct Header {
     pub processor: Processor,
+    pub system: System,
     pub version: u8,
     /// Whether the code may run with SRAM ECC on.
     pub sram_ecc: bool,
+}
+
+/// The operating system in the triple, which decides how a kernel starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum System {
+    Hsa,
+    Pal,
+    Mesa,
+    Unknown,
 }
 
 pub struct Section {
@@ -61,6 +84,9 @@ pub struct Symbol {
     pub size: u64,
     pub is_function: bool,
     pub binding: Binding,
+    /// Whether an `amd_kernel_code_t` comes before its code.
+    pub has_header: bool,
+    pub config: Option<Config>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,6 +103,7 @@ pub struct KernelCode {
     pub name: String,
     pub descriptor: Descriptor,
     pub metadata: Option<KernelMetadata>,
+    pub start: Start,
 }
 
 impl Image {
@@ -95,12 +122,30 @@ impl Image {
         self.section_at(address).filter(|section| section.is_code).and(self.bytes_at(address))
     }
 
+    /// A function's instructions with their addresses, as far as they can be decoded.
+    pub fn instructions(&self, target: Target, function: &Symbol) -> impl Iterator<Item = (u64, Decoded)> {
+        let code = self.code_at(function.address).and_then(|code| code.get(..function.size as usize));
+        let (code, start, mut at) = (code.unwrap_or_default(), function.address, 0);
+        std::iter::from_fn(move || {
+            let decoded = decode(target, &code[at..]).ok()?;
+            let address = start + at as u64;
+            at += usize::from(decoded.bytes);
+            Some((address, decoded))
+        })
+    }
+
     pub fn function_around(&self, address: u64) -> Option<&Symbol> {
         around(&self.functions, address)
     }
 
     pub fn variable_around(&self, address: u64) -> Option<&Symbol> {
         around(&self.variables, address)
+    }
+
+    /// The undefined symbol that stands at `address`.
+    pub fn undefined_at(&self, address: u64) -> Option<&str> {
+        let index = address.checked_sub(relocate::UNDEFINED)? / relocate::UNDEFINED_ROOM;
+        self.undefined.get(index as usize).map(String::as_str)
     }
 
     pub fn shown_address(&self, address: u64) -> u64 {
@@ -115,19 +160,27 @@ fn around(symbols: &BTreeMap<u64, Symbol>, address: u64) -> Option<&Symbol> {
 }
 
 /// Places `inputs` in guest memory, and resolves their relocations.
-pub fn link(inputs: &[Input]) -> Result<Image, LoadError> {
+pub fn link(inputs: &[Input], undefined: Undefined) -> Result<Image, LoadError> {
     let mut free = MAP.image.start;
     let mut objects = inputs.iter().map(|input| elf::read(input, &mut free)).collect::<Result<Vec<_>, _>>()?;
-    let Some(first) = objects.first() else {
-        return Err(LoadError::Malformed(Refusal::new("there is no code object")));
-    };
+    let Some(first) = objects.first() else { return Err(LoadError::Malformed(Refusal::new(Malformed::NoInput))) };
     let header = first.header;
     if let Some(other) = objects.iter().find(|object| object.header.processor != header.processor) {
-        let (ours, theirs) = (other.header.processor.name, header.processor.name);
-        return Err(other.file.malformed(format!("it is for {ours}, but {} is for {theirs}", first.file.0)));
+        let (processor, other_file) = (other.header.processor.name, first.file.0.to_owned());
+        return Err(other.file.malformed(Malformed::OtherProcessor {
+            processor,
+            other_file,
+            other: header.processor.name,
+        }));
     }
-    let pointers = relocate::apply(&mut objects)?;
-    let (functions, variables) = (objects.iter().flat_map(|object| &object.symbols))
+    let relocate::Resolved { pointers, undefined, lds_end } = relocate::apply(&mut objects, undefined)?;
+    // Of two symbols at one address the larger is kept, and of two with one name the first that is not weak.
+    let mut symbols: Vec<_> = objects.iter().flat_map(|object| &object.symbols).collect();
+    let mut named: Vec<_> = symbols.iter().copied().rev().filter(|symbol| symbol.is_function).collect();
+    named.sort_by_key(|symbol| symbol.binding != Binding::Weak);
+    let named_functions = named.into_iter().map(|symbol| (symbol.name.clone(), symbol.clone())).collect();
+    symbols.sort_by_key(|symbol| symbol.size);
+    let (functions, variables) = (symbols.into_iter())
         .map(|symbol| (symbol.address, symbol.clone()))
         .partition::<BTreeMap<_, _>, _>(|(_, symbol)| symbol.is_function);
     let mut image = Image {
@@ -135,9 +188,12 @@ pub fn link(inputs: &[Input]) -> Result<Image, LoadError> {
         sections: objects.iter_mut().flat_map(|object| std::mem::take(&mut object.sections)).collect(),
         function_pointers: pointers.into_iter().filter(|(_, target)| functions.contains_key(target)).collect(),
         functions,
+        named_functions,
         variables,
         kernels: Vec::new(),
         debug_info: Vec::new(),
+        undefined,
+        lds_end,
     };
     for object in objects {
         image.kernels.extend(kernels(&image, &object)?);
@@ -153,36 +209,22 @@ fn kernels(image: &Image, object: &elf::Object) -> Result<Vec<KernelCode>, LoadE
         object.symbols.iter().filter_map(|symbol| Some((symbol.address, symbol.name.strip_suffix(".kd")?))).collect();
     let mut described = BTreeMap::new();
     for note in &object.metadata {
-        let kernels = metadata::parse(note).map_err(|cause| file.malformed(format!("its metadata note: {cause}")))?;
+        let kernels = metadata::parse(note).map_err(|cause| file.malformed(Malformed::Metadata(cause)))?;
         described.extend(kernels.into_iter().map(|kernel| (kernel.symbol.clone(), kernel)));
     }
     let mut kernels = Vec::new();
     for (address, name) in descriptors {
-        let complain = |cause: String| file.malformed(format!("kernel {name}: {cause}"));
+        let complain = |cause| file.malformed(Malformed::Kernel(name.to_owned(), cause));
         let descriptor = Descriptor::read(image, address).map_err(complain)?;
         let metadata = described.remove(&format!("{name}.kd"));
         metadata.iter().try_for_each(KernelMetadata::validate).map_err(complain)?;
         if metadata.as_ref().is_some_and(|metadata| metadata.kind == "init") {
-            return Err(file.unsupported(format!("it has global constructors, in kernel {name}")));
+            return Err(file.unsupported(Lacking::Constructors(name.to_owned())));
         }
-        kernels.push(KernelCode { name: name.to_owned(), descriptor, metadata });
+        kernels.push(KernelCode { name: name.to_owned(), descriptor, metadata, start: Start::Hardware });
     }
     match described.into_keys().next() {
-        Some(symbol) => Err(file.malformed(format!("its metadata describes {symbol}, but it has no such symbol"))),
+        Some(symbol) => Err(file.malformed(Malformed::NoDescriptor(symbol))),
         None => Ok(kernels),
-    }
-}
-
-/// The name of an input, which starts every message about it.
-#[derive(Clone, Copy)]
-struct File<'a>(&'a str);
-
-impl File<'_> {
-    fn malformed(self, cause: impl std::fmt::Display) -> LoadError {
-        LoadError::Malformed(Refusal::new(cause.to_string()).within(self.0))
-    }
-
-    fn unsupported(self, cause: impl std::fmt::Display) -> LoadError {
-        LoadError::Unsupported(Refusal::new(cause.to_string()).within(self.0))
     }
 }

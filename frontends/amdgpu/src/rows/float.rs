@@ -55,7 +55,7 @@ fn of_width(form: &str, ty: Type) -> Option<Alu> {
         "v_pk_max" | "v_pk_max_num" => extreme(Op::FMax).with(Packed),
         "v_min3" | "v_min3_num" => same(ty, 3, float::extreme_of_three).op(Op::FMin),
         "v_max3" | "v_max3_num" => same(ty, 3, float::extreme_of_three).op(Op::FMax),
-        "v_med3" | "v_med3_num" => same(ty, 3, float::median),
+        "v_med3" | "v_med3_num" => same(ty, 3, float::median).op(Op::FMin),
         "v_minmax" | "v_minmax_num" => same(ty, 3, float::then_opposite).op(Op::FMin),
         "v_maxmin" | "v_maxmin_num" => same(ty, 3, float::then_opposite).op(Op::FMax),
         "v_minimum" | "s_minimum" => binary(ty, Op::FMinimum),

@@ -8,6 +8,8 @@ mod float;
 mod int;
 mod memory;
 
+use wavecheck_amdgpu_isa::InstructionSet;
+
 pub use alu::{Alu, Quirk, Type};
 pub use control::{Condition, Control, Move, Wait};
 pub use convert::{Element, Scaled};
@@ -22,7 +24,8 @@ pub enum Action {
     Control(Control),
 }
 
-pub fn find(mnemonic: &str) -> Option<Action> {
+pub fn find(set: InstructionSet, mnemonic: &str) -> Option<Action> {
+    let mnemonic = set.usual_name(mnemonic);
     (int::row(mnemonic).or_else(|| float::row(mnemonic)).map(Action::Alu))
         .or_else(|| control::row(mnemonic))
         .or_else(|| memory::row(mnemonic).map(Action::Memory))

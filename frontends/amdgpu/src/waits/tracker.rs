@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use wavecheck_amdgpu_isa::{Generation, Target, scalar};
+use wavecheck_amdgpu_isa::{Feature, Target, scalar};
 use wavecheck_ir::{Access, Block, Fault, FaultKind, Reg, Shape, Ty};
 
 use super::analysis::{DEPTH, Event, InFlight, Plan};
@@ -140,8 +140,7 @@ impl<'a> Tracker<'a> {
                 active = index.eq(u64::from(at)).select(active, 0);
             }
             let lanes = (self.get(self.followed[&index].lanes) & active).to_mask();
-            let message =
-                format!("{} is {verb} while a load to it is in flight", register.name(self.target.generation()));
+            let message = format!("{} is {verb} while a load to it is in flight", register.name(self.target.set));
             let load = self.ir.i64(self.loads[index].address);
             self.ir.builder().report_with(Fault::new(FaultKind::MissingWait, message), load.value, lanes.value);
         }
@@ -157,8 +156,7 @@ impl<'a> Tracker<'a> {
     pub fn end_issue(&mut self, address: u64, counters: &[(Counter, V<'a>)]) {
         let (_, registers) = self.issuing.take().unwrap_or_default();
         self.issued = address;
-        // On gfx9 a flat instruction leaves at once the queue that none of its lanes needs.
-        let may_overtake = counters.len() > 1 && self.target.generation() == Generation::Gfx9;
+        let may_overtake = counters.len() > 1 && self.target.has(Feature::FlatOvertakes);
         for &(counter, lanes) in counters {
             let ages = self.followed_under(counter).map(|it| it.age).chain(self.tickets(counter));
             for age in ages.filter(|_| counter != Counter::Scalar) {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use wavecheck_amdgpu_isa::table::{Class, Shape, Trait};
-use wavecheck_amdgpu_isa::{Encoding, Field, Generation, InstructionSet, Target};
+use wavecheck_amdgpu_isa::{Encoding, Feature, Field, Target};
 
 use super::Opcode;
 use super::case::Case;
@@ -120,7 +120,7 @@ fn instruction(opcode: &Opcode, returns: bool, before: &State) -> Result<String>
             (Field::Base, Encoding::Smem) => "s[12:13]".into(),
             (Field::Base, _) => "off".into(),
             (Field::ScalarOffset, Encoding::Smem) if row.mnemonic.starts_with("s_buffer") => "s14".into(),
-            (Field::ScalarOffset, Encoding::Buffer) if target.generation() == Generation::Gfx12 => "null".into(),
+            (Field::ScalarOffset, Encoding::Buffer) if target.has(Feature::SignedOffsets) => "null".into(),
             (Field::ScalarOffset, _) => "0".into(),
             _ => {
                 let (name, vector, scalar, _) = sources.next().expect("no opcode has five sources");
@@ -142,10 +142,10 @@ fn instruction(opcode: &Opcode, returns: bool, before: &State) -> Result<String>
         text = with_float_format(opcode, &text);
     }
     text += if row.allowed(Field::Offen) != 0 { " offen" } else { "" };
-    text += match target.set {
-        _ if !returns => "",
-        InstructionSet::Gfx1200 => " th:TH_ATOMIC_RETURN",
-        InstructionSet::Gfx942 | InstructionSet::Gfx950 if *encoding != Encoding::Smem => " sc0",
+    text += match returns {
+        false => "",
+        _ if row.allowed(Field::Hint) != 0 => " th:TH_ATOMIC_RETURN",
+        _ if target.has(Feature::ScopeBits) && *encoding != Encoding::Smem => " sc0",
         _ => " glc",
     };
     Ok(match encoding {
@@ -158,12 +158,12 @@ fn instruction(opcode: &Opcode, returns: bool, before: &State) -> Result<String>
 /// Gives the buffer as many single-precision components as the instruction moves.
 fn with_float_format(Opcode { target, row, .. }: &Opcode, text: &str) -> String {
     let components = row.mnemonic.rsplit('_').next().map_or(1, str::len);
-    let code = match target.generation() {
-        Generation::Gfx9 => [0x74, 0x7b, 0x7d, 0x7e],
-        Generation::Gfx10 => [22, 64, 74, 77],
+    let code = match (target.has(Feature::UnifiedFormats), target.has(Feature::FewerFormats)) {
+        (false, _) => [0x74, 0x7b, 0x7d, 0x7e],
+        (true, false) => [22, 64, 74, 77],
         _ => [22, 50, 60, 63],
     }[components - 1];
-    let in_descriptor = if target.generation() == Generation::Gfx9 { (code & 15) << 3 | code >> 4 } else { code };
+    let in_descriptor = if target.has(Feature::UnifiedFormats) { code } else { (code & 15) << 3 | code >> 4 };
     match row.allowed(Field::Format) {
         0 => format!("s_mov_b32 s39, {:#x}; {text}", 0x3000_0fac | in_descriptor << 12),
         _ => format!("{text} format:{code}"),

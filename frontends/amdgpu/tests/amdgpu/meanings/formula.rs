@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::case::{Functions, Question};
 use super::parse::{self, Expression};
 use super::state::{EXEC, LANES, Scalar, State, Variable};
-use crate::random::Random;
+use amdgpu_tables::random::Random;
 
 /// The formulas for a launch that does not finish.
 const ENDS: [&str; 2] = ["trap", "unsupported"];

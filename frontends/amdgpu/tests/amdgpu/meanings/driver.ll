@@ -35,7 +35,9 @@ define amdgpu_kernel void @driver(ptr addrspace(1) %states, i64 %case) "amdgpu-f
     v_cmp_ne_u32 $vcc, 0, v60
     v_cmp_ne_u32 $mask, 0, v61
     s_mov_$b $exec, $mask
+    s_mov_b32 m0, -1
     s_swappc_b64 s[40:41], s[48:49]
+    s_mov_b32 m0, -1
     s_mov_$b $mask, $exec
     s_mov_$b $exec, -1
     v_cndmask_b32 v60, 0, 1, $vcc

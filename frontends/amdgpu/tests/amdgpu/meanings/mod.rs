@@ -14,14 +14,14 @@ use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use amdgpu_tables::llvm_mc;
+use amdgpu_tables::trials::none_of;
 use anyhow::{Context, Result, bail, ensure};
 use wavecheck_amdgpu::Amdgpu;
 use wavecheck_amdgpu_isa::table::Row;
-use wavecheck_amdgpu_isa::{Encoding, Generation, InstructionSet, Target};
+use wavecheck_amdgpu_isa::{Encoding, InstructionSet, Target};
 use wavecheck_device::{Argument, Device, FindingKind, Launch, Options};
 use wavecheck_ir::{Frontend, Input, LoadOptions};
 
-use crate::none_of;
 use case::{Case, File};
 use formula::Experiment;
 use state::{LANES, State};
@@ -42,17 +42,17 @@ pub struct Opcode {
 
 /// The opcodes that run, by mnemonic. Of those that have both wave sizes, two sets stand for the rest in wave64.
 static OPCODES: LazyLock<BTreeMap<&str, Vec<Opcode>>> = LazyLock::new(|| {
-    let usual = InstructionSet::ALL.map(|set| Target { set, wave64: set.generation() == Generation::Gfx9 });
+    let usual = InstructionSet::ALL.map(InstructionSet::usual_target);
     let wide = [InstructionSet::Gfx1100, InstructionSet::Gfx1200].map(|set| Target { set, wave64: true });
     let mut opcodes = BTreeMap::<_, Vec<_>>::new();
     for target in usual.into_iter().chain(wide) {
         for (encoding, _, row) in Row::all(target.set) {
-            if !(target.wave64 && matches!(encoding, Encoding::DualX | Encoding::DualY)) {
-                opcodes.entry(row.mnemonic).or_default().push(Opcode { target, encoding, row });
+            let is_legal = !(target.wave64 && matches!(encoding, Encoding::DualX | Encoding::DualY));
+            if is_legal && wavecheck_amdgpu::supports(target.set, row.mnemonic) {
+                opcodes.entry(target.set.usual_name(row.mnemonic)).or_default().push(Opcode { target, encoding, row });
             }
         }
     }
-    opcodes.retain(|mnemonic, _| wavecheck_amdgpu::supports(mnemonic));
     opcodes
 });
 
@@ -91,8 +91,8 @@ pub fn agree(name: &str, text: &str) -> Result<()> {
     let (mut runs, mut seen) = (BTreeMap::<_, Vec<Run>>::new(), BTreeSet::new());
     for (case, opcode @ &Opcode { target, encoding, ref row }) in matches(&file)? {
         // The sets of a generation share their meanings, and wave64 on gfx11 and gfx12 matters only to lane masks.
-        let is_second_size = target.wave64 && target.generation() > Generation::Gfx9;
-        let is_new = seen.insert((case.line, target.generation(), target.wave64, encoding, row));
+        let is_second_size = target != target.set.usual_target();
+        let is_new = seen.insert((case.line, target.generation().name(), target.wave64, encoding, row));
         if !is_new || is_second_size && !case.depends_on_wave_size() {
             continue;
         }
@@ -131,7 +131,8 @@ impl Machine {
     fn new(target: Target, runs: &[Run]) -> Result<Self> {
         let mut llc = Command::new("llc-22");
         llc.args(["-mtriple=amdgcn-amd-amdhsa", "-filetype=obj", "-mcpu", target.set.name()]);
-        llc.arg(format!("-mattr=+enable-flat-scratch,+wavefrontsize{}", target.lanes()));
+        llc.arg(format!("-mattr=+wavefrontsize{}", target.lanes()));
+        llc.args(Encoding::Scratch.layout(target.set).map(|_| "-mattr=+enable-flat-scratch"));
         let driver = llvm_mc::filter(&mut llc, &assembly::for_wave_size(include_str!("driver.ll"), target))?;
         let mut text = String::new();
         for (index, Run { line, code, .. }) in runs.iter().enumerate() {

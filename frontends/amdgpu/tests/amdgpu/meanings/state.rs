@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::random::Random;
+use amdgpu_tables::random::Random;
 
 pub const LANES: usize = 64;
 const LANE_BYTES: usize = 1024;
