@@ -133,6 +133,7 @@ impl RunFlags {
                     lane: self.trace_lane,
                 },
             ),
+            cancel: None,
             histories: false,
             specialisations: self.specialisations.iter().cloned().collect(),
         })

@@ -1,81 +1,9 @@
 //! The `wavecheck` command.
 
-mod bless;
-mod commands;
-mod flags;
-mod guard;
-mod logging;
-mod output;
-mod render;
-mod usage;
-
-use std::process::ExitCode;
-
-use clap::{Parser, Subcommand};
-
-use commands::{check, compile, cross, diff, fuzz, inspect, run, test, triage};
-use guard::guarded;
-use usage::Usage;
-
 /// Lifting and compiling make many small allocations, which took a fifth of the fuzzer's own time with glibc's.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Runs AMDGPU and SPIR-V code on the CPU, to test the compilers that made it.
-#[derive(Parser)]
-#[command(version, after_help = "Exit status: 0 pass, 1 finding, 2 bad input, 3 unsupported, 4 internal error.")]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Link binaries, run a plan and check its expectations
-    Run(run::Args),
-    /// Run one plan on each binary and compare every buffer after every launch
-    Diff(diff::Args),
-    /// Compile a source for several targets and compare the results
-    Cross(cross::Args),
-    /// Compile a source to one binary
-    Compile(compile::Args),
-    /// Show a binary's target, kernels, function tables and unsupported instructions
-    Inspect(inspect::Args),
-    /// Run test files in lit's format, and files that hold a plan
-    Test(test::Args),
-    /// Check standard input against the directives in a file, as FileCheck does
-    Check(check::Args),
-    /// Generate kernels, compare their builds with the host, and keep those that disagree
-    Fuzz(fuzz::Args),
-    /// Go from a wrong result to the guilty pass, a small reproducer and a report
-    Triage(triage::Args),
-}
-
-fn main() -> ExitCode {
-    guard::note_panics();
-    logging::start();
-    wavecheck_toolchain::process::own_signals();
-    let format = output::Format { json: std::env::args_os().any(|arg| arg == "--json") };
-    let command = match Cli::try_parse() {
-        Ok(cli) => cli.command,
-        Err(error) if error.use_stderr() && format.json => {
-            let message = error.to_string().trim_start_matches("error: ").trim_end().into();
-            return format.conclude(Err(Usage::Flags(message).into()));
-        }
-        Err(error) => error.exit(),
-    };
-    let _span = tracing::info_span!("wavecheck").entered();
-    let status = match command {
-        Command::Run(args) => return args.verdict.conclude(guarded(|| run::run(&args))),
-        Command::Diff(args) => return args.verdict.conclude(guarded(|| diff::run(&args))),
-        Command::Cross(args) => return args.verdict.conclude(guarded(|| cross::run(&args))),
-        Command::Compile(args) => return args.verdict.conclude(guarded(|| compile::run(&args))),
-        Command::Inspect(args) => Ok(args.format.conclude(guarded(|| inspect::run(&args)))),
-        Command::Test(args) => guarded(|| test::run(&args)),
-        Command::Fuzz(args) => guarded(|| fuzz::run(&args)),
-        Command::Check(args) => guarded(|| Ok(check::run(&args))),
-        Command::Triage(args) => guarded(|| triage::run(&args)),
-    };
-    let status = status.unwrap_or_else(|error| format.conclude(Err(error)));
-    if output::complain_of_lost_output() { (wavecheck_session::Verdict::InternalError as u8).into() } else { status }
+fn main() -> std::process::ExitCode {
+    wavecheck::cli::main(std::env::current_exe().unwrap_or_else(|_| "wavecheck".into()), std::env::args_os().collect())
 }

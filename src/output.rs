@@ -88,9 +88,9 @@ pub fn complain_of_lost_output() -> bool {
     LOST.get().inspect(|error| to_stderr(&format!("error: cannot write to standard output: {error}"))).is_some()
 }
 
-/// libtest-mimic panics when it cannot print, and leaves what it could not write in the buffer.
+/// libtest-mimic panics when it cannot print. Only a write tells, since nothing need be left in the buffer.
 pub fn exit_if_stdout_is_broken() {
-    let Err(error) = io::stdout().flush() else { return };
+    let Err(error) = writeln!(io::stdout()) else { return };
     // A shell expects the status of SIGPIPE after `| head`.
     let status = if error.kind() == io::ErrorKind::BrokenPipe { 141 } else { Verdict::InternalError as i32 };
     if status != 141 {

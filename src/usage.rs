@@ -10,6 +10,16 @@ pub enum Usage {
     /// As clap words it.
     #[error("{0}")]
     Flags(String),
+    #[error("{what}: {why}")]
+    Value { what: &'static str, why: String },
+    #[error("the launch has two buffers named `{0}`")]
+    SameName(String),
+    #[error("the launch has no buffer named `{0}`")]
+    NoSuchBuffer(String),
+    #[error("element {index} is past the end of `{buffer}`, which has {count}")]
+    PastTheEnd { buffer: String, index: usize, count: usize },
+    #[error("there is no build to compare")]
+    NoBuild,
     #[error("--check: {0}")]
     Checks(String),
     #[error("{}: there is no LAUNCH, nor any other statement", .0.display())]

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use wavecheck_session::{Binary, Error, Report, Script, Variant, verify};
-use wavecheck_toolchain::Latitude;
+use wavecheck_session::{Binary, Error, Report};
 
+use crate::Options;
+use crate::api::program::{judge, whole};
 use crate::bless::BlessFlag;
 use crate::flags::{PlanFlags, RunFlags};
 use crate::output::VerdictFlags;
@@ -38,9 +39,6 @@ pub fn run(args: &Args) -> Result<Report, Error> {
         return Err(Usage::OneBinary.into());
     }
     args.bless.apply(args.plan.file(None), plan.as_ref(), &settings, |plan, settings| {
-        let variants = binaries.iter().map(|binary| Variant::load(vec![binary.clone()], settings));
-        let script = plan.map_or(Script::MadeUp { source: "" }, Script::Plan);
-        let judged = |variants| verify(variants, script, &Latitude::default(), settings);
-        variants.collect::<Result<_, _>>().map_or_else(Report::from, judged)
+        whole(judge(binaries.chunks(1), plan, &Options::of(settings.clone())))
     })
 }

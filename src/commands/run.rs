@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use wavecheck_session::{Binary, Error, Report, Script, Variant, verify};
-use wavecheck_toolchain::Latitude;
+use wavecheck_session::{Binary, Error, Report};
 
+use crate::Options;
+use crate::api::program::{judge, whole};
 use crate::flags::{PlanFlags, RunFlags};
 use crate::output::VerdictFlags;
 
@@ -27,7 +28,6 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Report, Error> {
     let (plan, settings) = (args.plan.given()?, args.running.settings()?);
     let binaries = args.binaries.iter().map(|path| Binary::read_one(path, args.target.as_ref()));
-    let variant = Variant::load(binaries.collect::<Result<_, _>>()?, &settings)?;
-    let script = plan.as_ref().map_or(Script::MadeUp { source: "" }, Script::Plan);
-    Ok(verify(vec![variant], script, &Latitude::default(), &settings))
+    let binaries: Vec<Binary> = binaries.collect::<Result<_, _>>()?;
+    Ok(whole(judge([&binaries[..]], plan.as_ref(), &Options::of(settings))))
 }

@@ -15,7 +15,7 @@ use crate::output::{to_stderr, to_stdout};
 use crate::usage::Usage;
 
 /// libtest's exit status when a test fails.
-const TEST_FAILED: u8 = 101;
+pub const TEST_FAILED: u8 = 101;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0, 101 if a test fails, 2 if the tests cannot be run, or 4 if the machine fails.")]
@@ -63,7 +63,9 @@ fn run_suite(args: &Args, flags: &LibtestFlags) -> Result<Results, Error> {
     check_replaceable(args.junit.as_deref(), "--junit", |text| text.starts_with('<') && text.contains("<testsuite"))?;
     let options = Options {
         paths: args.paths.clone(),
-        wavecheck: std::env::current_exe().map_err(Usage::file("find", "this program"))?,
+        wavecheck: wavecheck_toolchain::process::this_program(),
+        harness: None,
+        substitutions: Default::default(),
         llvm: args.llvm.clone().or(std::env::var("WAVECHECK_LLVM").ok()).filter(|name| !name.is_empty()),
         features: args.features.clone(),
         time_limit: args.timeout,
@@ -74,7 +76,7 @@ fn run_suite(args: &Args, flags: &LibtestFlags) -> Result<Results, Error> {
     if flags.lists() {
         return Ok(results);
     }
-    results.records.iter().filter(|record| !record.notes.is_empty()).for_each(|it| to_stderr(it.notes.trim_end()));
+    show_notes(&results);
     if let Some((path, saved)) = args.baseline.as_ref().zip(baseline) {
         to_stdout(changes(&results, &saved, path).as_bytes());
     }
@@ -85,6 +87,11 @@ fn run_suite(args: &Args, flags: &LibtestFlags) -> Result<Results, Error> {
         write(path, &results.saved().to_json())?;
     }
     Ok(results)
+}
+
+/// Warnings, and the diffs of `--bless`.
+pub fn show_notes(results: &Results) {
+    results.records.iter().filter(|record| !record.notes.is_empty()).for_each(|it| to_stderr(it.notes.trim_end()));
 }
 
 fn read_saved(path: &Path) -> Result<Saved, Usage> {

@@ -27,6 +27,8 @@ pub enum BadInput {
     BufferTooLarge { name: String, bytes: u64 },
     #[error("buffer `{name}` is past the limit of {limit} buffers")]
     TooManyBuffers { name: String, limit: usize },
+    #[error("buffer `{name}` cannot keep its address, {address:#x}, in the target's memory")]
+    CannotPin { name: String, address: u64 },
     #[error("there is no kernel number {0}")]
     NoSuchKernel(usize),
     #[error("the launch has no work-items: a size is zero")]

@@ -3,7 +3,7 @@
 //! A [`Device`] holds one [`Program`] and the buffers of one plan. A fault in the guest is part of a launch's
 //! [`Outcome`]; a launch that cannot be made is an [`Error`].
 //!
-//! Each module uses only those before it: `limits`, `garbage`, `options`, `error`, `outcome`, `event`, `memory`,
+//! Each module uses only those before it: `limits`, `garbage`, `options`, `error`, `outcome`, `event`, `loan`, `memory`,
 //! `claims`, `launch`, `exposure`, `library`, `watch`, `job`, `machine`, `access`, `abi`, `wave`, `barrier`, `worker`,
 //! `schedule`.
 
@@ -19,6 +19,7 @@ mod job;
 mod launch;
 mod library;
 pub mod limits;
+mod loan;
 mod machine;
 mod memory;
 mod options;
@@ -33,6 +34,7 @@ use std::sync::Arc;
 pub use error::{ArgumentError, ArgumentProblem, BadInput, Error};
 pub use garbage::{Garbage, GarbageSource};
 pub use launch::{Argument, Launch};
+pub use loan::{Loan, LoanMemory};
 pub use memory::{Buffer, Written};
 pub use options::{Options, TraceFocus};
 pub use outcome::{Actor, BufferPlace, Finding, FindingKind, Images, Outcome, TraceStep, TraceValue, Unsupported};
@@ -83,6 +85,15 @@ impl Device {
         self.memory.buffer_mut(buffer).bytes_mut()
     }
 
+    /// Lets `work` launch kernels on the caller's own memory, as further buffers.
+    #[allow(unsafe_code)]
+    pub fn with_loans<T>(&mut self, loans: &mut [Loan], work: impl FnOnce(&mut Lending) -> T) -> Result<T, Error> {
+        let mut lending = Lending { device: self, buffers: Vec::new() };
+        // SAFETY: dropping `lending` ends the loans, and `work` can neither keep it nor get the device out of it.
+        lending.buffers = unsafe { lending.device.memory.lend(loans) }?;
+        Ok(work(&mut lending))
+    }
+
     /// Runs a kernel to its end, or to its first fault. After a fault, the buffers' contents mean nothing.
     pub fn launch(&mut self, launch: &Launch) -> Result<Outcome, Error> {
         self.launch_with(launch, &Images::default())
@@ -95,5 +106,28 @@ impl Device {
         let Device { options, library, memory, garbage } = self;
         let prepared = launch::prepare(library.program(), launch, images, options, garbage, memory)?;
         schedule::run(&job::Job::new(library, options, garbage, memory.view(), prepared, images))
+    }
+}
+
+/// A device, while it has some loans.
+pub struct Lending<'a> {
+    device: &'a mut Device,
+    buffers: Vec<Buffer>,
+}
+
+impl Lending<'_> {
+    /// For each loan, its handle and its address.
+    pub fn buffers(&self) -> Vec<(Buffer, u64)> {
+        self.buffers.iter().map(|&buffer| (buffer, self.device.address(buffer))).collect()
+    }
+
+    pub fn launch(&mut self, launch: &Launch) -> Result<Outcome, Error> {
+        self.device.launch(launch)
+    }
+}
+
+impl Drop for Lending<'_> {
+    fn drop(&mut self) {
+        self.device.memory.end_loans();
     }
 }

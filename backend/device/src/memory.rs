@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use wavecheck_ir::ProgramInfo;
 use wavecheck_ir::layout::AddressMap;
 
-use crate::{BadInput, Error, limits};
+use crate::{BadInput, Error, Loan, LoanMemory, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Buffer(usize);
@@ -24,9 +24,21 @@ pub(crate) struct Allocation {
     pub address: u64,
     writable: bool,
     storage: Vec<u8>,
+    /// Stands in for `storage`, which is then empty.
+    lent: Option<Lent>,
     /// A bit for each byte, if it is writable.
     written: Vec<u64>,
 }
+
+/// The memory of a [`Loan`].
+struct Lent(*mut [u8]);
+
+// SAFETY: it stands for a slice that `Device::with_loans` has borrowed, and is reached only through `&mut Memory`.
+#[allow(unsafe_code)]
+unsafe impl Send for Lent {}
+// SAFETY: the same.
+#[allow(unsafe_code)]
+unsafe impl Sync for Lent {}
 
 /// The bytes of a buffer that launches have written.
 #[derive(Clone, Copy, Debug)]
@@ -124,6 +136,47 @@ impl Memory {
         Ok(Buffer(self.buffers.len() - 1))
     }
 
+    /// Adds buffers that point to the loans, and gives each one's handle.
+    ///
+    /// # Safety
+    /// [`Memory::end_loans`] must be called before the loans' borrow ends, whatever this gives.
+    #[allow(unsafe_code)]
+    pub unsafe fn lend(&mut self, loans: &mut [Loan]) -> Result<Vec<Buffer>, Error> {
+        /// Compilers are told of alignments up to this, and a guest address must not have less than the host's.
+        const ALIGNMENT: u64 = 16;
+        let mut handles = vec![Buffer(0); loans.len()];
+        // Buffers are kept in the order of their addresses, and the host's are above those that we choose.
+        let mut in_order: Vec<_> = loans.iter_mut().enumerate().collect();
+        in_order.sort_by_key(|(_, loan)| loan.is_pinned.then_some(loan.memory.bytes().as_ptr()));
+        for (index, Loan { name, memory, is_pinned }) in in_order {
+            let (bytes, writable) = match memory {
+                LoanMemory::Writable(bytes) => (std::ptr::from_mut(*bytes), true),
+                LoanMemory::ReadOnly(bytes) => (std::ptr::from_ref(*bytes).cast_mut(), false),
+            };
+            let (host, size) = (bytes.addr() as u64, bytes.len() as u64);
+            let last_end = self.buffers.last().map(|last| last.address + last.length() as u64);
+            let placed = self.map.place_buffer(self.buffers.len(), last_end, size);
+            let address = if *is_pinned { host } else { placed + if size == 0 { 0 } else { host % ALIGNMENT } };
+            if size > limits::BUFFER_BYTES || !*is_pinned && address + size > self.map.buffers.end {
+                return Err(BadInput::BufferTooLarge { name: name.clone(), bytes: size }.into());
+            } else if *is_pinned && (self.map.pointer_bytes < 8 || address < last_end.unwrap_or(self.map.buffers.start))
+            {
+                return Err(BadInput::CannotPin { name: name.clone(), address }.into());
+            } else if self.buffers.len() == limits::BUFFERS {
+                return Err(BadInput::TooManyBuffers { name: name.clone(), limit: limits::BUFFERS }.into());
+            }
+            let written = vec![0; if writable { bytes.len().div_ceil(64) } else { 0 }];
+            handles[index] = Buffer(self.buffers.len());
+            let empty = Allocation::new(name, address, writable, Vec::new());
+            self.buffers.push(Allocation { lent: Some(Lent(bytes)), written, ..empty });
+        }
+        Ok(handles)
+    }
+
+    pub fn end_loans(&mut self) {
+        self.buffers.retain(|buffer| buffer.lent.is_none());
+    }
+
     pub fn buffer(&self, buffer: Buffer) -> &Allocation {
         &self.buffers[buffer.0]
     }
@@ -154,7 +207,12 @@ impl Allocation {
             writable,
             written: vec![0; if writable { storage.len().div_ceil(64) } else { 0 }],
             storage,
+            lent: None,
         }
+    }
+
+    fn length(&self) -> usize {
+        self.lent.as_ref().map_or(self.storage.len(), |Lent(bytes)| bytes.len())
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -175,15 +233,9 @@ impl Allocation {
 
     fn region(&mut self, region: usize, is_buffer: bool) -> Region<'_> {
         let (start, writable, written) = (self.address, self.writable, self.written.as_mut_ptr());
-        let bytes = self.bytes_mut();
-        let window = Window {
-            start,
-            length: bytes.len() as u64,
-            writable,
-            host: bytes.as_mut_ptr(),
-            region: region as u32,
-            written,
-        };
+        let bytes = self.lent.as_ref().map_or(&raw mut self.storage[..], |Lent(bytes)| *bytes);
+        let window =
+            Window { start, length: bytes.len() as u64, writable, host: bytes.cast(), region: region as u32, written };
         Region { name: &self.name, is_buffer, window }
     }
 }

@@ -1,6 +1,8 @@
 //! How a device runs its launches.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use crate::{Garbage, InstructionSet, limits};
@@ -17,6 +19,8 @@ pub struct Options {
     pub max_steps: Option<u64>,
     /// For one launch, by the clock. With neither limit, each work-group gets [`limits::DEFAULT_GROUP_TIME`].
     pub timeout: Option<Duration>,
+    /// While this is set, a launch ends at once, as if it had timed out.
+    pub cancel: Option<Arc<AtomicBool>>,
     pub check_abi: bool,
     pub check_races: bool,
     /// Fills [`Outcome::trace`](crate::Outcome::trace).
@@ -42,6 +46,7 @@ impl Default for Options {
             stack_bytes: limits::DEFAULT_STACK_BYTES,
             max_steps: None,
             timeout: None,
+            cancel: None,
             check_abi: true,
             check_races: false,
             trace: None,

@@ -41,6 +41,7 @@ pub(crate) fn run(job: &Job) -> Result<Outcome, Error> {
     let has_atomics = || entry.has_global_atomics || entry.calls && job.library.program().may_use_global_atomics();
     let may_spread = job.groups() > 1
         && !job.options.watches_memory()
+        && job.library.program().host().is_none()
         && job.options.threads != NonZeroUsize::new(1)
         && (is_chosen || job.options.max_steps.is_none() && !has_atomics());
     if may_spread {

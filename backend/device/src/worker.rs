@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use wavecheck_ir::{Entry, EntryKind, LiftError, Origin, Rendezvous};
+use wavecheck_ir::{Entry, EntryKind, Host, LiftError, Origin, Rendezvous};
 use wavecheck_jit::{Builtins, Context, Exit, ExitKind};
 
 use crate::abi::Call;
@@ -20,6 +20,8 @@ use crate::wave::Wave;
 use crate::{BadInput, Finding, FindingKind, GarbageSource, limits};
 
 const SLICE_STEPS: i64 = 20_000;
+/// The host answers between turns, and a wave that has called it spins until then.
+const SLICE_STEPS_WITH_HOST: i64 = 250;
 
 pub(crate) struct Worker<'a> {
     job: &'a Job<'a>,
@@ -32,6 +34,7 @@ pub(crate) struct Worker<'a> {
     #[allow(clippy::vec_box)] // The boxes move to `waves` and back.
     spare_waves: Vec<Box<Wave<'a>>>,
     barrier: Barrier,
+    host: Option<Box<dyn Host>>,
     /// Steps that the job's count does not have yet.
     steps: i64,
     /// This thread's processor time when the group was first seen to be slow.
@@ -62,6 +65,7 @@ impl<'a> Worker<'a> {
             waves: job.waves.iter().map(|_| None).collect(),
             spare_waves: Vec::new(),
             barrier: Barrier::default(),
+            host: job.library.program().host(),
             steps: 0,
             group_started: None,
         }
@@ -82,6 +86,9 @@ impl<'a> Worker<'a> {
         self.context.builtins.group_id = unflatten(group, job.geometry.grid);
         self.barrier.reset(self.waves.len());
         self.group_started = None;
+        if group == 0 {
+            self.serve(Origin::default());
+        }
         while !self.barrier.all_have_ended() && !self.machine.has_stopped() {
             let mut is_stuck = true;
             for index in 0..self.waves.len() {
@@ -130,7 +137,8 @@ impl<'a> Worker<'a> {
             wave
         });
         let (live_lanes, local_ids) = &job.waves[index];
-        let slice = job.options.max_steps.map_or(SLICE_STEPS, |most| most.min(SLICE_STEPS as u64) as i64);
+        let slice = if self.host.is_some() { SLICE_STEPS_WITH_HOST } else { SLICE_STEPS };
+        let slice = job.options.max_steps.map_or(slice, |most| most.min(slice as u64) as i64);
         self.machine.wave = index as u32;
         self.context.builtins.wave_index = index as u32;
         self.context.builtins.live_lanes = *live_lanes;
@@ -154,6 +162,7 @@ impl<'a> Worker<'a> {
         }
         std::mem::swap(&mut self.machine.private, &mut wave.private);
 
+        self.serve(origin);
         let steps = slice - self.context.budget;
         wave.steps += steps;
         self.steps += steps.max(1);
@@ -165,6 +174,21 @@ impl<'a> Worker<'a> {
         }
         if self.steps >= SLICE_STEPS || job.options.max_steps.is_some() {
             self.check_limits(origin);
+        }
+    }
+
+    /// Lets the program's host, if it has one, answer what the waves have asked of it.
+    #[allow(unsafe_code)]
+    fn serve(&mut self, origin: Origin) {
+        let Some(host) = self.host.as_mut().filter(|_| !self.machine.has_stopped()) else { return };
+        let (window, mut text) = (self.job.memory.nearest(host.address()).window, Vec::new());
+        assert!(window.start == host.address() && window.writable, "a host has a segment of its own");
+        // SAFETY: a launch with a host runs on this thread alone, and none of its waves is running now.
+        let memory = unsafe { std::slice::from_raw_parts_mut(window.host, window.length as usize) };
+        match host.serve(memory, &mut text) {
+            Ok(()) if text.is_empty() => {}
+            Ok(()) => self.machine.print(text, 1, origin),
+            Err(what) => self.machine.unsupported(what.to_string(), 1, origin),
         }
     }
 
@@ -318,6 +342,7 @@ impl<'a> Worker<'a> {
             return self.machine.stop(Stop::Abandoned);
         }
         let message = match (job.options.max_steps, job.options.timeout) {
+            _ if job.options.cancel.as_ref().is_some_and(|flag| flag.load(Relaxed)) => "it was cancelled".into(),
             (Some(most), _) if total > most => format!("the launch is still running after {most} steps (--max-steps)"),
             (_, Some(time)) if job.started.elapsed() > time => {
                 format!("the launch is still running after {time:?} (--timeout)")

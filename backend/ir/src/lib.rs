@@ -39,6 +39,7 @@ mod inst;
 pub mod layout;
 pub mod meaning;
 mod op;
+pub mod printf;
 mod program;
 mod prune;
 mod text;
@@ -51,7 +52,7 @@ pub use function::{BlockData, Function, Rendezvous, Terminator, ValueData};
 pub use inst::{Access, Builtin, Fault, FaultKind, Inst, Kind, Printer, Remark, RemarkKind, Routine, Space, Update};
 pub use op::{FloatCmp, IntCmp, Op, Round};
 pub use program::{
-    Entry, EntryKind, Frontend, FunctionTable, Geometry, Input, Kernel, LoadOptions, Location, Param, ParamKind,
+    Entry, EntryKind, Frontend, FunctionTable, Geometry, Host, Input, Kernel, LoadOptions, Location, Param, ParamKind,
     Program, ProgramInfo, Segment, SourceLine,
 };
 pub use verify::{VerifyError, verify};

@@ -31,6 +31,11 @@ pub trait Program: Send + Sync {
         Vec::new()
     }
 
+    /// What answers the program's calls to the host during one launch, if it makes any. Such a launch has one thread.
+    fn host(&self) -> Option<Box<dyn Host>> {
+        None
+    }
+
     /// Whether any code in the program might do an atomic update of global memory.
     fn may_use_global_atomics(&self) -> bool;
 
@@ -47,6 +52,16 @@ pub trait Program: Send + Sync {
 
     /// Every function that is not a kernel's entry, as a call from a kernel would enter it. `inspect` lifts them all.
     fn functions(&self) -> Vec<Entry>;
+}
+
+/// The other end of a protocol that guest code speaks through memory, as a GPU's runtime is.
+pub trait Host {
+    /// The start of the writable segment that the two share.
+    fn address(&self) -> u64;
+
+    /// Is called with that segment before the first wave starts, and after each turn of a wave. It appends what is
+    /// printed to `output`. An error is a service that it lacks.
+    fn serve(&mut self, segment: &mut [u8], output: &mut Vec<u8>) -> Result<(), crate::Refusal>;
 }
 
 #[derive(Clone, Copy, Debug)]

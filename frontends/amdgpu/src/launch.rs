@@ -131,7 +131,8 @@ fn hidden_value(name: &str, geometry: &Geometry) -> Option<u64> {
             "shared_base" => MAP.shared_aperture >> 32,
             "private_base" => MAP.private_aperture >> 32,
             "queue_ptr" => QUEUE,
-            // The rest point to services of the runtime: host calls, the heap, device queues.
+            "hostcall_buffer" => crate::hostcall::ADDRESS,
+            // The rest point to services of the runtime: the heap, device queues.
             _ => MAP.services,
         },
     })

@@ -6,6 +6,7 @@
 //! * `lift` is the shared code around them: operands, modifiers, addresses and control flow.
 //! * `callee` has the calling conventions, for functions that their source describes.
 //! * `abi` says which registers a function must preserve.
+//! * `hostcall` answers `printf`.
 //! * `waits` finds registers that are used while a load to them is in flight.
 //!
 //! Registers, EXEC, VCC and SCC are wave registers. The float mode is not: code is lifted once for each mode that
@@ -14,6 +15,7 @@
 mod abi;
 mod callee;
 mod expr;
+mod hostcall;
 mod launch;
 mod lift;
 mod meanings;

@@ -7,14 +7,14 @@ use std::sync::OnceLock;
 use wavecheck_amdgpu_isa::table::Row;
 use wavecheck_amdgpu_isa::{Encoding, Field, Target, decode};
 use wavecheck_ir::{
-    Entry, EntryKind, Function, FunctionTable, Geometry, LiftError, LoadOptions, Location, Origin, Program,
+    Entry, EntryKind, Function, FunctionTable, Geometry, Host, LiftError, LoadOptions, Location, Origin, Program,
     ProgramInfo, Segment,
 };
 
 use crate::callee::{Call, RETURNS, Start};
 use crate::lift::Shader;
 use crate::object::{Image, Section, Symbol, System};
-use crate::{abi, launch, lift, registers, waits};
+use crate::{abi, hostcall, launch, lift, registers, waits};
 
 pub struct Linked {
     pub image: Image,
@@ -22,6 +22,7 @@ pub struct Linked {
     /// Present if the `waits` check is on.
     pub waits: Option<waits::Shared>,
     pub abi: abi::Facts,
+    pub has_hostcalls: bool,
     has_atomics: OnceLock<bool>,
 }
 
@@ -44,13 +45,15 @@ impl Linked {
                     .into(),
             );
         }
+        let hostcalls = hostcall::segment(&image);
+        let has_hostcalls = hostcalls.is_some();
         let info = ProgramInfo {
             target: image.header.processor.name.to_owned(),
             details: vec![("code object version".to_owned(), image.header.version.to_string())],
             map: launch::MAP,
             registers: registers::declare(image.header.processor.set),
             kernels: image.kernels.iter().map(launch::describe).collect(),
-            segments: image.sections.iter().filter(|section| section.size != 0).map(segment).collect(),
+            segments: image.sections.iter().filter(|section| section.size != 0).map(segment).chain(hostcalls).collect(),
             function_tables: function_tables(&image),
             warnings,
         };
@@ -59,6 +62,7 @@ impl Linked {
             info,
             waits: options.check_waits.then(Default::default),
             abi: Default::default(),
+            has_hostcalls,
             has_atomics: OnceLock::new(),
         }
     }
@@ -159,6 +163,10 @@ impl Program for Linked {
         let (kernel, set) = (&self.image.kernels[kernel], self.image.header.processor.set);
         launch::fill_hidden_arguments(kernel, geometry, arguments);
         launch::record(kernel, Target { set, wave64: kernel.descriptor.wave64 }, geometry)
+    }
+
+    fn host(&self) -> Option<Box<dyn Host>> {
+        self.has_hostcalls.then(|| Box::<hostcall::Runtime>::default() as _)
     }
 
     /// Looks at every word as if it began an instruction, which is quick and errs on the safe side.

@@ -85,8 +85,9 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn name(&mut self, wanted: &str) -> Parsed<&'a str> {
-        let word = self.peek_word();
-        let is_name = word.starts_with(|c: char| c.is_alphabetic() || c == '_') && !word.contains(['-', '+']);
+        // In `tile+4` the sign is no exponent's.
+        let word = self.peek_word().split('+').next().unwrap_or_default();
+        let is_name = word.starts_with(|c: char| c.is_alphabetic() || c == '_') && !word.contains('-');
         if is_name { Ok(self.advance(word.len())) } else { Err(self.expected(wanted)) }
     }
 

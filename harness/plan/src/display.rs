@@ -37,6 +37,9 @@ impl Plan {
     pub fn argument_text(&self, argument: &Argument) -> String {
         match argument {
             Argument::Buffer(index) => self.buffers[*index].name.clone(),
+            Argument::Inside { buffer, bytes } => {
+                format!("{} + {}", self.buffers[*buffer].name, bytes / self.buffers[*buffer].ty.size())
+            }
             Argument::Null => "null".into(),
             Argument::Local(bytes) => format!("local({bytes})"),
             Argument::Typed(ty, bits) if ty.to_f64(*bits).is_finite() => format!("{}{ty}", ty.show(*bits)),

@@ -100,6 +100,12 @@ impl Buffer {
         self.count * self.ty.size()
     }
 
+    /// The address of an element or of the end, given its own place among the plan's buffers.
+    pub fn pointer(&self, place: usize, element: usize) -> Option<Argument> {
+        let inside = || Argument::Inside { buffer: place, bytes: element * self.ty.size() };
+        (element <= self.count).then(|| if element == 0 { Argument::Buffer(place) } else { inside() })
+    }
+
     /// What it holds before the first launch.
     pub fn initial_bytes(&self) -> Vec<u8> {
         self.fill.bytes(self.ty, self.count)
@@ -135,7 +141,7 @@ impl Launch {
         fn visit(arguments: &mut [Argument], each: &mut impl FnMut(&mut usize)) {
             for argument in arguments {
                 match argument {
-                    Argument::Buffer(index) => each(index),
+                    Argument::Buffer(index) | Argument::Inside { buffer: index, .. } => each(index),
                     Argument::Fields(fields) => visit(fields, each),
                     _ => {}
                 }
@@ -150,6 +156,11 @@ impl Launch {
 pub enum Argument {
     /// An index into [`Plan::buffers`].
     Buffer(usize),
+    /// The address of an element of that buffer other than the first, which is so many `bytes` in.
+    Inside {
+        buffer: usize,
+        bytes: usize,
+    },
     Null,
     /// So many bytes of work-group memory.
     Local(u32),

@@ -169,7 +169,13 @@ impl Parser<'_> {
                 (literal, None) => Argument::Bare(literal),
             })
         } else if word.starts_with(|c: char| c.is_alphabetic() || c == '_') {
-            self.buffer_name(cursor).map(Argument::Buffer)
+            let place = self.buffer_name(cursor)?;
+            let element = if cursor.eat("+") { cursor.whole("an index")? } else { 0 };
+            let buffer @ Buffer { name, count, .. } = &self.plan.buffers[place];
+            let refuse = || {
+                cursor.mistake(format!("`{name} + {element}` is past the end of `{name}`, which has {count} elements"))
+            };
+            buffer.pointer(place, element).ok_or_else(refuse)
         } else {
             Err(cursor.expected("an argument: a buffer, null, local(BYTES), a number such as 3 or 1.5f32, or {...}"))
         }

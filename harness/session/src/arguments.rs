@@ -130,7 +130,9 @@ fn value(param: &Param, argument: &Argument, pointers: &Pointers) -> Result<Valu
         (ParamKind::Shared { .. }, _) => return Err(Problem::WantsShared),
         (_, Argument::Local(_)) => return Err(Problem::NotShared),
         (ParamKind::Pointer, Argument::Bare(_) | Argument::Typed(..)) => return Err(Problem::WantsBuffer),
-        (ParamKind::Float, Argument::Buffer(_) | Argument::Null) => return Err(Problem::WantsNumber),
+        (ParamKind::Float, Argument::Buffer(_) | Argument::Inside { .. } | Argument::Null) => {
+            return Err(Problem::WantsNumber);
+        }
         (ParamKind::Float, Argument::Bare(literal @ Literal::Decimal(..=-1 | 1..))) => {
             return Err(Problem::WantsFloat(literal.clone()));
         }
@@ -178,6 +180,7 @@ fn lay_out(argument: &Argument, pointers: &Pointers) -> Result<Laid, Problem> {
     let pointer = |address| scalar(if pointers.bytes == 4 { Type::U32 } else { Type::U64 }, address);
     Ok(match argument {
         Argument::Buffer(index) => pointer(pointers.buffers[*index]),
+        Argument::Inside { buffer, bytes } => pointer(pointers.buffers[*buffer] + *bytes as u64),
         Argument::Null => pointer(0),
         Argument::Local(_) => return Err(Problem::SharedField),
         Argument::Typed(ty, bits) => scalar(*ty, *bits),

@@ -115,7 +115,12 @@ impl Binary {
 
     /// As [`Binary::read`], where a bundle must come down to one target.
     pub fn read_one(path: &Path, target: Option<&String>) -> Result<Binary, Error> {
-        <[Binary; 1]>::try_from(Binary::read(path, target.map_or(&[], std::slice::from_ref))?)
+        Binary::only(Binary::read(path, target.map_or(&[], std::slice::from_ref))?)
+    }
+
+    /// The one binary that a bundle came down to.
+    pub fn only(binaries: Vec<Binary>) -> Result<Binary, Error> {
+        <[Binary; 1]>::try_from(binaries)
             .map(|[binary]| binary)
             .map_err(|all| BadBinary::SeveralTargets(all.into_iter().map(|binary| binary.name).collect()).into())
     }

@@ -16,24 +16,32 @@ use crate::{
 impl Variant {
     /// Links binaries into a variant that is named after them.
     pub fn load(binaries: Vec<Binary>, settings: &Settings) -> Result<Variant, Error> {
+        let name = name_of(&binaries);
+        Ok(Variant { name, executable: Box::new(Emulated::new(binaries, settings)?) })
+    }
+}
+
+pub(crate) fn name_of(binaries: &[Binary]) -> String {
+    binaries.iter().map(|binary| binary.name.as_str()).collect::<Vec<_>>().join(" + ")
+}
+
+pub(crate) struct Emulated {
+    pub program: Arc<dyn Program>,
+    binaries: Arc<[Binary]>,
+    options: LoadOptions,
+}
+
+impl Emulated {
+    pub fn new(binaries: Vec<Binary>, settings: &Settings) -> Result<Emulated, Error> {
         let options = LoadOptions {
             subgroup_size: settings.subgroup_size,
             check_waits: settings.checks.waits,
             specialisations: settings.specialisations.clone(),
             callees: Vec::new(),
         };
-        let name = binaries.iter().map(|binary| binary.name.as_str()).collect::<Vec<_>>().join(" + ");
-        Ok(Variant { name, executable: Box::new(Emulated::load(binaries.into(), options)?) })
+        Emulated::load(binaries.into(), options)
     }
-}
 
-struct Emulated {
-    program: Arc<dyn Program>,
-    binaries: Arc<[Binary]>,
-    options: LoadOptions,
-}
-
-impl Emulated {
     fn load(binaries: Arc<[Binary]>, options: LoadOptions) -> Result<Emulated, Error> {
         Ok(Emulated { program: binary::load(&binaries, &options)?.into(), binaries, options })
     }
@@ -66,20 +74,7 @@ impl Executable for Emulated {
     }
 
     fn start<'a>(&'a self, plan: &'a Plan, settings: &Settings) -> Result<Box<dyn Executor + 'a>, Error> {
-        let defaults = device::Options::default();
-        let options = device::Options {
-            garbage: Garbage::new(settings.seed),
-            // Runs that are compared for the `undefined` check must differ in their garbage alone.
-            threads: if settings.checks.undefined { Some(1) } else { settings.threads }
-                .and_then(std::num::NonZero::new),
-            stack_bytes: settings.stack_size.unwrap_or(defaults.stack_bytes),
-            max_steps: settings.max_steps,
-            timeout: settings.timeout,
-            check_abi: settings.checks.abi,
-            check_races: settings.checks.races,
-            trace: settings.trace,
-            ..defaults
-        };
+        let options = device_options(settings);
         let quiet = device::Options { check_abi: false, check_races: false, trace: None, ..options.clone() };
         let machine = Machine::new(&self.program, plan, options)?;
         let mut run = Run { program: &self.program, plan, machine, twins: Vec::new(), quiet, done: 0 };
@@ -94,6 +89,50 @@ impl Executable for Emulated {
         }
         Ok(Box::new(run))
     }
+}
+
+pub(crate) fn device_options(settings: &Settings) -> device::Options {
+    let defaults = device::Options::default();
+    device::Options {
+        garbage: Garbage::new(settings.seed),
+        // Runs that are compared for the `undefined` check must differ in their garbage alone.
+        threads: if settings.checks.undefined { Some(1) } else { settings.threads }.and_then(std::num::NonZero::new),
+        stack_bytes: settings.stack_size.unwrap_or(defaults.stack_bytes),
+        max_steps: settings.max_steps,
+        timeout: settings.timeout,
+        cancel: settings.cancel.clone(),
+        check_abi: settings.checks.abi,
+        check_races: settings.checks.races,
+        trace: settings.trace,
+        ..defaults
+    }
+}
+
+/// A launch of a plan whose buffers have these handles and addresses.
+pub(crate) fn bound(
+    program: &dyn Program,
+    plan: &Plan,
+    launch: &Launch,
+    buffers: &[device::Buffer],
+    addresses: &[u64],
+) -> Result<device::Launch, Error> {
+    let pointers = Pointers { bytes: program.info().map.pointer_bytes as usize, buffers: addresses };
+    let bound = bind(plan, launch, &program.info().kernels, &pointers)?;
+    let argument = |value| match value {
+        Value::Buffer(index) => device::Argument::Buffer(buffers[index]),
+        Value::Null => device::Argument::Null,
+        Value::Shared(bytes) => device::Argument::Shared(bytes.into()),
+        Value::Bytes(bytes) => device::Argument::Bytes(bytes),
+    };
+    Ok(device::Launch {
+        kernel: bound.kernel,
+        grid: launch.grid,
+        group: launch.block,
+        offset: launch.offset,
+        dimensions: launch.dimensions.into(),
+        dynamic_shared_bytes: launch.shared_bytes.into(),
+        arguments: bound.values.into_iter().map(argument).collect(),
+    })
 }
 
 /// A device that holds a plan's buffers, and the plan's launches bound for it.
@@ -113,25 +152,7 @@ impl Machine {
         };
         let buffers: Vec<device::Buffer> = plan.buffers.iter().map(allocate).collect::<Result<_, _>>()?;
         let addresses: Vec<u64> = buffers.iter().map(|&buffer| device.address(buffer)).collect();
-        let pointers = Pointers { bytes: program.info().map.pointer_bytes as usize, buffers: &addresses };
-        let launches = plan.launches().map(|launch| {
-            let bound = bind(plan, launch, &program.info().kernels, &pointers)?;
-            let argument = |value| match value {
-                Value::Buffer(index) => device::Argument::Buffer(buffers[index]),
-                Value::Null => device::Argument::Null,
-                Value::Shared(bytes) => device::Argument::Shared(bytes.into()),
-                Value::Bytes(bytes) => device::Argument::Bytes(bytes),
-            };
-            Ok(device::Launch {
-                kernel: bound.kernel,
-                grid: launch.grid,
-                group: launch.block,
-                offset: launch.offset,
-                dimensions: launch.dimensions.into(),
-                dynamic_shared_bytes: launch.shared_bytes.into(),
-                arguments: bound.values.into_iter().map(argument).collect(),
-            })
-        });
+        let launches = plan.launches().map(|launch| bound(&**program, plan, launch, &buffers, &addresses));
         Ok(Machine { launches: launches.collect::<Result<_, Error>>()?, device, buffers })
     }
 
@@ -166,7 +187,7 @@ impl Executor for Run<'_> {
         self.done += 1;
         let ran = self.machine.launch(number).map_err(|error| error.within(&launch.place))?;
         let mut outcome = Outcome {
-            findings: ran.findings.iter().map(|finding| self.finding(finding)).collect(),
+            findings: ran.findings.iter().map(|found| finding(self.plan, found)).collect(),
             stopped: !ran.completed,
             unsupported: ran.unsupported.map(|device::Unsupported { what, actor }| {
                 Reached::new(what, launch, actor.map(|actor| actor.location.into()))
@@ -208,36 +229,36 @@ impl Executor for Run<'_> {
     }
 }
 
-impl Run<'_> {
-    fn finding(&self, found: &device::Finding) -> Finding {
-        let kind = match found.kind {
-            FindingKind::OutOfBounds => Kind::OutOfBounds,
-            FindingKind::BadIndirectCall => Kind::BadIndirectCall,
-            FindingKind::Trap => Kind::Trap,
-            FindingKind::StackOverflow => Kind::StackOverflow,
-            FindingKind::Timeout => Kind::Timeout,
-            FindingKind::BarrierDivergence => Kind::BarrierDivergence,
-            FindingKind::DataRace => Kind::DataRace,
-            FindingKind::MissingWait => Kind::MissingWait,
-            FindingKind::AbiViolation => Kind::AbiViolation,
-        };
-        let element = found.buffer.as_ref().and_then(|place| {
-            let buffer = self.plan.buffers.iter().find(|buffer| buffer.name == place.name)?;
-            Some((place.name.clone(), place.offset.div_euclid(buffer.ty.size() as i64)))
-        });
-        let (buffer, index) = element.unzip();
-        Finding {
-            kind,
-            message: found.message.clone(),
-            buffer,
-            index,
-            memory_address: found.address.map(|address| format!("{address:#x}")),
-            place: Some((&found.actor).into()),
-            other: found.other.as_ref().map(Place::from),
-            ..Finding::default()
-        }
+pub(crate) fn finding(plan: &Plan, found: &device::Finding) -> Finding {
+    let kind = match found.kind {
+        FindingKind::OutOfBounds => Kind::OutOfBounds,
+        FindingKind::BadIndirectCall => Kind::BadIndirectCall,
+        FindingKind::Trap => Kind::Trap,
+        FindingKind::StackOverflow => Kind::StackOverflow,
+        FindingKind::Timeout => Kind::Timeout,
+        FindingKind::BarrierDivergence => Kind::BarrierDivergence,
+        FindingKind::DataRace => Kind::DataRace,
+        FindingKind::MissingWait => Kind::MissingWait,
+        FindingKind::AbiViolation => Kind::AbiViolation,
+    };
+    let element = found.buffer.as_ref().and_then(|place| {
+        let buffer = plan.buffers.iter().find(|buffer| buffer.name == place.name)?;
+        Some((place.name.clone(), place.offset.div_euclid(buffer.ty.size() as i64)))
+    });
+    let (buffer, index) = element.unzip();
+    Finding {
+        kind,
+        message: found.message.clone(),
+        buffer,
+        index,
+        memory_address: found.address.map(|address| format!("{address:#x}")),
+        place: Some((&found.actor).into()),
+        other: found.other.as_ref().map(Place::from),
+        ..Finding::default()
     }
+}
 
+impl Run<'_> {
     /// Runs the launches so far again on a new device, up to the first that does not complete.
     fn replay(&self, options: device::Options) -> Result<(Machine, Vec<device::Outcome>), Error> {
         let mut machine = Machine::new(self.program, self.plan, options)?;
@@ -279,7 +300,7 @@ impl Run<'_> {
             let finding = match (outcome.findings.last().filter(|_| !outcome.completed), self.first_difference(&twin)) {
                 (Some(fault), _) => {
                     let message = format!("with other garbage in {}, {}", self.guilty_garbage(change), fault.message);
-                    Finding { message, ..self.finding(fault) }
+                    Finding { message, ..finding(self.plan, fault) }
                 }
                 (None, Some(index)) if outcome.completed => self.dependence(index, &twin, &self.guilty_garbage(change)),
                 _ => {

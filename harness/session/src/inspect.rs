@@ -116,7 +116,7 @@ fn listing(program: &dyn Program, function: &Function) -> String {
     function.text(&program.info().registers, &describe) + "\n"
 }
 
-fn facts(kernel: &Kernel) -> KernelFacts {
+pub fn facts(kernel: &Kernel) -> KernelFacts {
     let argument =
         |param| ArgumentFacts { description: arguments::describe(param), offset: param.offset, bytes: param.bytes };
     KernelFacts {

@@ -134,12 +134,15 @@ pub struct Coverage {
 macro_rules! kinds {
     ($($kind:ident $name:literal,)*) => {
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        /// What sort of thing is wrong. `docs/commands.md` explains each.
+        #[non_exhaustive]
         pub enum Kind {
             #[default]
             $($kind,)*
         }
 
         impl Kind {
+            #[doc(hidden)]
             pub const NAMES: &[&str] = &[$($name),*];
         }
     };
@@ -162,6 +165,7 @@ kinds! {
 }
 
 impl Kind {
+    /// As the JSON spells it.
     pub fn name(self) -> &'static str {
         Kind::NAMES[self as usize]
     }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use wavecheck_device::TraceFocus;
@@ -17,6 +19,8 @@ pub struct Settings {
     pub seed: u64,
     pub max_steps: Option<u64>,
     pub timeout: Option<Duration>,
+    /// While this is set, a launch of a binary ends at once, as if it had timed out.
+    pub cancel: Option<Arc<AtomicBool>>,
     pub trace: Option<TraceFocus>,
     /// Whether a mismatch comes with the instructions that led to it.
     pub histories: bool,

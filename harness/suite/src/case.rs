@@ -190,6 +190,9 @@ impl Case {
     }
 
     fn repeat_command(&self) -> String {
+        if let Some(harness) = &self.options.harness {
+            return format!("{} --exact {}", quote(&harness.to_string_lossy()), quote(&self.test.name));
+        }
         let Options { wavecheck, features, time_limit, strict, .. } = &*self.options;
         let mut words = vec![wavecheck.display().to_string(), "test".into(), self.test.path.display().to_string()];
         words.extend(self.machine.llvm.iter().map(|llvm| format!("--llvm={llvm}")));

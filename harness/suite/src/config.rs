@@ -10,7 +10,7 @@ use crate::{BadConfig, Error};
 
 pub const FILE_NAME: &str = "wavecheck.toml";
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// The folder of the file, if there is a file.

@@ -25,6 +25,7 @@ pub use error::{BadConfig, BadSave, Error};
 pub use junit::junit_xml;
 pub use libtest::{LibtestFlags, run};
 pub use results::{Change, Changes, Record, Results, Saved, Status};
+pub use shell::inert;
 
 /// What a run of some tests is given, apart from libtest's flags.
 #[derive(Clone, Debug)]
@@ -33,6 +34,10 @@ pub struct Options {
     pub paths: Vec<PathBuf>,
     /// The program that `wavecheck` stands for in a RUN line.
     pub wavecheck: PathBuf,
+    /// The test executable that runs the suite, unless `wavecheck test` does.
+    pub harness: Option<PathBuf>,
+    /// These come before the suite's own.
+    pub substitutions: std::collections::BTreeMap<String, String>,
     /// As `--llvm` names it.
     pub llvm: Option<String>,
     /// Features beyond those of the machine and the suite.

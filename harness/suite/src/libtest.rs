@@ -45,7 +45,10 @@ pub fn run(options: Options, flags: &LibtestFlags) -> Result<Results, Error> {
     if !arguments.list {
         wavecheck_toolchain::scratch::probe().map_err(wavecheck_toolchain::Error::from)?;
     }
-    let tests = discover(&options.paths)?;
+    let mut tests = discover(&options.paths)?;
+    for test in tests.iter_mut().filter(|_| !options.substitutions.is_empty()) {
+        Arc::make_mut(&mut test.config).substitutions.extend(options.substitutions.clone());
+    }
     let (machine, options) = (Arc::new(Machine::new(&options)?), Arc::new(options));
     let records = Arc::new(Mutex::new(Vec::new()));
     let is_forced = arguments.ignored || arguments.include_ignored;

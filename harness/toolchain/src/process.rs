@@ -5,10 +5,11 @@
 
 use std::io::{self, Read, Seek};
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError, RwLock};
 use std::time::Duration;
 
 use rustix::io::retry_on_intr;
@@ -148,6 +149,17 @@ fn ignored_signals() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0)
+}
+
+static THIS_PROGRAM: OnceLock<PathBuf> = OnceLock::new();
+
+/// Names the `wavecheck` command, which under Python is not the running executable.
+pub fn set_this_program(path: PathBuf) {
+    let _ = THIS_PROGRAM.set(path);
+}
+
+pub fn this_program() -> PathBuf {
+    THIS_PROGRAM.get().cloned().unwrap_or_else(|| "wavecheck".into())
 }
 
 /// A word as a shell must be given it.

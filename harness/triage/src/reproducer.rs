@@ -5,7 +5,7 @@ use std::process::Command;
 
 use wavecheck_plan::{Expect, Fill, Launch, Place, Plan, Step};
 use wavecheck_session::{Checks, Kind, Settings};
-use wavecheck_toolchain::process::{quote, shell_line};
+use wavecheck_toolchain::process::{quote, shell_line, this_program};
 use wavecheck_toolchain::{Build, Error, Job, Options, Source};
 
 use crate::lab::{self, IR_NAME};
@@ -76,7 +76,7 @@ fn script(setup: &str, subcommand: &str, arguments: &str, build: &Build) -> File
          unset CDPATH\n{setup} || exit 2\n\
          exec \"$WAVECHECK\" {subcommand} {arguments} --llvm \"$LLVM\" \"$@\"\n",
         quote(&build.llvm.to_string()),
-        quote(&std::env::current_exe().unwrap_or_default().to_string_lossy()),
+        quote(&this_program().to_string_lossy()),
     );
     ("repro.sh".into(), text.into())
 }

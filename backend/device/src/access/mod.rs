@@ -11,13 +11,10 @@ mod lane;
 mod spread;
 mod wave;
 
-use std::sync::atomic::Ordering;
-
 use wavecheck_ir::{Access, Kind, Origin, Printer, Space};
 use wavecheck_jit::{Context, Handler, InstructionSet, Site, lanes_of};
 
 use crate::event::Place;
-use crate::limits;
 use crate::machine::{Machine, Sharing};
 
 pub(crate) fn handler(site: &Site, set: InstructionSet) -> Handler {
@@ -89,17 +86,7 @@ fn print(machine: &mut Machine, operands: &mut Operands, printer: &dyn Printer, 
         let result = printer.print(&args, &mut read, &mut text);
         operands.set(0, lane, result.into());
     }
-    if machine.job.printed.fetch_add(text.len(), Ordering::Relaxed) + text.len() > limits::OUTPUT_BYTES {
-        return machine.unsupported(
-            format!("printing over {} bytes in one launch", limits::OUTPUT_BYTES),
-            mask,
-            site.origin,
-        );
-    }
-    match machine.record.output.last_mut() {
-        Some((group, earlier)) if *group == machine.group => earlier.append(&mut text),
-        _ => machine.record.output.push((machine.group, text)),
-    }
+    machine.print(text, mask, site.origin);
 }
 
 /// A handler's operands and results. Only a handler makes one, from its own context and site.

@@ -167,7 +167,7 @@ impl Machine<'_> {
         let signed = |offset: u64| if offset >> 32 == 0 { i64::from(offset as i32) } else { offset as i64 };
         let problem = match place {
             Place::Global(address) if address.wrapping_sub(self.job.map.services) < self.job.map.aperture_bytes => {
-                let what = "a service of the GPU's runtime (a host call, a printf buffer, the heap or a queue)";
+                let what = "a service of the GPU's runtime (a printf buffer, the heap or a queue)";
                 return self.unsupported(what.into(), 1 << lane, origin);
             }
             Place::Global(address) => {

@@ -5,6 +5,7 @@ mod images;
 mod locate;
 
 use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashSet;
 use wavecheck_ir::{Fault, FaultKind, Origin, Remark};
@@ -128,6 +129,18 @@ impl<'a> Machine<'a> {
     pub fn unsupported(&mut self, what: String, lanes: u64, origin: Origin) {
         let actor = Some(self.job.actor(self.who(lanes), origin));
         self.stop(Stop::Unsupported(Unsupported { what, actor }));
+    }
+
+    /// Adds to what the launch has printed.
+    pub fn print(&mut self, mut text: Vec<u8>, lanes: u64, origin: Origin) {
+        if self.job.printed.fetch_add(text.len(), Relaxed) + text.len() > limits::OUTPUT_BYTES {
+            let what = format!("printing over {} bytes in one launch", limits::OUTPUT_BYTES);
+            return self.unsupported(what, lanes, origin);
+        }
+        match self.record.output.last_mut() {
+            Some((group, earlier)) if *group == self.group => earlier.append(&mut text),
+            _ => self.record.output.push((self.group, text)),
+        }
     }
 
     /// Records a finding and goes on, unless it repeats an earlier one.

@@ -16,6 +16,7 @@ use crate::waits::{self, Counter};
 const GROUP_BARRIER: i8 = -1;
 /// `llvm.debugtrap`, which does nothing without a debugger.
 const DEBUG_TRAP: u32 = 3;
+const MESSAGE_INTERRUPT: u32 = 1;
 const MESSAGE_DEALLOC_VGPRS: u32 = 3;
 const MESSAGE_GET_REALTIME: u32 = 0x83;
 
@@ -67,6 +68,8 @@ impl<'a> Lifter<'a> {
                 self.counted(&[(Counter::Vector, ir.bool(true))], |_| Ok(()))?;
             }
             Control::SendMessage if imm == MESSAGE_DEALLOC_VGPRS && self.target.has(Feature::DeallocatesVgprs) => {}
+            // The host looks for calls unprompted.
+            Control::SendMessage if imm == MESSAGE_INTERRUPT && self.program.has_hostcalls => {}
             Control::AskMessage if inst.get(Field::Src0) == MESSAGE_GET_REALTIME => {
                 self.answer(inst, Builtin::Clock)?
             }

@@ -141,6 +141,17 @@ __WAVECHECK_DEVICE unsigned __ffsll(unsigned long long x) { return __builtin_ffs
 __WAVECHECK_DEVICE unsigned __brev(unsigned x) { return __builtin_bitreverse32(x); }
 __WAVECHECK_DEVICE unsigned long long __brevll(unsigned long long x) { return __builtin_bitreverse64(x); }
 
+#define __WAVECHECK_FIELDS(T, bits)                                                            \
+  __WAVECHECK_DEVICE T __bitextract_u##bits(T x, unsigned at, unsigned width) {                \
+    return x >> at % bits & ((T(1) << width % bits) - 1);                                      \
+  }                                                                                            \
+  __WAVECHECK_DEVICE T __bitinsert_u##bits(T x, T field, unsigned at, unsigned width) {        \
+    T mask = ((T(1) << width % bits) - 1) << at % bits;                                        \
+    return (x & ~mask) | (field << at % bits & mask);                                          \
+  }
+__WAVECHECK_FIELDS(unsigned, 32)
+__WAVECHECK_FIELDS(uint64_t, 64)
+
 __WAVECHECK_DEVICE unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned by) {
   return ((unsigned long long)high << 32 | low) >> min(by, 32u);
 }

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    wavecheck::Corpus::new("tests/corpus").substitute("%targets", "gfx906,gfx1100").feature("example").run()
+}
