@@ -7,6 +7,7 @@ use crate::Ty;
 /// Integer ops take `I8` to `I64` and wrap. The bitwise ones, `Select`, `Cmp(Eq)` and `Cmp(Ne)` take `I1` too.
 /// Float ops take `I16` to `I64`, keep subnormals, and round to nearest even unless they name another rounding.
 /// **A float op's NaN result is always the positive quiet NaN with no payload**, so that no result depends on the host.
+/// The ops that pass a NaN on are the one exception.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Add,
@@ -83,6 +84,12 @@ pub enum Op {
     /// `a * b + c`, rounded once.
     Fma,
     Sqrt,
+    /// As `FAdd`, `FSub`, `FMul` and `Fma`, but the result is the first operand that is a NaN, made quiet. With no such
+    /// operand, a NaN result is negative.
+    FAddPassing,
+    FSubPassing,
+    FMulPassing,
+    FmaPassing,
     FAddRounded(Round),
     FMulRounded(Round),
     FmaRounded(Round),

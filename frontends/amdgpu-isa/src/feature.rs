@@ -10,6 +10,8 @@ pub enum Feature {
     Wave32,
     /// A wave of 64 lanes runs as two halves, and a permutation through LDS reaches only a lane's own.
     WaveInHalves,
+    /// A descriptor counts the SGPRs that a wave has. Later, every wave has them all.
+    CountedSgprs,
     /// VGPRs and AGPRs are one file: memory instructions reach both, and tuples start at even registers.
     UnifiedRegisters,
     /// `flat_scratch` and `xnack_mask` take the places of s102 to s105.
@@ -36,6 +38,8 @@ pub enum Feature {
     DppRowShare,
     /// DPP has `row_xmask`, and can read inactive lanes.
     DppFetchInactive,
+    /// DPP on a reversed shift moves the value, and not the count. From LLVM's pull request 216835.
+    DppMovesShiftedValue,
     /// `op_sel` on a conversion of one byte is written `byte_sel`.
     ByteSelect,
     /// Every 16-bit vector result keeps the other half of its register, and not only one with `op_sel`.

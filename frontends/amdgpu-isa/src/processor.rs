@@ -25,7 +25,9 @@ impl Generation {
     }
 }
 
-const GCN: Features = Features::NONE.with(&[NamedHighSgprs, DppAcrossRows, ScalarOffsetModes, FlatOvertakes, IeeeMode]);
+const GCN: Features = Features::NONE
+    .with(&[NamedHighSgprs, DppAcrossRows, ScalarOffsetModes, FlatOvertakes, IeeeMode])
+    .with(&[DppMovesShiftedValue, CountedSgprs]);
 const GCN3: Features = GCN
     .with(&[TrapBaseSgprs, PlainAddCarries, NarrowSdwa, ExtremesKeepSubnormals, UnsignedScalarOffsets])
     .with(&[LdsLimitInM0, FlatScratchOffset, ElementSizeField]);
@@ -35,12 +37,12 @@ const CDNA3: Features = CDNA2.with(&[ArchitectedScratch, ScopeBits]);
 const RDNA1: Features = Features::NONE
     .with(&[Wave32, WaveInHalves, LongLiterals, DppRowShare, DppFetchInactive, KeepsOtherHalf, ScratchWithNoAddress])
     .with(&[RangeCheckModes, UnifiedFormats, StoreCounter, IeeeMode, ApertureRegister, FlatScratchRegisters])
-    .with(&[ApertureOperands, MergedShaders]);
+    .with(&[ApertureOperands, MergedShaders, DppMovesShiftedValue]);
 const RDNA2: Features = RDNA1.with(&[CycleCounter]);
 const RDNA3: Features = RDNA2
     .with(&[NullBeforeM0, True16, PackedInlineInBothHalves, ArchitectedScratch, SwizzleSizes, FewerFormats])
     .with(&[DeallocatesVgprs, PackedIds])
-    .without(&[ScratchWithNoAddress]);
+    .without(&[ScratchWithNoAddress, DppMovesShiftedValue]);
 const RDNA4: Features = RDNA3
     .with(&[ByteSelect, SignedOffsets, AppendWithoutM0, WideCycleCounter, SchedulingMode, IdsInTrapRegisters])
     .without(&[WaveInHalves, IeeeMode, ApertureRegister, FlatScratchRegisters, CycleCounter]);

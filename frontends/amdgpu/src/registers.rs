@@ -21,8 +21,10 @@ pub const FLAT_SCRATCH: Reg = Reg::Wave(GUEST + 1);
 pub const RETURN_CONTEXT: Reg = Reg::Wave(GUEST + 3);
 /// How many instructions the `waits` check has counted: the vector ones here, and the LDS ones in the next register.
 pub const TICKETS: Reg = Reg::Wave(GUEST + 4);
+/// How many SGPRs, VGPRs and AGPRs the kernel has.
+pub const COUNTS: Reg = Reg::Wave(GUEST + 6);
 /// The state of the loads in flight, as one function hands it to the next: two registers for each.
-pub const HANDOVER: Reg = Reg::Wave(GUEST + 6);
+pub const HANDOVER: Reg = Reg::Wave(GUEST + 9);
 pub const HANDOVER_LOADS: usize = 32;
 
 pub fn declare(set: InstructionSet) -> Registers {
@@ -32,7 +34,16 @@ pub fn declare(set: InstructionSet) -> Registers {
         registers.declare(register.name(set).to_string(), Ty::I32, shape);
     }
     registers.declare("scc", Ty::I1, Shape::Uniform);
-    for name in ["hw_flat_scratch_lo", "hw_flat_scratch_hi", "return_context", "vector_ticket", "lds_ticket"] {
+    for name in [
+        "hw_flat_scratch_lo",
+        "hw_flat_scratch_hi",
+        "return_context",
+        "vector_ticket",
+        "lds_ticket",
+        "sgprs",
+        "vgprs",
+        "agprs",
+    ] {
         registers.declare(name, Ty::I32, Shape::Uniform);
     }
     for index in 0..HANDOVER_LOADS {

@@ -81,7 +81,10 @@ impl Job<'_> {
         clang.args(["-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output", "-nogpulib", "-nogpuinc"]);
         clang.args(["-std=c++17", "-fdeclspec", "-fuse-cuid=none", "-isystem"]).arg(include);
         match self.build.target.dialect() {
-            Target::Amdgpu(gpu) => clang.arg(format!("--offload-arch={}", gpu.target_id())),
+            // Left to itself, clang flushes on gfx8 alone, and a source would mean something else there.
+            Target::Amdgpu(gpu) => {
+                clang.arg(format!("--offload-arch={}", gpu.target_id())).arg("-fno-gpu-flush-denormals-to-zero")
+            }
             Target::AmdgcnSpirv => clang.args(["--offload-arch=amdgcnspirv", "-use-spirv-backend"]),
             Target::Spirv32 => clang.args(["--offload=spirv32", "--target=i386-unknown-linux-gnu", "-ffreestanding"]),
             _ => clang.arg("--offload=spirv64"),

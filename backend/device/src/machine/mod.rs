@@ -161,6 +161,7 @@ impl<'a> Machine<'a> {
             FaultKind::BadIndirectCall => FindingKind::BadIndirectCall,
             FaultKind::StackOverflow => FindingKind::StackOverflow,
             FaultKind::BarrierDivergence => FindingKind::BarrierDivergence,
+            FaultKind::AbiViolation if !self.job.options.check_abi => return,
             FaultKind::AbiViolation => FindingKind::AbiViolation,
             FaultKind::MissingWait => FindingKind::MissingWait,
         };

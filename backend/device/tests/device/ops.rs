@@ -23,7 +23,7 @@ pub fn instances() -> Vec<(Op, Signature)> {
         SubWithBorrow, BorrowOut, UAddSat, SAddSat, USubSat, SSubSat, UMin, UMax, SMin, SMax, Abs, And, Or, Xor, AndNot,
         Not, Shl, LShr, AShr, RotateLeft, LeadingZeros, TrailingZeros, CountOnes, ReverseBits, Select, Replace,
         ReplaceIfEqual, Pack, High, FAdd, FSub, FMul, FDiv, Fma, Sqrt, FMin, FMax, FMinimum, FMaximum, Ldexp,
-        FlushSubnormal, FClass,
+        FlushSubnormal, FClass, FAddPassing, FSubPassing, FMulPassing, FmaPassing,
     ];
     ops.extend([Eq, Ne, ULt, ULe, UGt, UGe, SLt, SLe, SGt, SGe].map(Cmp));
     ops.extend((0..16).map(|holds| FCmp(FloatCmp(holds))));

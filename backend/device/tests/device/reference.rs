@@ -112,6 +112,10 @@ where
         Op::FMul => bits((a * b).value),
         Op::FDiv => bits((a / b).value),
         Op::Fma => bits(a.mul_add(b, c).value),
+        Op::FAddPassing => passing((a + b).value, &[a, b]),
+        Op::FSubPassing => passing((a - b).value, &[a, b]),
+        Op::FMulPassing => passing((a * b).value, &[a, b]),
+        Op::FmaPassing => passing(a.mul_add(b, c).value, &[a, b, c]),
         Op::Sqrt => bits(square_root(a)),
         Op::FAddRounded(round) => settled(exact().map(|(a, b)| a + b), round, a.add_r(b, round.into()).value),
         Op::FMulRounded(round) => settled(exact().map(|(a, b)| a * b), round, a.mul_r(b, round.into()).value),
@@ -144,6 +148,11 @@ where
         Op::FloatToSInt(to) => a.to_i128(to.bits() as usize).value as u64,
         _ => panic!("{op:?} has no reference"),
     }
+}
+
+fn passing<F: Float>(result: F, operands: &[F]) -> u64 {
+    let nan = operands.iter().find(|operand| operand.is_nan()).map_or((-F::NAN).to_bits(), |nan| nan.to_bits());
+    (if result.is_nan() { nan | F::NAN.to_bits() } else { result.to_bits() }) as u64
 }
 
 fn bits<F: Float>(value: F) -> u64 {

@@ -112,12 +112,27 @@ macro_rules! float {
                 if a == b { Host::from_bits(a.to_bits() & b.to_bits()) } else if a > b { a } else { b }
             }
 
+            #[inline(always)]
+            fn passing<const N: usize>(result: F, operands: [F; N]) -> F {
+                let mut nan = F::from_raw(F::SIGN);
+                for index in (0..N).rev() {
+                    nan = if operands[index].get().is_nan() { operands[index] } else { nan };
+                }
+                if result.get().is_nan() { F::from_raw(nan.raw() | F::QUIET_NAN) } else { result }
+            }
+
             Ok(match op {
                 Op::FAdd => meaning!(v.$cost, |a: F, b: F| F::put(a.get() + b.get())),
                 Op::FSub => meaning!(v.$cost, |a: F, b: F| F::put(a.get() - b.get())),
                 Op::FMul => meaning!(v.$cost, |a: F, b: F| F::put(a.get() * b.get())),
                 Op::FDiv => meaning!(v.$cost, |a: F, b: F| F::put(a.get() / b.get())),
                 Op::Fma => meaning!(v.$cost, |a: F, b: F, c: F| F::put(a.get().mul_add(b.get(), c.get()))),
+                Op::FAddPassing => meaning!(v.$cost, |a: F, b: F| passing(F::put(a.get() + b.get()), [a, b])),
+                Op::FSubPassing => meaning!(v.$cost, |a: F, b: F| passing(F::put(a.get() - b.get()), [a, b])),
+                Op::FMulPassing => meaning!(v.$cost, |a: F, b: F| passing(F::put(a.get() * b.get()), [a, b])),
+                Op::FmaPassing => {
+                    meaning!(v.$cost, |a: F, b: F, c: F| passing(F::put(a.get().mul_add(b.get(), c.get())), [a, b, c]))
+                }
                 // Written plainly, LLVM drops the choice of NaN and leaves the host's, which is negative on x86.
                 Op::Sqrt => meaning!(v.$cost, |a: F| {
                     F::put(if a.get() >= 0.0 { a.get().abs().sqrt().copysign(a.get()) } else { Host::NAN })

@@ -94,7 +94,13 @@ impl<'a> Lifter<'a> {
         }
         let mut sources = self.sources(modifiers)?;
         if matches!(inst.extension, Some(Extension::Dpp | Extension::Dpp8)) {
-            (sources[0].bits, lanes) = self.dpp(inst, sources[0].bits, lanes);
+            // The hardware swaps these operands before DPP moves the first. A float subtraction only negates one.
+            let is_shift = matches!(row.op, Op::Shl | Op::LShr | Op::AShr);
+            let is_swapped = row.has(Quirk::Reversed)
+                && !row.result.is_float()
+                && (!is_shift || self.target.has(Feature::DppMovesShiftedValue));
+            let moved = &mut sources[usize::from(is_swapped)].bits;
+            (*moved, lanes) = self.dpp(inst, *moved, lanes);
         }
         let (result, flag) = if row.has(Quirk::Packed) {
             let [low, high] = [false, true].map(|for_high| {
@@ -317,15 +323,15 @@ impl<'a> Lifter<'a> {
             }
             false => (row.meaning)(input(None)),
         };
+        let floats = || values.iter().zip(&types).filter(|(_, ty)| ty.is_float()).map(|(&value, _)| value);
+        let value =
+            if row.has(Quirk::PassesNan) { float::pass_nan(value, &floats().collect::<Values>()) } else { value };
         let is_half = row.result.element().unwrap_or(row.result) == Type::F16;
         let value = match is_half && self.context.saturates() {
             true if types.iter().chain([&row.result]).any(|ty| ty.element().is_some()) => {
                 return Err(unsupported(inst, "with the mode FP16_OVFL"));
             }
-            true => {
-                let floats = values.iter().zip(&types).filter(|(_, ty)| ty.is_float()).map(|(&value, _)| value);
-                float::hold_overflow(value, floats, row.has(Quirk::HasPole))
-            }
+            true => float::hold_overflow(value, floats(), row.has(Quirk::HasPole)),
             false => value,
         };
         Ok((self.finish(modifiers, value), flag))

@@ -9,7 +9,7 @@ use super::{Lifter, Step};
 use crate::callee::{Call, HIDDEN_AT, Home, Kind, Stage, Word};
 use crate::expr::V;
 use crate::launch::{DRIVER_TABLE, MAP, QUEUE, QUEUE_SCRATCH, WAVE_OFFSET};
-use crate::object::System;
+use crate::object::{Descriptor, System};
 use crate::registers::{RETURN_CONTEXT, Register};
 use crate::waits::Part;
 
@@ -46,6 +46,7 @@ impl<'a> Lifter<'a> {
     pub(super) fn call_described(&mut self, call: &Call, returns_to: u64) -> Step {
         let (ir, [records, _, lanes]) = (self.ir, self.own_arguments());
         self.write_mask(Place::Scalar(scalar::EXEC), lanes)?;
+        self.start_counts(&Descriptor::default());
         self.implicit_inputs(call, returns_to)?;
         let first = ir.make(|b| b.first_lane(lanes.value));
         let [own, shared] =

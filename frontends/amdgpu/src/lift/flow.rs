@@ -80,9 +80,8 @@ pub fn fetch(image: &Image, target: Target, address: u64) -> Fetched {
     let outside = || Fault::new(FaultKind::BadIndirectCall, "the wave has run out of the program's code");
     let code = image.code_at(address).filter(|code| !code.is_empty()).ok_or_else(outside)?;
     let decoded = decode(target, code).map_err(|error| Fault::unsupported(error.to_string()))?;
-    let action =
-        |inst: &Inst| rows::find(target.set, inst.mnemonic()).ok_or_else(|| Fault::unsupported(inst.mnemonic()));
-    let actions = decoded.parts().map(action).collect::<Step<_>>()?;
+    let actions =
+        decoded.parts().map(|inst| rows::find(target.set, inst.mnemonic()).unwrap_or(Action::Unknown)).collect();
     Ok((decoded, actions))
 }
 

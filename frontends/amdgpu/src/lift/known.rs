@@ -16,6 +16,8 @@ pub struct Known<'a> {
     pub vectors: FxHashMap<Register, (V<'a>, Value)>,
     /// The masks that have been written to scalar registers, by their bits.
     pub masks: FxHashMap<Value, V<'a>>,
+    /// How many registers of each file the wave has been found to have.
+    pub counted: [u16; 3],
     /// The additions and subtractions that may be the low half of a wider one, by the mask of their carries.
     carries: FxHashMap<Value, LowHalf<'a>>,
 }

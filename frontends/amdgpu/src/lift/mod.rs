@@ -5,6 +5,7 @@ mod buffer;
 mod call;
 mod context;
 mod control;
+mod counts;
 mod flow;
 mod hardware;
 mod known;
@@ -19,7 +20,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 use wavecheck_amdgpu_isa::{Decoded, Extension, Feature, Inst, Target};
-use wavecheck_ir::{Block, Builder, Entry, EntryKind, Fault, Function, LiftError, Origin, Refusal};
+use wavecheck_ir::{Block, Builder, Entry, EntryKind, Fault, FaultKind, Function, LiftError, Origin, Refusal};
 
 pub use buffer::scratch_descriptor;
 pub use call::Shader;
@@ -30,8 +31,9 @@ use crate::expr::Ir;
 use crate::object::System;
 use crate::program::Linked;
 use crate::registers::Register;
-use crate::rows::Action;
+use crate::rows::{Action, Control};
 use crate::waits::{Plan, Tracker};
+use counts::Counts;
 use flow::Flow;
 use known::Known;
 
@@ -124,6 +126,7 @@ impl Start {
             makes_calls: false,
             known: Known::default(),
             crosses_lanes: false,
+            counts: Counts::Unchecked,
             shader: program.shader_at(self.address).filter(|_| !matches!(self.kind, EntryKind::Kernel(_))),
             table_load: symbol
                 .filter(|it| {
@@ -142,6 +145,8 @@ impl Start {
             },
             _ => Ok(()),
         };
+        // The hardware sets up what it is asked to, whatever the counts.
+        lifter.counts = Counts::of(program, self.kind);
         match started {
             Ok(()) if ir.builder().is_terminated() => {}
             Ok(()) if !flow.is_branch_target(self.address) => lifter.fill_block(flow),
@@ -178,6 +183,7 @@ struct Lifter<'a> {
     /// Whether the present instruction may read a VGPR in a lane that is not active.
     crosses_lanes: bool,
     waits: Tracker<'a>,
+    counts: Counts,
     shader: Option<Shader>,
     /// See [`callee::table_load`].
     table_load: Option<u64>,
@@ -205,9 +211,18 @@ impl Lifter<'_> {
                 return self.store_results(call).unwrap_or_else(|fault| self.ir.builder().fault(fault));
             }
             let fetched = flow.fetch(self.address).as_ref().map_err(Fault::clone);
-            if let Err(fault) = fetched.and_then(|(decoded, action)| self.instruction(decoded, action)) {
-                self.ir.builder().fault(fault);
-            } else if flow.is_leader(self.next) && !self.ir.builder().is_terminated() {
+            match fetched.map(|(decoded, actions)| (self.instruction(decoded, actions), actions)) {
+                Ok((Ok(()), _)) => {}
+                // No wave gets past this, but `inspect` wants to know what else would stop one.
+                Ok((Err(fault), actions))
+                    if fault.kind == FaultKind::Unsupported
+                        && !matches!(actions[0], Action::Control(Control::Jump)) =>
+                {
+                    self.ir.report(fault, self.ir.bool(true));
+                }
+                Ok((Err(fault), _)) | Err(fault) => self.ir.builder().fault(fault),
+            }
+            if flow.is_leader(self.next) && !self.ir.builder().is_terminated() {
                 self.go_to(self.next);
             }
         }
@@ -232,6 +247,7 @@ impl Lifter<'_> {
                 Action::Memory(row) => self.memory(inst, row)?,
                 Action::Move(row) => self.rearrange(inst, *row)?,
                 Action::Control(row) => self.control(inst, *row)?,
+                Action::Unknown => return Err(Fault::unsupported(inst.mnemonic())),
             }
         }
         outcomes.into_iter().try_for_each(|(inst, row, outcome)| self.commit(inst, row, outcome))

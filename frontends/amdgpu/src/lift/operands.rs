@@ -23,6 +23,7 @@ impl<'a> Lifter<'a> {
     /// All of a register, of which only `part` matters.
     pub(super) fn read_part(&mut self, register: Register, part: Part) -> V<'a> {
         self.waits.read(register, part);
+        self.check_count(register);
         self.contents(register)
     }
 
@@ -45,6 +46,7 @@ impl<'a> Lifter<'a> {
             return Err(Fault::unsupported("a vector value for a scalar register"));
         }
         self.waits.write(register, part);
+        self.check_count(register);
         self.written.insert(register);
         self.known.scratch_guard.take_if(|guard| guard.depends_on(register));
         let value = match part {

@@ -22,6 +22,7 @@ impl<'a> Lifter<'a> {
         }
         let (ir, all) = (self.ir, self.ir.bool(true));
         self.write_mask(Place::Scalar(scalar::EXEC), ir.builtin(Builtin::LiveLanes))?;
+        self.start_counts(descriptor);
         let mut user = self.user_values(descriptor);
         user.truncate(descriptor.user_sgprs.into());
         self.write_words(Place::Scalar(0), &user, all)?;

@@ -69,13 +69,18 @@ fn is_extreme(x: In) -> V {
     below | above
 }
 
+/// The NaN of an invalid operation.
+fn invalid(ty: Ty) -> u64 {
+    from_f64(ty, f64::NAN) | ty.sign_bit()
+}
+
 /// Scales `a`, which is either the denominator `b` or the numerator `c`.
 pub fn scale(x: In) -> V {
     let precision @ Precision { ty, step, .. } = Precision::of(x.a.ty());
     let is_extreme = is_extreme(x);
     let scaled = x.a.routine("divide_scale", &[x.b, x.c], ty, move |[value, denominator, numerator, _]| {
         let steps = match precision.scales(denominator, numerator) {
-            None => return from_f64(ty, f64::NAN),
+            None => return invalid(ty),
             Some([below, above]) if value == denominator || below == above => below,
             Some([_, above]) if value == numerator => above,
             Some(_) => 0,
@@ -85,21 +90,21 @@ pub fn scale(x: In) -> V {
     is_extreme.select(scaled, x.a)
 }
 
-/// Whether that scaling changes the quotient.
+/// Whether that scaling changes the quotient, or an operand is zero.
 pub fn scales_quotient(x: In) -> V {
     let precision = Precision::of(x.a.ty());
-    let differ = move |[b, c, ..]: [u64; 4]| precision.scales(b, c).is_some_and(|[below, above]| below != above).into();
+    let differ = move |[b, c, ..]: [u64; 4]| precision.scales(b, c).is_none_or(|[below, above]| below != above).into();
     is_extreme(x).select(x.b.routine("divide_scales_quotient", &[x.c], Ty::I32, differ), 0).ne(0)
 }
 
-/// A fused multiply-add. Where the flag is set it is scaled before its one rounding: up if the addend is large, and
-/// down if it is small.
+/// A fused multiply-add. Where the flag is set it is scaled before its one rounding: up if the addend is two or
+/// more, and otherwise down.
 pub fn fused_unscale(x: In) -> V {
     let (precision, round) = (Precision::of(x.result), x.round);
     let Precision { ty, step, bias, .. } = precision;
     let plain = super::float::fma(x);
     let scaled = x.a.routine("divide_unscale", &[x.b, x.c], ty, move |[a, b, c, _]| {
-        let power = if precision.exponent_field(c) >= bias { step } else { -step };
+        let power = if precision.exponent_field(c) > bias { step } else { -step };
         scaled_fma([a, b, c].map(|bits| to_f64(ty, bits)), power, ty, round)
     });
     x.d.select(scaled, plain)
@@ -143,7 +148,11 @@ pub fn fix_up(x: In) -> V {
         let [q, d, n] = [quotient, denominator, numerator].map(|bits| to_f64(ty, bits));
         let sign = if d.is_sign_negative() == n.is_sign_negative() { 1.0 } else { -1.0 };
         let out_of_range = |power| scaled_fma([sign, 1.0, 0.0], power, ty, round);
-        if [d, n].iter().any(|&value| value == 0.0 || !value.is_finite()) {
+        if n.is_nan() || d.is_nan() {
+            from_f64(ty, f64::NAN) | if n.is_nan() { numerator } else { denominator }
+        } else if (n / d).is_nan() {
+            invalid(ty)
+        } else if [d, n].iter().any(|&value| value == 0.0 || !value.is_finite()) {
             from_f64(ty, n / d)
         } else if ty == Ty::I16 {
             from_f64(ty, q.copysign(sign))

@@ -1,5 +1,6 @@
 //! Floating-point arithmetic, in any of the three widths.
 
+use smallvec::SmallVec;
 use wavecheck_ir::{FloatCmp, Op, Round, Ty};
 
 use super::In;
@@ -47,7 +48,8 @@ impl<'a> V<'a> {
         let made_by = self.ir.builder().made_by(self.value);
         match made_by {
             Some((
-                FAdd | FSub | FMul | Fma | FMin | FMax | FloatToFloat(..) | SIntToFloat(..) | UIntToFloat(..),
+                FAddPassing | FSubPassing | FMulPassing | FmaPassing | FMin | FMax | FloatToFloat(..) | SIntToFloat(..)
+                | UIntToFloat(..),
                 _,
             )) => self.ir.bool(false),
             _ => self.is_in(SIGNALLING_NAN),
@@ -60,26 +62,45 @@ impl<'a> V<'a> {
 }
 
 impl<'a> In<'a> {
-    fn rounded(self, nearest: Op, directed: fn(Round) -> Op) -> Op {
-        if self.round == Round::NearestEven { nearest } else { directed(self.round) }
+    fn rounded(self, nearest: Op, directed: fn(Round) -> Op, sources: &[V<'a>]) -> V<'a> {
+        let values: SmallVec<[_; 3]> = sources.iter().map(|source| source.value).collect();
+        match self.round {
+            Round::NearestEven => self.a.ir.make(|b| b.op(nearest, &values)),
+            round => pass_nan(self.a.ir.make(|b| b.op(directed(round), &values)), sources),
+        }
     }
 
     pub fn fadd(self, a: V<'a>, b: V<'a>) -> V<'a> {
-        a.binary(self.rounded(Op::FAdd, Op::FAddRounded), b)
+        self.rounded(Op::FAddPassing, Op::FAddRounded, &[a, b])
     }
 
     pub fn fmul(self, a: V<'a>, b: V<'a>) -> V<'a> {
-        a.binary(self.rounded(Op::FMul, Op::FMulRounded), b)
+        self.rounded(Op::FMulPassing, Op::FMulRounded, &[a, b])
     }
 
     /// A minimum or a maximum.
     fn extreme(self, op: Op, a: V<'a>, b: V<'a>) -> V<'a> {
-        let result = a.binary(op, b);
-        if !self.ieee || a.value == b.value {
-            return result;
+        if a.value == b.value {
+            return a.binary(Op::FMulPassing, a.float(1.0));
         }
-        (a.signals() | b.signals()).select(a.float(f64::NAN), result)
+        let result = a.binary(op, b);
+        if self.ieee { (a.signals() | b.signals()).select(a.binary(Op::FAddPassing, b), result) } else { result }
     }
+}
+
+/// `result`, with the NaN that hardware gives in place of any other: the first of `sources` that is one, made quiet,
+/// with its sign and as much of its payload as fits. If there is none the operation was invalid, and the NaN is negative.
+pub fn pass_nan<'a>(result: V<'a>, sources: &[V<'a>]) -> V<'a> {
+    let (to, types): (_, SmallVec<[Ty; 3]>) = (result.ty(), sources.iter().map(|source| source.ty()).collect());
+    let nan = sources[0].routine("pass_nan", &sources[1..], to, move |operands| {
+        let fraction_bits = |ty: Ty| from_f64(ty, f64::INFINITY).trailing_zeros();
+        let (sign, payload) = match types.iter().zip(operands).find(|&(&ty, bits)| to_f64(ty, bits).is_nan()) {
+            Some((&ty, bits)) => (bits & ty.sign_bit() != 0, bits << (64 - fraction_bits(ty))),
+            None => (true, 0),
+        };
+        u64::from(sign) << (to.bits() - 1) | from_f64(to, f64::NAN) | payload >> (64 - fraction_bits(to))
+    });
+    result.is_nan().select(nan, result)
 }
 
 /// The largest finite value in place of an infinite `result`, unless one of its `sources` makes it a true infinity.
@@ -95,7 +116,7 @@ pub fn add(x: In) -> V {
 }
 
 pub fn sub(x: In) -> V {
-    if x.round == Round::NearestEven { x.a.binary(Op::FSub, x.b) } else { x.fadd(x.a, x.b.fneg()) }
+    if x.round == Round::NearestEven { x.a.binary(Op::FSubPassing, x.b) } else { x.fadd(x.a, x.b.fneg()) }
 }
 
 pub fn mul(x: In) -> V {
@@ -103,7 +124,7 @@ pub fn mul(x: In) -> V {
 }
 
 pub fn fma(x: In) -> V {
-    x.a.ternary(x.rounded(Op::Fma, Op::FmaRounded), x.b, x.c)
+    x.rounded(Op::FmaPassing, Op::FmaRounded, &[x.a, x.b, x.c])
 }
 
 /// The product is rounded, and flushed if it is subnormal, before the addition.
@@ -142,13 +163,10 @@ pub fn then_opposite(x: In) -> V {
     x.extreme(opposite, extreme(x), x.c)
 }
 
-/// The greater of the two that are left when the first that equals the greatest is set aside. With a NaN among the
-/// three, the least.
+/// The middle one of three, where -0 is below +0. With a NaN among them, the least.
 pub fn median(x: In) -> V {
     let In { a, b, c, .. } = x;
-    let greatest = a.binary(Op::FMax, b).binary(Op::FMax, c);
-    let (is_a, is_b) = (a.fcmp(FloatCmp::EQUAL, greatest), b.fcmp(FloatCmp::EQUAL, greatest));
-    let middle = is_a.select(b, a).binary(Op::FMax, (is_a | is_b).select(c, b));
+    let middle = a.binary(Op::FMax, b).binary(Op::FMin, c).binary(Op::FMax, a.binary(Op::FMin, b));
     (a.fcmp(FloatCmp::UNORDERED, b) | c.is_nan()).select(extreme_of_three(In { op: Op::FMin, ..x }), middle)
 }
 

@@ -32,8 +32,9 @@ pub fn half_dot(x: In) -> V {
     float_dot(x, convert::f16_to_f32, convert::f16_to_f32(x.c)).unary(Op::FloatToFloat(Ty::I16, Round::NearestEven))
 }
 
+/// It truncates.
 pub fn bf16_dot(x: In) -> V {
-    float_dot(x, convert::bf16_to_f32, convert::bf16_to_f32(x.c)).unary(Op::FloatToBf16(Round::NearestEven))
+    float_dot(x, convert::bf16_to_f32, convert::bf16_to_f32(x.c)).unary(Op::FloatToBf16(Round::TowardZero))
 }
 
 /// Adds the products of four pairs of 8-bit floats to the third source.

@@ -35,12 +35,17 @@ pub struct Descriptor {
     pub wave_offset: bool,
     /// How many of the work-item ids are set up.
     pub local_ids: u8,
+    /// How many SGPRs, VGPRs and AGPRs a wave is given, if that is known.
+    pub registers: Option<[u16; 3]>,
 }
 
 /// Where both forms have the two resource registers and the kernel's properties.
 const RSRC1: usize = 48;
 const RSRC2: usize = 52;
 const PROPERTIES: usize = 56;
+
+/// Only a descriptor has this one.
+const RSRC3: usize = 44;
 
 fn bits(word: u32, low: u32, width: u32) -> u32 {
     word >> low & ((1 << width) - 1)
@@ -60,8 +65,19 @@ impl Descriptor {
             dynamic_stack: bits(properties, 11, 1) != 0,
             preload_count: bits(properties, 16, 7),
             preload_start: bits(properties, 23, 9),
+            registers: Some(descriptor.register_counts(image.header.processor.set, words[RSRC1 / 4], words[RSRC3 / 4])),
             ..descriptor
         })
+    }
+
+    /// The fields count in granules, as AMDGPUUsage gives them.
+    fn register_counts(self, set: InstructionSet, rsrc1: u32, rsrc3: u32) -> [u16; 3] {
+        let is_unified = set.has(Feature::UnifiedRegisters);
+        let vectors = (bits(rsrc1, 0, 6) + 1) * if is_unified || !self.wave64 { 8 } else { 4 };
+        let vgprs = if is_unified { vectors.min((bits(rsrc3, 0, 6) + 1) * 4) } else { vectors };
+        let sgprs =
+            if set.has(Feature::CountedSgprs) { ((bits(rsrc1, 6, 4) + 1) * 8).next_multiple_of(16) } else { 128 };
+        [sgprs, vgprs, if is_unified { vectors - vgprs } else { vectors }].map(|count| count as u16)
     }
 
     /// Reads the `amd_kernel_code_t` that comes before the code at `entry`.

@@ -28,6 +28,8 @@ use error::{Lacking, Malformed};
 /// The linked contents of one or more code objects.
 pub struct Image {
     pub header: Header,
+    /// How many files it was linked from.
+    pub objects: usize,
     /// In order of address.
     pub sections: Vec<Section>,
     /// The functions and kernels, by address.
@@ -185,6 +187,7 @@ pub fn link(inputs: &[Input], undefined: Undefined) -> Result<Image, LoadError> 
         .partition::<BTreeMap<_, _>, _>(|(_, symbol)| symbol.is_function);
     let mut image = Image {
         header,
+        objects: inputs.len(),
         sections: objects.iter_mut().flat_map(|object| std::mem::take(&mut object.sections)).collect(),
         function_pointers: pointers.into_iter().filter(|(_, target)| functions.contains_key(target)).collect(),
         functions,

@@ -70,6 +70,8 @@ pub enum Quirk {
     KeepsSubnormals,
     /// The hardware's result is not the correctly rounded one, or not documented to the last bit.
     Approximate,
+    /// The meaning gives the IR's one NaN, and the hardware's must take its place.
+    PassesNan,
     /// A source of zero can make the result a true infinity, and not one that has overflowed.
     HasPole,
     /// The flag goes to EXEC, and to a destination only if the text has one.

@@ -16,11 +16,11 @@ pub fn row(mnemonic: &str) -> Option<Alu> {
     let stochastic_byte = |meaning| alu(U32, &[F32, U32, U32], meaning).reads(&[Field::OpSel]).with(Accumulates).with(Approximate);
     let two_floats = |op| alu(U32, &[F32, F32], |x| both(x, unary)).op(op);
     Some(match mnemonic {
-        "v_cvt_f32_f16" | "s_cvt_f32_f16" => alu(F32, &[F16], float_to_float),
+        "v_cvt_f32_f16" | "s_cvt_f32_f16" => alu(F32, &[F16], float_to_float).with(PassesNan),
         "s_cvt_hi_f32_f16" => alu(F32, &[TwoF16], |x| f16_to_f32(x.a.half(true))),
-        "v_cvt_f16_f32" | "s_cvt_f16_f32" => alu(F16, &[F32], float_to_float),
-        "v_cvt_f64_f32" => alu(F64, &[F32], float_to_float),
-        "v_cvt_f32_f64" => alu(F32, &[F64], float_to_float),
+        "v_cvt_f16_f32" | "s_cvt_f16_f32" => alu(F16, &[F32], float_to_float).with(PassesNan),
+        "v_cvt_f64_f32" => alu(F64, &[F32], float_to_float).with(PassesNan),
+        "v_cvt_f32_f64" => alu(F32, &[F64], float_to_float).with(PassesNan),
         "v_cvt_f32_bf16" => alu(F32, &[BF16], |x| bf16_to_f32(x.a)),
 
         "v_cvt_f32_i32" | "s_cvt_f32_i32" => alu(F32, &[I32], signed_to_float),

@@ -22,7 +22,8 @@ pub fn row(mnemonic: &str) -> Option<Alu> {
 fn of_width(form: &str, ty: Type) -> Option<Alu> {
     let extreme = |op| same(ty, 2, float::extreme).op(op);
     // In single precision these never see or give a subnormal.
-    let approximate = |row: Alu| if ty == F32 { row.with(Flushes) } else { row }.with(Approximate);
+    let approximate = |row: Alu| if ty == F32 { row.with(Flushes) } else { row }.with(Approximate).with(PassesNan);
+    let rounding = |round| unary(ty, Op::FRound(round)).with(PassesNan);
     let legacy_mad: Meaning = |x| float::mad(float::zero_wins(x));
     let legacy_fma: Meaning = |x| float::fma(float::zero_wins(x));
     let exponent = if ty == F16 { I16 } else { I32 };
@@ -69,22 +70,24 @@ fn of_width(form: &str, ty: Type) -> Option<Alu> {
         "v_minimummaximum" => same(ty, 3, float::then_opposite).op(Op::FMinimum),
         "v_maximumminimum" => same(ty, 3, float::then_opposite).op(Op::FMaximum),
 
-        "v_floor" | "s_floor" => unary(ty, Op::FRound(Round::Down)),
-        "v_ceil" | "s_ceil" => unary(ty, Op::FRound(Round::Up)),
-        "v_trunc" | "s_trunc" => unary(ty, Op::FRound(Round::TowardZero)),
-        "v_rndne" | "s_rndne" => unary(ty, Op::FRound(Round::NearestEven)),
-        "v_fract" => same(ty, 1, float::fraction),
-        "v_ldexp" => alu(ty, &[ty, exponent], float::ldexp),
-        "v_frexp_mant" => same(ty, 1, float::frexp_fraction),
+        "v_floor" | "s_floor" => rounding(Round::Down),
+        "v_ceil" | "s_ceil" => rounding(Round::Up),
+        "v_trunc" | "s_trunc" => rounding(Round::TowardZero),
+        "v_rndne" | "s_rndne" => rounding(Round::NearestEven),
+        "v_fract" => same(ty, 1, float::fraction).with(PassesNan),
+        "v_ldexp" => alu(ty, &[ty, exponent], float::ldexp).with(PassesNan),
+        "v_frexp_mant" => same(ty, 1, float::frexp_fraction).with(PassesNan),
         "v_frexp_exp_i16" | "v_frexp_exp_i32" => alu(exponent, &[ty], float::frexp_exponent),
 
-        "v_rcp" | "v_rcp_iflag" | "v_s_rcp" => approximate(same(ty, 1, float::reciprocal)).with(HasPole),
+        // Integer division gives it no NaN, and is too common to pay for one.
+        "v_rcp_iflag" => same(ty, 1, float::reciprocal).with(Flushes).with(Approximate),
+        "v_rcp" | "v_s_rcp" => approximate(same(ty, 1, float::reciprocal)).with(HasPole),
         "v_sqrt" | "v_s_sqrt" => approximate(unary(ty, Op::Sqrt)),
         "v_rsq" | "v_s_rsq" => approximate(same(ty, 1, float::reciprocal_sqrt)).with(HasPole),
         "v_exp" | "v_exp_legacy" | "v_s_exp" => approximate(same(ty, 1, float::exp2)),
         "v_log" | "v_log_legacy" | "v_s_log" => approximate(same(ty, 1, float::log2)).with(HasPole),
-        "v_sin" => same(ty, 1, float::sine).with(Approximate),
-        "v_cos" => same(ty, 1, float::cosine).with(Approximate),
+        "v_sin" => same(ty, 1, float::sine).with(Approximate).with(PassesNan),
+        "v_cos" => same(ty, 1, float::cosine).with(Approximate).with(PassesNan),
         "v_trig_preop" => alu(ty, &[ty, U32], float::two_over_pi_segment),
         "v_div_scale" => same(ty, 3, divide::scale).flag(divide::scales_quotient),
         "v_div_fmas" => alu(ty, &[ty, ty, ty, Flag], divide::fused_unscale).with(KeepsSubnormals),

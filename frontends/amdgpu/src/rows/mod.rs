@@ -22,6 +22,8 @@ pub enum Action {
     Memory(Memory),
     Move(Move),
     Control(Control),
+    /// The mnemonic has no row.
+    Unknown,
 }
 
 pub fn find(set: InstructionSet, mnemonic: &str) -> Option<Action> {
