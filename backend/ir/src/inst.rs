@@ -150,7 +150,7 @@ pub struct Access {
     /// Added to the address, wrapping at its width. A generic access picks its space first.
     pub offset: i64,
     /// A load that starts in bounds may run to the end of the naturally aligned block of this many bytes in which the
-    /// allocation ends, and gets garbage there. Zero allows no overrun.
+    /// allocation ends, and gets garbage there. So may an update that leaves the garbage as it is. Zero allows no overrun.
     pub overrun_block: u32,
     /// An atomic load or store, or one that may be: it never races with another such, and orders what surrounds it.
     pub atomic: bool,

@@ -36,20 +36,10 @@ pub(super) fn read(
     data: &mut [u8],
 ) -> Option<()> {
     let place = machine.place(access, address);
-    let mut length = data.len();
-    if copy(machine, place, lane, data, false).is_none() {
-        let (extent, start) = (machine.extent(place), place.offset());
-        let limit = extent.end.next_multiple_of(access.overrun_block.max(1).into());
-        if machine.has_stopped() || !extent.contains(&start) || start + length as u64 > limit {
-            machine.refuse("reads", access.bytes, place, lane, site.origin);
-            return None;
-        }
-        length = (extent.end - start) as usize;
-        copy(machine, place, lane, &mut data[..length], false)?;
-        (extent.end..)
-            .zip(&mut data[length..])
-            .for_each(|(at, byte)| *byte = machine.job.garbage.byte(GarbageSource::Padding, at));
-    }
+    let Some(length) = read_padded(machine, access, place, lane, data) else {
+        machine.refuse("reads", access.bytes, place, lane, site.origin);
+        return None;
+    };
     machine.watch(Event {
         action: Action::Load,
         atomic: access.atomic,
@@ -59,6 +49,24 @@ pub(super) fn read(
         origin: site.origin,
     });
     Some(())
+}
+
+/// Fills `data`, with garbage for as much as the access may overrun. Gives how many of the bytes are in bounds.
+fn read_padded(machine: &mut Machine, access: &Access, place: Place, lane: usize, data: &mut [u8]) -> Option<usize> {
+    if copy(machine, place, lane, data, false).is_some() {
+        return Some(data.len());
+    }
+    let (extent, start) = (machine.extent(place), place.offset());
+    let limit = extent.end.next_multiple_of(access.overrun_block.max(1).into());
+    if machine.has_stopped() || !extent.contains(&start) || start + data.len() as u64 > limit {
+        return None;
+    }
+    let length = (extent.end - start) as usize;
+    copy(machine, place, lane, &mut data[..length], false)?;
+    for (at, byte) in (extent.end..).zip(&mut data[length..]) {
+        *byte = machine.job.garbage.byte(GarbageSource::Padding, at);
+    }
+    Some(length)
 }
 
 pub(super) fn store(machine: &mut Machine, operands: &Operands, access: &Access, mask: u64) {
@@ -86,7 +94,7 @@ pub(super) fn update(machine: &mut Machine, operands: &mut Operands, access: &Ac
         let (value, comparand) =
             (operands.get(2, lane), if site.operand_count() > 3 { operands.get(3, lane) } else { 0 });
         let change = |old: u64| function([old, value, comparand, 0]);
-        let mut data = [0; 8];
+        let (mut data, mut length) = ([0; 8], bytes as usize);
         let old = match machine.host(place, bytes.into(), true) {
             Some(_) if place.offset() & u64::from(bytes - 1) != 0 => {
                 let what = format!("an atomic update of {bytes} bytes at the misaligned address {:#x}", place.offset());
@@ -99,18 +107,19 @@ pub(super) fn update(machine: &mut Machine, operands: &mut Operands, access: &Ac
                 old
             },
             _ => {
-                let read = copy(machine, place, lane, &mut data[..bytes as usize], false);
+                let read = read_padded(machine, access, place, lane, &mut data[..length]);
                 let old = u64::from_le_bytes(data);
-                if read
-                    .and_then(|()| copy(machine, place, lane, &mut change(old).to_le_bytes()[..bytes as usize], true))
-                    .is_none()
-                {
-                    return machine.refuse("updates", bytes, place, lane, site.origin);
+                let mut new = change(old).to_le_bytes();
+                let inside = read.filter(|&inside| new[inside..length] == data[inside..length]);
+                match inside.filter(|&inside| copy(machine, place, lane, &mut new[..inside], true).is_some()) {
+                    Some(inside) => length = inside,
+                    None => return machine.refuse("updates", bytes, place, lane, site.origin),
                 }
                 old
             }
         };
         operands.set(0, lane, old);
+        let bytes = length as u32;
         machine.watch(Event { action: Action::Update, atomic: true, place, bytes, lane, origin: site.origin });
     }
 }

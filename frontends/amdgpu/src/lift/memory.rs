@@ -102,7 +102,9 @@ impl<'a> Port<'a> {
     fn update(self, at: u32, update: Update, operands: &[V<'a>]) -> V<'a> {
         let bytes = operands[0].ty().bytes();
         let pointer = self.site.pointer(at, bytes);
-        let (access, lanes) = (self.access(pointer, bytes), self.lanes & pointer.in_range);
+        // LLVM does an atomic on a byte or two by one on the word around them.
+        let access = Access { overrun_block: 4, ..self.access(pointer, bytes) };
+        let lanes = self.lanes & pointer.in_range;
         let operands: SmallVec<[Value; 2]> = operands.iter().map(|operand| operand.value).collect();
         pointer
             .in_range
