@@ -2,7 +2,7 @@
 //
 // REQUIRES: llvm-22
 // RUN: not wavecheck triage %s --target gfx906 --out out | FileCheck %s
-// CHECK: culprit: {{early-cse|instcombine}}, in the middle end (not proven
+// CHECK: culprit: {{early-cse|instcombine}}, in the middle end, at {{.*}} (not proven
 // CHECK: note: The compiler may be innocent. The IR has undefined behaviour: it breaks the promise of a flag
 // RUN: grep '^-.*icmp sgt' out/pass.diff
 //

@@ -96,7 +96,8 @@ fn summary(Triaged { bad, good, culprit, instructions, caveats, files }: &Triage
     }));
     lines.extend(culprit.iter().map(|culprit| {
         let doubt = if culprit.proven { "" } else { " (not proven; the report says why)" };
-        format!("culprit: {}, in the {}{doubt}", culprit.pass, culprit.stage)
+        let step = culprit.step.iter().map(|step| format!(", at {step}")).collect::<String>();
+        format!("culprit: {}, in the {}{step}{doubt}", culprit.pass, culprit.stage)
     }));
     lines.extend(instructions.map(|[before, after]| match after < before {
         true => format!("reduced: from {before} instructions to {after}"),

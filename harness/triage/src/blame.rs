@@ -1,12 +1,15 @@
 //! Finding the pass at fault.
 
+use std::path::Path;
+
 use serde::Serialize;
-use wavecheck_session::Kind;
+use wavecheck_session::{Finding, Kind};
 use wavecheck_toolchain::{Build, Error, Job, Opt, Target};
 
 use crate::lab::{self, Oracle, Outcome};
 use crate::passes::{self, Optional};
 use crate::sanitize::{Treatment, sanitize};
+use crate::step::{DAG_COMBINE, Dial, Step};
 use crate::subject::{Subject, without_names};
 use crate::survey;
 
@@ -16,13 +19,15 @@ pub struct Culprit {
     pub stage: Stage,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub function: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<Step>,
     /// Whether `-opt-bisect-limit` can skip it.
     pub skippable: bool,
     /// Whether it was caught in the act. If not, it may only expose a bug that lies elsewhere.
     pub proven: bool,
     /// How it was found, and how far that can be trusted.
     pub evidence: String,
-    /// The code before it and after it. A pass that crashes leaves nothing after it.
+    /// The code before it and after it, or its step. A pass that crashes leaves nothing after it.
     #[serde(skip)]
     pub listings: Option<[String; 2]>,
 }
@@ -78,6 +83,7 @@ impl Culprit {
             pass: Pass::Named(pass.into()),
             stage,
             function: None,
+            step: None,
             skippable: false,
             proven: false,
             evidence,
@@ -93,6 +99,11 @@ impl Culprit {
             number - 1
         );
         Culprit { function: run.function.clone(), skippable: true, ..Culprit::unskippable(&run.pass, stage, evidence) }
+    }
+
+    fn at(self, step: Step) -> Culprit {
+        let culprit = self.adding(&step.evidence());
+        Culprit { step: Some(step), ..culprit }
     }
 
     fn adding(self, sentence: &str) -> Culprit {
@@ -133,6 +144,8 @@ struct Search<'a> {
 
 const MAY_EXPOSE: &str = "It may only expose a bug in a later pass.";
 
+const PRINT_COUNTERS: &str = "-print-debug-counter";
+
 fn limit(count: usize) -> String {
     format!("-opt-bisect-limit={count}")
 }
@@ -164,17 +177,24 @@ impl Search<'_> {
         let (job, back_end) = (Job::new(&self.subject.build)?, lab::with_passes(&self.subject.build, None));
         let input = job.source_to_ir(&lab::ir_source(&self.subject.ir), &[])?.path;
         let runs = passes::optional_runs(&stderr_of(job.middle_end(&input, passes, &["-opt-bisect-limit=-1"]))?);
-        let after = |count| Ok::<_, Error>(without_names(&job.middle_end(&input, passes, &[&limit(count)])?.text()?));
-        let is_wrong = |count| {
-            let compiled = after(count).map_err(Into::into).and_then(|ir: String| lab::compile_ir(&ir, &back_end));
-            self.oracle.judge(&back_end, compiled).is_wrong()
+        let after = |flags: &[&str]| Ok::<_, Error>(without_names(&job.middle_end(&input, passes, flags)?.text()?));
+        let judge = |flags: &[&str]| {
+            let compiled = after(flags).map_err(Into::into).and_then(|ir: String| lab::compile_ir(&ir, &back_end));
+            self.oracle.judge(&back_end, compiled)
         };
-        let Some(number) = bisect(runs.len(), is_wrong) else {
+        let Some(number) = bisect(runs.len(), |count| judge(&[&limit(count)]).is_wrong()) else {
             let flags = [&limit(0), "-print-changed=quiet", "-print-module-scope"];
             return Ok(self.required_pass(&stderr_of(job.middle_end(&input, passes, &flags))?, &back_end));
         };
         let mut culprit = Culprit::bisected(&runs[number - 1], number, runs.len(), Stage::MiddleEnd);
-        let listings = [after(number - 1)?, after(number).unwrap_or_default()];
+        let mut listings = [after(&[&limit(number - 1)])?, after(&[&limit(number)]).unwrap_or_default()];
+        let last = limit(number);
+        let counted = |count| stderr_of(job.middle_end(&input, passes, &[&limit(count), PRINT_COUNTERS]));
+        let dials = Dial::counters(&counted(number - 1)?, &counted(number)?);
+        if let Some(step) = dials.into_iter().find_map(|dial| dial.search(|flag| judge(&[&last, flag]))) {
+            let [before, after] = step.flags().map(|flag| after(&[&last, &flag]));
+            (listings, culprit) = ([before?, after?], culprit.at(step));
+        }
         let verdicts = listings.each_ref().map(|ir| self.on_host(ir));
         culprit.listings = Some(listings);
         Ok(match verdicts {
@@ -205,8 +225,7 @@ impl Search<'_> {
         let job = Job::new(build)?;
         let input = job.source_to_ir(&lab::ir_source(ir), &[])?.path;
         let runs = passes::optional_runs(&stderr_of(job.codegen(&input, &["-opt-bisect-limit=-1"]))?);
-        let is_wrong = |count| self.oracle.judge_ir(ir, &lab::with_llc_args(build, &[&limit(count)])).is_wrong();
-        let number = bisect(runs.len(), is_wrong);
+        let number = bisect(runs.len(), |count| self.judge(&[&limit(count)]).is_wrong());
         let walk = self.walk_ir_passes();
         let is_past_ir = matches!(walk, Walk::AllRight);
         let last_right = match walk {
@@ -219,34 +238,93 @@ impl Search<'_> {
             Walk::AllRight => Some("The IR still runs rightly where instruction selection starts.".into()),
         };
         let culprit = match number {
-            Some(number) => {
-                let run = &runs[number - 1];
-                let listing = |count| self.listing(&job, &input, run, number, count);
-                let listings = listing(number - 1).map(|before| [before, listing(number).unwrap_or_default()]);
-                let culprit = Culprit { listings, ..Culprit::bisected(run, number, runs.len(), Stage::BackEnd) };
-                let is_selector = run.pass.contains("isel") || run.pass.contains("Instruction Selection");
-                let selects = "Skipped, it still selects instructions but does not optimise, and that is the `before`.";
-                if is_selector { culprit.adding(selects) } else { culprit }.adding(MAY_EXPOSE)
-            }
-            None => self.unskippable(is_past_ir),
+            Some(number) => self.optional(&job, &input, &runs, number)?,
+            None => self.in_selection(self.unskippable(is_past_ir), &job, &input)?,
         };
         Ok(last_right.iter().fold(culprit, |culprit, sentence| culprit.adding(sentence)))
     }
 
-    /// The function after run `number` of `llc`'s optional passes, when `count` of them are let run.
-    fn listing(
-        &self,
-        job: &Job,
-        input: &std::path::Path,
-        run: &Optional,
-        number: usize,
-        count: usize,
-    ) -> Option<String> {
+    /// Run `number` of `llc`'s optional passes, which brings the finding in.
+    fn optional(&self, job: &Job, input: &Path, runs: &[Optional], number: usize) -> Result<Culprit, Error> {
+        let (run, limits) = (&runs[number - 1], [number - 1, number].map(limit));
+        let listing = |flags: &[&str]| self.listing(job, input, run, number, flags);
+        let listings = listing(&[&limits[0]]).map(|before| [before, listing(&[&limits[1]]).unwrap_or_default()]);
+        let culprit = Culprit { listings, ..Culprit::bisected(run, number, runs.len(), Stage::BackEnd) };
+        let is_selector = run.pass.contains("isel") || run.pass.contains("Instruction Selection");
+        if is_selector || run.pass.to_lowercase().contains("legalizer") || run.pass.contains("regbank") {
+            let culprit = self.in_selection(culprit, job, input)?;
+            let selects = "Skipped, it still selects instructions but does not optimise, and that is the `before`.";
+            return Ok(if is_selector && culprit.step.is_none() { culprit.adding(selects) } else { culprit }
+                .adding(MAY_EXPOSE));
+        }
+
+        let counted = |limit: &str| stderr_of(job.codegen(input, &[limit, PRINT_COUNTERS]));
+        let mut dials = Dial::counters(&counted(&limits[0])?, &counted(&limits[1])?);
+        // Selection runs whatever the limit, and counts differently on other code.
+        dials.retain(|dial| !dial.is_counter(DAG_COMBINE));
+        let culprit = match dials.into_iter().find_map(|dial| dial.search(|flag| self.judge(&[&limits[1], flag]))) {
+            Some(step) => {
+                let [before, after] = step.flags().map(|flag| listing(&[&limits[1], &flag]));
+                Culprit { listings: before.zip(after).map(Into::into).or(culprit.listings.clone()), ..culprit }.at(step)
+            }
+            None => culprit,
+        };
+        let is_on_machine_ir = culprit.listings.as_ref().is_some_and(|[before, _]| passes::is_machine_ir(before));
+        Ok(match is_on_machine_ir && self.is_wrong_however_finished(&limits) {
+            true => Culprit { proven: true, ..culprit }.adding(
+                "Finished by the required passes alone, its input is right and its output wrong, in the same way with \
+                 either of two register allocators.",
+            ),
+            false => culprit.adding(MAY_EXPOSE),
+        })
+    }
+
+    /// Machine IR runs only once it is finished. Of the passes that do that, the register allocator has the most freedom.
+    fn is_wrong_however_finished(&self, [before, after]: &[String; 2]) -> bool {
+        let wrong_values = |flags: &[&str]| {
+            let judge = |limit: &str| self.judge(&[flags, &[limit]].concat());
+            let Outcome::Wrong(finding) = judge(after) else { return None };
+            judge(before).is_right().then(|| values(&finding))
+        };
+        let usual = wrong_values(&[]);
+        usual.is_some() && usual == wrong_values(&["-sgpr-regalloc=basic", "-vgpr-regalloc=basic"])
+    }
+
+    /// Looks for a step among the combines of instruction selection.
+    fn in_selection(&self, culprit: Culprit, job: &Job, input: &Path) -> Result<Culprit, Error> {
+        let build = &self.subject.build;
+        if self.oracle.symptom.is_crash() || culprit.pass == Pass::WaitInsertion {
+            return Ok(culprit);
+        }
+        let mut dials = Dial::counters("", &stderr_of(job.codegen(input, &[PRINT_COUNTERS]))?);
+        dials.retain(|dial| dial.is_counter(DAG_COMBINE));
+        dials.extend(Dial::combiners(&build.target).into_iter().filter(|_| survey::uses_global_isel(build)));
+        // The combiner that bisection has named goes first.
+        dials.sort_by_key(|dial| !matches!(dial, Dial::Rules(pass) if culprit.pass.name() == Some(pass)));
+        let Some(step) = dials.into_iter().find_map(|dial| dial.search(|flag| self.judge(&[flag]))) else {
+            return Ok(culprit);
+        };
+        let pass = if let Dial::Rules(pass) = step.dial { pass } else { "finalize-isel" };
+        let printed = |flags: &[&str]| stderr_of(job.codegen(input, flags)).ok();
+        let [before, after] = step.flags().map(|flag| printed(&[&flag, &format!("-print-after={pass}")]));
+        let debug = printed(&[&step.flags()[1], "-debug-only=dagcombine", "-print-debug-counter-queries"]);
+        let node = debug.and_then(|stderr| step.node(&stderr));
+        let culprit = Culprit { listings: before.zip(after).map(Into::into), ..culprit }.at(step);
+        Ok(node.iter().fold(culprit, |culprit, sentence| culprit.adding(sentence)))
+    }
+
+    /// The subject with more flags for `llc`.
+    fn judge(&self, flags: &[&str]) -> Outcome {
+        self.oracle.judge_ir(&self.subject.ir, &lab::with_llc_args(&self.subject.build, flags))
+    }
+
+    /// The function after run `number` of `llc`'s optional passes.
+    fn listing(&self, job: &Job, input: &Path, run: &Optional, number: usize, flags: &[&str]) -> Option<String> {
         // Older versions list a pass by its description, which no flag takes.
         let print =
             if run.pass.contains(' ') { "-print-after-all".into() } else { format!("-print-after={}", run.pass) };
         let filter = run.function.iter().map(|function| format!("-filter-print-funcs={function}"));
-        let flags: Vec<String> = [limit(count), print].into_iter().chain(filter).collect();
+        let flags: Vec<String> = flags.iter().map(|&flag| flag.into()).chain([print]).chain(filter).collect();
         let stderr = stderr_of(job.codegen(input, &flags.iter().map(String::as_str).collect::<Vec<_>>())).ok()?;
         passes::dump_after(&stderr, number)
     }
@@ -341,15 +419,17 @@ impl Search<'_> {
         }
         let evidence = "The host runs the IR from before this pass rightly, and the IR from after it wrongly.";
         let culprit = Culprit::unskippable(&stops[high].pass, Stage::BackEnd, evidence.into());
-        let values = |finding: &wavecheck_session::Finding| {
-            finding.difference.as_ref().map(|it| (it.indices.clone(), it.sides.last().map(|side| side.bits.clone())))
-        };
         let proven = matches!(self.oracle.judge_ir(ir, build), Outcome::Wrong(it) if values(&it) == values(&on_host));
         let differently = "The host's wrong values are not this build's. That happens when a pass brings in undefined \
             behaviour, but also when it writes IR that only its own target understands.";
         let culprit = Culprit { proven, listings: Some([before, after]), ..culprit };
         Walk::Caught(culprit.adding(if proven { "It gets the very values that this build does." } else { differently }))
     }
+}
+
+/// The wrong elements of a mismatch, and what they hold.
+fn values(finding: &Finding) -> impl PartialEq + use<> {
+    finding.difference.as_ref().map(|it| (it.indices.clone(), it.sides.last().map(|side| side.bits.clone())))
 }
 
 enum Walk {

@@ -14,7 +14,7 @@ use crate::lab::{self, Oracle, Outcome};
 use crate::parameters::without_unused_parameters;
 use crate::predicate::{Obstacle, Predicate};
 use crate::reduce::reduce;
-use crate::reproducer::{self, File, LLVM_INPUT, Native};
+use crate::reproducer::{self, File, LLVM_INPUT, Native, REGRESSION_TEST};
 use crate::shrink::{shrink_buffers, shrink_launches};
 use crate::subject::{NotIsolated, Subject, count_instructions};
 use crate::survey::Suspect;
@@ -210,6 +210,8 @@ impl<'a> Case<'a> {
         };
         let start = bypass(start, may_go_on, &mut accept);
         let outcome = reduce(&start, is_crash, limit.saturating_sub(started.elapsed()), &mut accept);
+        // When time is up every candidate is refused, and llvm-reduce takes that badly if it is the first.
+        let outcome = outcome.or_else(|error| if may_go_on() { Err(error) } else { Ok(false) });
         let trimmed = without_unused_parameters(&subject, &plan);
         if let Some(smaller) = trimmed.and_then(|(ir, plan)| test(&ir, &plan).map(|plan| (ir, plan))) {
             (subject.ir, plan) = smaller;
@@ -286,6 +288,7 @@ impl<'a> Case<'a> {
         }
         if let Some(Reproducer { bad: Some(bad), good, .. }) = &self.reproducer {
             add(LLVM_INPUT, &bad.input);
+            report::regression_test(self).iter().for_each(|text| add(REGRESSION_TEST, text));
             bad.assembly.iter().for_each(|text| add("bad.s", text));
             good.iter().flat_map(|(_, good)| &good.assembly).for_each(|text| add("good.s", text));
         }

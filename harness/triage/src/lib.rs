@@ -1,7 +1,8 @@
 //! From a wrong result to the guilty pass, a small reproducer and a report.
 //!
 //! `survey` finds a bad build and good ones. `subject` takes the bad one down to IR and the tools that mishandle it.
-//! `blame` names the pass. `shrink`, `bypass` and `reduce` make the launch and the IR small, under the eye of `predicate`.
+//! `blame` names the pass, and `step` the step in it.
+//! `shrink`, `bypass` and `reduce` make the launch and the IR small, under the eye of `predicate`.
 //! The folder is brought up to date after every step, so it is worth having whenever the work stops.
 
 mod blame;
@@ -18,6 +19,7 @@ mod report;
 mod reproducer;
 pub mod sanitize;
 mod shrink;
+mod step;
 mod subject;
 mod survey;
 mod syntax;
@@ -26,6 +28,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use blame::{Culprit, Pass, Stage};
+pub use step::Step;
 use wavecheck_plan::Plan;
 use wavecheck_session::{Error, Finding, Report, Settings};
 use wavecheck_toolchain::{Build, Language, Source};

@@ -39,6 +39,10 @@ pub fn dump_after(stderr: &str, number: usize) -> Option<String> {
     Some(text).filter(|text| !text.is_empty())
 }
 
+pub fn is_machine_ir(listing: &str) -> bool {
+    listing.contains("# Machine code for function")
+}
+
 /// Each pass that `opt -print-changed -print-module-scope` named, with the module after it.
 pub fn changes(stderr: &str) -> impl Iterator<Item = (String, String)> {
     stderr.split("*** IR Dump After ").skip(1).filter_map(|dump| {

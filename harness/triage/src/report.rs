@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use similar::TextDiff;
 use wavecheck_session::Finding;
+use wavecheck_toolchain::Build;
 
 use crate::case::Case;
 use crate::lab::{self, IR_NAME, Outcome};
-use crate::reproducer::{File, LLVM_INPUT};
+use crate::reproducer::{File, LLVM_INPUT, REGRESSION_TEST};
 use crate::{Culprit, Pass};
 
 /// The most lines of one listing in the report. The files beside it have them all.
@@ -15,7 +16,7 @@ const MOST_LINES: usize = 120;
 
 pub fn markdown(case: &Case, files: &[File]) -> String {
     let sections = [summary(case), reproducer(case, files), first_wrong_value(case), culprit(case), builds(case)];
-    sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n") + "\n"
+    sections.into_iter().flatten().chain(for_llvm(case)).collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
 fn summary(case: &Case) -> Vec<String> {
@@ -25,7 +26,7 @@ fn summary(case: &Case) -> Vec<String> {
         (_, false) => format!(", perhaps from {}", pass(culprit)),
         (_, true) => format!(" from {}", pass(culprit)),
     });
-    let version = bad.llvm.banner().lines().find(|line| line.contains("LLVM version")).unwrap_or("LLVM").trim();
+    let version = version(bad);
     let name = case.request.source.path.file_name().unwrap_or_default().to_string_lossy();
     let mut paragraphs = vec![
         format!("# {}: {}{by}", bad.target, finding.kind.name()),
@@ -90,7 +91,8 @@ fn culprit(case: &Case) -> Vec<String> {
     let Some(culprit) = &case.culprit else { return Vec::new() };
     let function = culprit.function.iter().map(|name| format!(", on {}", code(name))).collect::<String>();
     let verdict = if culprit.proven { "It is" } else { "The suspect is" };
-    let lead = format!("{verdict} {}, in the {}{function}. {}", pass(culprit), culprit.stage, culprit.evidence);
+    let step = culprit.step.iter().map(|step| format!(", at {}", code(&step.to_string()))).collect::<String>();
+    let lead = format!("{verdict} {}, in the {}{function}{step}. {}", pass(culprit), culprit.stage, culprit.evidence);
     let mut paragraphs = vec!["## The pass".into(), lead];
     paragraphs.extend(culprit.listings.iter().filter_map(|listings| Some(fenced("diff", &compared(listings).1?))));
     paragraphs
@@ -115,9 +117,61 @@ fn builds(case: &Case) -> Vec<String> {
     vec!["## Builds of the source".into(), head.into_iter().chain(rows).collect::<Vec<_>>().join("\n")]
 }
 
+/// What goes into LLVM's own tree and tracker.
+fn for_llvm(case: &Case) -> Vec<String> {
+    let (Some(it), Some(test)) = (&case.reproducer, regression_test(case)) else { return Vec::new() };
+    let (build, finding) = (&it.subject.build, it.finding.as_ref().unwrap_or(&case.suspect.finding));
+    let (folder, script) = match (&build.options.passes, build.target.is_spirv()) {
+        (Some(_), _) => ("Transforms", "update_test_checks.py"),
+        (None, true) => ("CodeGen/SPIRV", "update_llc_test_checks.py"),
+        (None, false) => ("CodeGen/AMDGPU", "update_llc_test_checks.py"),
+    };
+    let label = if build.target.is_spirv() { "SPIR-V" } else { "AMDGPU" };
+    let what = if case.suspect.oracle.symptom.is_crash() { "Crash" } else { "Wrong code" };
+    let place = case.culprit.iter().map(|it| format!(" {} {}", if it.proven { "from" } else { "with" }, it.pass));
+    let title = format!("[{label}] {what} on {}{}", build.target, place.collect::<String>());
+    let issue = [
+        title,
+        format!("With {}, on the attached {LLVM_INPUT}:", version(build)),
+        it.bad.iter().map(|bad| format!("    {}", bad.command)).collect(),
+        (case.request.describe)(finding)
+            .trim_end()
+            .lines()
+            .map(|line| format!("    {line}"))
+            .collect::<Vec<_>>()
+            .join("\n"),
+        case.culprit.iter().map(|culprit| culprit.evidence.as_str()).collect(),
+        case.caveats.join(" "),
+        format!("wavecheck {} found this on the CPU. It has not been run on a GPU.", env!("CARGO_PKG_VERSION")),
+    ];
+    vec![
+        "## For LLVM".into(),
+        format!(
+            "`{REGRESSION_TEST}` is a test for `llvm/test/{folder}`. Once the bug is fixed, `llvm/utils/{script}` writes \
+             its checks."
+        ),
+        fenced("llvm", &test),
+        "Text for an issue, whose first line is the title:".into(),
+        fenced("", &issue.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n")),
+    ]
+}
+
+pub fn regression_test(case: &Case) -> Option<String> {
+    let bad = case.reproducer.as_ref()?.bad.as_ref()?;
+    let label = |name: String| format!("; CHECK-LABEL: {name}\n");
+    let module = crate::subject::model(&bad.input);
+    let labels: String =
+        module.functions().filter(|it| !it.blocks.is_empty()).take(1).map(|it| label(it.name.to_string())).collect();
+    Some(format!("; RUN: {} < %s | FileCheck %s\n{labels}\n{}", bad.guilty_tool.replace('%', "%%"), bad.input))
+}
+
+fn version(build: &Build) -> &str {
+    build.llvm.banner().lines().find(|line| line.contains("LLVM version")).unwrap_or("LLVM").trim()
+}
+
 /// The names for the listings from before a pass and after it, and their diff.
 pub fn compared([before, after]: &[String; 2]) -> ([String; 2], Option<String>) {
-    let extension = if before.contains("# Machine code for function") { "mir" } else { "ll" };
+    let extension = if crate::passes::is_machine_ir(before) { "mir" } else { "ll" };
     let names = ["before", "after"].map(|name| format!("{name}.{extension}"));
     let diff = TextDiff::configure().timeout(Duration::from_secs(5)).diff_lines(before, after);
     let text = diff.unified_diff().header(&names[0], &names[1]).to_string();

@@ -14,6 +14,7 @@ use crate::subject::{Subject, without_names};
 /// A buffer of up to so many elements is written out, so that the reader sees its values.
 const LISTED_ELEMENTS: usize = 16;
 pub const LLVM_INPUT: &str = "input.ll";
+pub const REGRESSION_TEST: &str = "regression.ll";
 
 /// A file's name and contents.
 pub type File = (String, Vec<u8>);
@@ -115,6 +116,8 @@ pub fn of_source(source: &Source, build: &Build, plan: &Plan, settings: &Setting
 pub struct Native {
     pub input: String,
     pub command: String,
+    /// The part of the command that is at fault, with no input.
+    pub guilty_tool: String,
     /// A crash leaves none.
     pub assembly: Option<String>,
     /// What the tool printed as it crashed.
@@ -142,11 +145,17 @@ impl Native {
         };
         let brief = || with_extensions_of(&full()?, assembly.as_deref()?);
         let llc = shown(&brief().filter(|_| brief().and_then(|llc| run(llc).ok()) == assembly).or_else(full)?)?;
-        let command = match opt {
+        let command = match &opt {
             Some(opt) => format!("{opt} {LLVM_INPUT} | {llc}"),
             None => format!("{llc} < {LLVM_INPUT}"),
         };
-        Some(Native { input: without_names(&input.text().ok()?), command, assembly, stack_dump })
+        Some(Native {
+            input: without_names(&input.text().ok()?),
+            command,
+            guilty_tool: opt.unwrap_or(llc),
+            assembly,
+            stack_dump,
+        })
     }
 }
 
