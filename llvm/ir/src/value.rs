@@ -120,3 +120,13 @@ impl Metadata {
         fields.iter().find(|(field, _)| field.as_deref() == Some(name)).map(|(_, text)| text.as_str())
     }
 }
+
+impl InlineAsm {
+    /// Whether it assembles to nothing, as the `; use $0` that tests keep a value alive with does.
+    pub fn is_only_comments(&self) -> bool {
+        self.text
+            .lines()
+            .map(str::trim)
+            .all(|line| line.is_empty() || line.starts_with([';', '#']) || line.starts_with("//"))
+    }
+}

@@ -1,0 +1,266 @@
+//! Memory: objects, and the checked accesses to them.
+
+pub mod address;
+pub mod object;
+pub mod races;
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use object::{Condition, Object, Pieces};
+use races::{Actor, Commutes, PLAIN, Races};
+
+use crate::shape::Shape;
+use crate::stop::{Lack, Misdeed, Result, stop};
+use crate::values::bits::{extract, join, regroup};
+use crate::values::scalar::{Pointer, Row, Scalar};
+use crate::{Dialect, MAX_MEMORY_BYTES, Region};
+
+/// The addresses that we make up are this far apart, so that a stale or stray pointer reaches nothing.
+const STRIDE: u64 = 1 << 29;
+
+/// Copying it is cheap: an object is shared until it is written.
+#[derive(Clone)]
+pub struct Memory {
+    objects: Vec<Rc<Object>>,
+    /// Those with real addresses, which a pointer with no provenance can reach.
+    placed: Vec<u32>,
+    /// Dead ones, whose places and buffers can be used again.
+    spare: Vec<u32>,
+    bytes: u64,
+    next_address: u64,
+    pub dialect: Dialect,
+}
+
+/// Where an access goes, once it is known to be allowed.
+#[derive(Clone)]
+pub struct Place {
+    pub object: u32,
+    pub range: Range<usize>,
+}
+
+/// A work-item's way to memory.
+pub struct Port<'a> {
+    pub memory: &'a mut Memory,
+    /// A launch of one work-item has none.
+    pub races: Option<&'a mut Races>,
+    pub actor: Actor,
+}
+
+impl Memory {
+    pub fn new(dialect: Dialect) -> Memory {
+        Memory { objects: Vec::new(), placed: Vec::new(), spare: Vec::new(), bytes: 0, next_address: 1 << 62, dialect }
+    }
+
+    pub fn object(&self, object: u32) -> &Object {
+        &self.objects[object as usize]
+    }
+
+    pub fn object_mut(&mut self, object: u32) -> &mut Object {
+        Rc::make_mut(&mut self.objects[object as usize])
+    }
+
+    pub fn count(&self) -> u32 {
+        self.objects.len() as u32
+    }
+
+    fn reserve(&mut self, size: u64) -> Result<usize> {
+        if size > MAX_MEMORY_BYTES - self.bytes {
+            return stop(Lack::Limit("bytes of memory", MAX_MEMORY_BYTES));
+        }
+        self.bytes += size;
+        Ok(size as usize)
+    }
+
+    /// An undef object whose address a compiler would choose.
+    pub fn allocate(&mut self, name: &Rc<str>, region: Region, size: u64, align: u64) -> Result<Pointer> {
+        let (size, real_bits) = (self.reserve(size)?, align.trailing_zeros().min(STRIDE.ilog2()) as u8);
+        self.next_address = self.next_address.wrapping_add(STRIDE);
+        let address = self.next_address;
+        let Some(index) = self.spare.pop() else {
+            self.objects.push(Object::new(name.clone(), region, address, real_bits, size).into());
+            return Ok(self.start(self.count() - 1));
+        };
+        let object = self.object_mut(index);
+        (object.name, object.region, object.address) = (name.clone(), region, address);
+        (object.real_bits, object.condition) = (real_bits, Condition::Writable);
+        object.clear(size);
+        Ok(self.start(index))
+    }
+
+    /// An object that has the same address on the target.
+    pub fn place(&mut self, name: &str, region: Region, address: u64, bytes: Vec<u8>) -> Result<u32> {
+        self.reserve(bytes.len() as u64)?;
+        let mut object = Object::new(name.into(), region, address, 64, 0);
+        object.set(bytes);
+        self.placed.push(self.count());
+        self.objects.push(object.into());
+        Ok(self.count() - 1)
+    }
+
+    pub fn free(&mut self, object: u32) {
+        self.bytes -= self.object(object).size() as u64;
+        self.object_mut(object).condition = Condition::Dead;
+        self.spare.push(object);
+    }
+
+    /// A pointer to an object's first byte.
+    pub fn start(&self, object: u32) -> Pointer {
+        Pointer { address: self.object(object).address, object, real_bits: self.object(object).real_bits }
+    }
+
+    /// Writes a value with no checks, as an initialiser does.
+    pub fn initialise(&mut self, object: u32, offset: usize, shape: &Shape, elements: &[Scalar]) {
+        let object = self.object_mut(object);
+        each_piece(shape, elements, |range, value| object.write(offset + range.start..offset + range.end, value));
+    }
+}
+
+/// Cuts a value into whole bytes, and gives each piece with its range.
+fn each_piece(shape: &Shape, mut elements: &[Scalar], mut visit: impl FnMut(Range<usize>, &Scalar)) {
+    for run in shape.runs.iter() {
+        let Some((these, rest)) = elements.split_at_checked(run.count as usize) else { return };
+        let (bits, start) = (run.element.bits(), run.offset as usize);
+        let (pieces, size) = if bits % 8 == 0 { (None, bits as usize / 8) } else { (Some(regroup(these, bits, 8)), 1) };
+        let spare_bits = (bits * run.count).wrapping_neg() % 8;
+        let pieces = pieces.as_deref().unwrap_or(these);
+        for (nth, piece) in pieces.iter().enumerate() {
+            // The LangRef leaves the rest of a last byte unspecified.
+            let padded = (spare_bits != 0 && nth + 1 == pieces.len())
+                .then(|| join(&[(piece.clone(), 8 - spare_bits), (Scalar::any(spare_bits), spare_bits)]));
+            visit(start + nth * size..start + (nth + 1) * size, padded.as_ref().unwrap_or(piece));
+        }
+        elements = rest;
+    }
+}
+
+/// Puts a value together from the ranges that `read` is asked for.
+pub fn assemble(shape: &Shape, mut read: impl FnMut(Range<usize>) -> Scalar) -> Row {
+    let mut row = Row::new();
+    for run in shape.runs.iter() {
+        let (bits, start) = (run.element.bits(), run.offset as usize);
+        for nth in 0..run.count {
+            let (from, to) = (nth * bits, (nth + 1) * bits);
+            let range = start + from as usize / 8..start + to.div_ceil(8) as usize;
+            row.push(extract(&read(range.clone()), 8 * range.len() as u32, from % 8, bits));
+        }
+    }
+    row
+}
+
+impl Port<'_> {
+    /// Checks an access through a pointer of an address space.
+    pub fn locate(&self, pointer: &Scalar, space: u32, bytes: u64, align: u64) -> Result<Place> {
+        if let Some((pointer, space)) = address::through_buffer(pointer, space, bytes)? {
+            return self.locate(&pointer, space, bytes, align);
+        }
+        let Pointer { address, object: index, .. } = match self.memory.with_provenance(pointer, space, self.actor.item)
+        {
+            Scalar::Pointer(pointer) => pointer,
+            other => return stop(Misdeed::Wild(other.decided("an address")?)),
+        };
+        let object = self.memory.object(index);
+        let (offset, size, name) =
+            (address.wrapping_sub(object.address), object.size() as u64, || object.name.to_string());
+        let is_reachable = self.memory.dialect.region(space).is_none_or(|region| region == object.region);
+        if object.condition == Condition::Missing {
+            stop(Lack::External(name()))
+        } else if object.condition == Condition::Dead || !is_reachable {
+            stop(Misdeed::Unreachably { object: name() })
+        } else if offset > size || bytes > size - offset {
+            stop(Misdeed::OutOfBounds { object: name(), offset: offset as i64, bytes, size })
+        } else if address & align.saturating_sub(1) != 0 || align.trailing_zeros() > object.real_bits.into() {
+            stop(Misdeed::Misaligned { object: name(), offset, align })
+        } else {
+            Ok(Place { object: index, range: offset as usize..(offset + bytes) as usize })
+        }
+    }
+
+    fn watcher(&mut self, object: u32) -> Option<&mut Races> {
+        let object = self.memory.object(object);
+        self.races
+            .as_deref_mut()
+            .filter(|_| object.region != Region::Private && object.condition == Condition::Writable)
+    }
+
+    fn is_racing_load(&mut self, object: u32, range: Range<usize>) -> bool {
+        let actor = self.actor;
+        self.watcher(object).is_some_and(|races| races.load(&actor, object, range))
+    }
+
+    pub fn read(&mut self, object: u32, range: Range<usize>) -> Scalar {
+        if self.is_racing_load(object, range.clone()) {
+            Scalar::Unknown
+        } else {
+            self.memory.object(object).read(range)
+        }
+    }
+
+    pub fn write(&mut self, object: u32, range: Range<usize>, value: &Scalar, commutes: Commutes) -> Result<()> {
+        if self.memory.object(object).condition == Condition::Constant {
+            return stop(Misdeed::Constant { object: self.memory.object(object).name.to_string() });
+        }
+        let actor = self.actor;
+        let races = self.watcher(object).is_some_and(|races| races.store(&actor, object, range.clone(), commutes));
+        // Work-items often all store the same thing, which is then there in any order.
+        let differs = races && (commutes != PLAIN || self.memory.object(object).read(range.clone()) != *value);
+        self.memory.object_mut(object).write(range, if differs { &Scalar::Unknown } else { value });
+        Ok(())
+    }
+
+    pub fn load(&mut self, pointer: &Scalar, space: u32, shape: &Shape, align: u64) -> Result<Row> {
+        let Place { object, range } = self.locate(pointer, space, shape.bytes, align)?;
+        Ok(assemble(shape, |part| self.read(object, range.start + part.start..range.start + part.end)))
+    }
+
+    pub fn store(
+        &mut self,
+        pointer: &Scalar,
+        space: u32,
+        shape: &Shape,
+        align: u64,
+        elements: &[Scalar],
+    ) -> Result<()> {
+        let Place { object, range } = self.locate(pointer, space, shape.bytes, align)?;
+        let (mut outcome, mut end) = (Ok(()), 0);
+        let mut write = |part: Range<usize>, value: &Scalar| {
+            if outcome.is_ok() && !part.is_empty() {
+                outcome = self.write(object, range.start + part.start..range.start + part.end, value, PLAIN);
+            }
+        };
+        // A struct's padding becomes undef.
+        each_piece(shape, elements, |part, value| {
+            write(std::mem::replace(&mut end, part.end)..part.start, &Scalar::Undef);
+            write(part, value);
+        });
+        write(end..range.len(), &Scalar::Undef);
+        outcome
+    }
+
+    /// Reads, changes and writes one element in one step. It gives what was there, if that is wanted.
+    pub fn update(
+        &mut self,
+        place: Place,
+        commutes: Commutes,
+        is_wanted: bool,
+        change: impl FnOnce(&Scalar) -> Result<Scalar>,
+    ) -> Result<Scalar> {
+        let Place { object, range } = place;
+        let old = self.memory.object(object).read(range.clone());
+        let is_racing = is_wanted && self.is_racing_load(object, range.clone());
+        self.write(object, range, &change(&old)?, commutes)?;
+        Ok(if is_racing { Scalar::Unknown } else { old })
+    }
+
+    pub fn copy(&mut self, to: &Place, from: &Place) -> Result<()> {
+        let pieces: Pieces = self.memory.object(from.object).pieces(from.range.clone());
+        let mut at = 0;
+        for (value, bits) in pieces {
+            let part = |place: &Place| place.range.start + at..place.range.start + at + bits as usize / 8;
+            let value = if self.is_racing_load(from.object, part(from)) { Scalar::Unknown } else { value };
+            self.write(to.object, part(to), &value, PLAIN)?;
+            at += bits as usize / 8;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,436 @@
+//! Float operations on sets of values, with what flags and denormal modes allow.
+
+use rustc_apfloat::Round;
+use smallvec::SmallVec;
+use wavecheck_llvm_ir::{BinaryOp, Denormals, Flags, FloatPredicate, Flush};
+
+use super::format::{Format, NEAREST};
+use super::integer::{self, Int};
+use super::loose::{Contraction, Origin, Spans};
+use super::scalar::{FEW, Scalar, each_choice, lift};
+
+/// Masks of classes, as `llvm.is.fpclass` has them.
+pub const SIGNALLING: u32 = 0x1;
+pub const QUIET: u32 = 0x2;
+pub const NANS: u32 = SIGNALLING | QUIET;
+pub const INFINITIES: u32 = 0x204;
+pub const NORMALS: u32 = 0x108;
+pub const SUBNORMALS: u32 = 0x90;
+pub const ZEROS: u32 = 0x60;
+const NEGATIVES: u32 = 0x3c;
+
+/// What a function does with the subnormals of each [`Format`]. [`Flush::Dynamic`] allows them to be flushed or kept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Modes(pub [Denormals; 4]);
+
+/// How an operation's result moves as one operand does, while no operand changes its class or sign.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Course {
+    /// One way only, so that the ends of ranges give the ends of the result.
+    Steady,
+    Winding,
+}
+
+/// All that decides what one float instruction may give.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    /// Of its operands.
+    pub format: Format,
+    /// Of its result, unless that is an integer.
+    pub result: Option<Format>,
+    pub flags: Flags,
+    pub modes: Modes,
+    pub round: Round,
+    /// The error that `!fpmath` allows.
+    pub ulps: Option<f64>,
+}
+
+impl Rules {
+    pub fn giving(self, result: Option<Format>) -> Rules {
+        Rules { result, ..self }
+    }
+
+    /// The same, but that subnormals may be flushed or kept, whatever the mode.
+    pub fn perhaps_flushing(self) -> Rules {
+        Rules { modes: Modes([Denormals { results: Flush::Dynamic, inputs: Flush::Dynamic }; 4]), ..self }
+    }
+
+    /// Applies a meaning of known bits to sets. Any NaN that it gives stands for all that LLVM allows.
+    pub fn apply<const N: usize>(
+        &self,
+        operands: [&Scalar; N],
+        course: Course,
+        meaning: impl Fn([u64; N]) -> Scalar,
+    ) -> Scalar {
+        let format = self.format;
+        let is_ordinary =
+            |format: Format, bits| (1 << format.fraction_bits()..format.infinity()).contains(&format.magnitude(bits));
+        let known = operands.map(|operand| operand.exact().unwrap_or(format.infinity()));
+        let is_calm = !self.flags.has(Flags::NSZ);
+        if known.iter().all(|&bits| is_ordinary(format, bits) || is_calm && format.magnitude(bits) == 0) {
+            return match (meaning(known), self.result) {
+                (Scalar::Known(bits), Some(result)) if is_ordinary(result, bits) => Scalar::Known(bits),
+                (result, _) => self.finish(result, QUIET),
+            };
+        }
+        let sets = operands.map(|operand| operand.spans().unwrap_or_default());
+        if sets.iter().any(|set| set.count() == 0) {
+            return Scalar::vague(&operands);
+        } else if let Some(poison) = sets.iter().find_map(|set| self.broken_promise(format, set)) {
+            return poison;
+        }
+        let parts = sets.each_ref().map(|set| self.parts(set));
+        let is_wide = parts.iter().flatten().any(|(low, high)| low != high);
+        if is_wide && course == Course::Winding
+            || parts.iter().map(|list| list.len()).product::<usize>() > FEW * FEW * 2
+        {
+            return Scalar::Unknown;
+        }
+        let mut all: Option<Scalar> = None;
+        let mut add = |result: Scalar| all = Some(all.as_ref().map_or_else(|| result.clone(), |all| all.or(&result)));
+        each_choice(parts.each_ref().map(|list| &list[..]), |ranges| {
+            let ends = ranges.map(|(low, high)| [low, high]);
+            let mut corners: SmallVec<[Scalar; 2]> = SmallVec::new();
+            each_choice(ends.each_ref().map(|ends| &ends[..1 + usize::from(ends[0] != ends[1])]), |known| {
+                corners.push(meaning(known))
+            });
+            add(if corners.len() == 1 { corners.remove(0) } else { self.hull(&corners) });
+        });
+        // LLVM folds `x * 1.0` to `x`, and picks an operand for a minimum, without flushing either.
+        if let Some(Scalar::Known(kept)) =
+            operands.iter().all(|operand| operand.exact().is_some()).then(|| meaning(known))
+            && self.result == Some(format)
+            && format.is_subnormal(kept)
+            && known.iter().any(|&operand| format.magnitude(operand) == format.magnitude(kept))
+        {
+            add(Scalar::Known(kept));
+        }
+        let nans = sets.iter().fold(QUIET, |nans, set| nans | format.classes_in(set) & SIGNALLING);
+        self.finish(all.unwrap_or(Scalar::Unknown), nans)
+    }
+
+    /// Poison, or perhaps poison, if a set has what `nnan` or `ninf` rules out.
+    fn broken_promise(&self, format: Format, set: &Spans) -> Option<Scalar> {
+        let excluded = |flag, classes| if self.flags.has(flag) { classes } else { 0 };
+        let excluded = excluded(Flags::NNAN, NANS) | excluded(Flags::NINF, INFINITIES);
+        let classes = if excluded == 0 { 0 } else { format.classes_in(set) };
+        (classes & excluded != 0).then_some(if classes & !excluded == 0 { Scalar::Poison } else { Scalar::Unknown })
+    }
+
+    /// An operand as the operation sees it: ranges of one class each, or single values where they are few.
+    fn parts(&self, set: &Spans) -> SmallVec<[(u64, u64); 4]> {
+        let (format, mut parts) = (self.format, SmallVec::<[(u64, u64); 4]>::new());
+        let flush = self.modes.0[format as usize].inputs;
+        for (class, range) in format.classes() {
+            for (low, high) in set.within(range) {
+                let is_flushed = class & SUBNORMALS != 0 && flush != Flush::Never;
+                if is_flushed || class & ZEROS != 0 {
+                    let zero = low & format.sign();
+                    parts.push((zero, zero));
+                    if self.flags.has(Flags::NSZ) || is_flushed && flush == Flush::PositiveZero && zero != 0 {
+                        parts.push((zero ^ format.sign(), zero ^ format.sign()));
+                    }
+                }
+                match class {
+                    _ if class & ZEROS != 0 || is_flushed && flush == Flush::PreserveSign => {}
+                    SIGNALLING | QUIET => parts.push((low, low)),
+                    _ if high - low < 4 => parts.extend((low..=high).map(|bits| (bits, bits))),
+                    _ => parts.push((low, high)),
+                }
+            }
+        }
+        parts
+    }
+
+    /// Everything from the least of some results to the greatest.
+    fn hull(&self, corners: &[Scalar]) -> Scalar {
+        if corners.iter().all(|corner| *corner == corners[0]) {
+            return corners[0].clone();
+        }
+        let Some(set) = corners.iter().try_fold(Spans::default(), |all, corner| Some(all.with(&corner.spans()?)))
+        else {
+            return Scalar::Unknown;
+        };
+        let ends = || set.iter().flat_map(|(low, high)| [low, high]);
+        match self.result {
+            Some(format) if format.classes_in(&set) & NANS == 0 => {
+                let ranks = || ends().map(|bits| format.rank(bits));
+                format.between(ranks().min().unwrap_or(0), ranks().max().unwrap_or(0)).into()
+            }
+            Some(_) => Scalar::Unknown,
+            None => Spans::new(ends().min().zip(ends().max())).into(),
+        }
+    }
+
+    /// Adds what the flags and the mode let a result become. `nans` are the classes that a NaN may have.
+    fn finish(&self, result: Scalar, nans: u32) -> Scalar {
+        let (Some(format), Some(set)) = (self.result, result.spans()) else { return result };
+        if let Some(poison) = self.broken_promise(format, &set) {
+            return poison;
+        }
+        let classes = format.classes_in(&set);
+        let flush = self.modes.0[format as usize].results;
+        // Hardware that flushes does so before it rounds, so the least normal number may go too.
+        let tiny = |sign| set.meets((sign | 1, sign | 1 << format.fraction_bits())) && flush != Flush::Never;
+        let mut more = if classes & NANS != 0 { nans } else { 0 };
+        more |= if tiny(0) { ZEROS & !NEGATIVES } else { 0 };
+        more |=
+            if tiny(format.sign()) { if flush == Flush::PositiveZero { ZEROS } else { ZEROS & NEGATIVES } } else { 0 };
+        more |= if self.flags.has(Flags::NSZ) && (classes | more) & ZEROS != 0 { ZEROS } else { 0 };
+        if more == 0 { result } else { set.with(&format.of_classes(more)).into() }
+    }
+
+    /// What the flags of a `select`, a `phi` or an operation on the sign make of a value that passes through.
+    pub fn pass(&self, value: &Scalar) -> Scalar {
+        let Some(set) = value.spans().filter(|_| self.flags.has_any(Flags::NNAN | Flags::NINF | Flags::NSZ)) else {
+            return value.clone();
+        };
+        let frees_sign = self.flags.has(Flags::NSZ) && self.format.classes_in(&set) & ZEROS != 0;
+        let freed = frees_sign.then(|| set.with(&self.format.of_classes(ZEROS)).into());
+        self.broken_promise(self.format, &set).or(freed).unwrap_or_else(|| value.clone())
+    }
+
+    /// A correctly rounded result, and what `!fpmath` allows around it.
+    pub fn rounded(&self, bits: u64) -> Scalar {
+        match (self.ulps, self.result) {
+            (Some(ulps), Some(format)) => format.near(format.value(bits), ulps.ceil(), 0.0),
+            _ => Scalar::Known(bits),
+        }
+    }
+
+    /// A correctly rounded operation.
+    pub fn exactly<const N: usize>(&self, operands: [&Scalar; N], meaning: impl Fn([u64; N]) -> u64) -> Scalar {
+        self.apply(operands, Course::Steady, |known| self.rounded(meaning(known)))
+    }
+
+    /// Records what a later operation may be merged with. A chain that may be reassociated cannot be bounded.
+    pub fn chained(
+        &self,
+        operands: &[&Scalar],
+        result: Scalar,
+        contraction: impl FnOnce() -> Option<Contraction>,
+    ) -> Scalar {
+        if !self.flags.has_any(Flags::CONTRACT | Flags::REASSOC) {
+            return result;
+        }
+        let is_reassociable = self.flags.has(Flags::REASSOC);
+        if is_reassociable
+            && operands.iter().any(|operand| operand.origin().is_some_and(|origin| origin.is_reassociable))
+        {
+            return Scalar::Unknown;
+        }
+        result.made_by(Origin {
+            contraction: self.flags.has(Flags::CONTRACT).then(contraction).flatten(),
+            is_reassociable,
+        })
+    }
+
+    fn contracted<'a>(&self, operand: &'a Scalar) -> Option<&'a Contraction> {
+        operand.contraction().filter(|_| self.flags.has(Flags::CONTRACT))
+    }
+
+    pub fn binary(&self, op: BinaryOp, a: &Scalar, b: &Scalar) -> Scalar {
+        match op {
+            BinaryOp::FAdd => self.add(a, b),
+            BinaryOp::FSub => self.add(a, &negated(self.format, b)),
+            BinaryOp::FMul => self.multiply(a, b),
+            _ if self.flags.has(Flags::AFN) => Scalar::Unknown,
+            BinaryOp::FDiv => self.divide(a, b),
+            _ => self.apply([a, b], Course::Winding, |[a, b]| Scalar::Known(self.format.modulo(a, b))),
+        }
+    }
+
+    pub fn add(&self, a: &Scalar, b: &Scalar) -> Scalar {
+        let format = self.format;
+        let mut sum = self.exactly([a, b], |[a, b]| format.add(a, b, self.round));
+        for (product, addend) in [(a, b), (b, a)] {
+            if let Some(Contraction::Product(x, y)) = self.contracted(product) {
+                sum = sum.or(&self.fused(x, y, addend));
+            }
+        }
+        let is_unit = |value: &Scalar| value.exact().is_some_and(|bits| format.value(bits).abs() == 1.0);
+        let step =
+            |(value, unit): (&Scalar, &Scalar)| is_unit(unit).then(|| Contraction::Step(value.plain(), unit.plain()));
+        self.chained(&[a, b], sum, || [(a, b), (b, a)].into_iter().find_map(step))
+    }
+
+    pub fn multiply(&self, a: &Scalar, b: &Scalar) -> Scalar {
+        let mut product = self.exactly([a, b], |[a, b]| self.format.multiply(a, b, self.round));
+        for (step, factor) in [(a, b), (b, a)] {
+            if let Some(Contraction::Step(value, unit)) = self.contracted(step) {
+                product = product.or(&self.fused(value, factor, &self.multiply(unit, &factor.plain())));
+            }
+        }
+        self.chained(&[a, b], product, || Some(Contraction::Product(a.plain(), b.plain())))
+    }
+
+    pub fn fused(&self, a: &Scalar, b: &Scalar, c: &Scalar) -> Scalar {
+        self.exactly([a, b, c], |[a, b, c]| self.format.fused(a, b, c, self.round))
+    }
+
+    /// `a * b + c`, fused or not.
+    pub fn multiply_add(&self, a: &Scalar, b: &Scalar, c: &Scalar) -> Scalar {
+        let product = self.exactly([a, b], |[a, b]| self.format.multiply(a, b, self.round));
+        self.exactly([&product, c], |[a, b]| self.format.add(a, b, self.round)).or(&self.fused(a, b, c))
+    }
+
+    pub fn divide(&self, a: &Scalar, b: &Scalar) -> Scalar {
+        let format = self.format;
+        // A reciprocal square root is one operation, with an error of its own.
+        let is_rsqrt = matches!(self.contracted(b), Some(Contraction::Root));
+        let rules = if is_rsqrt { Rules { ulps: Some(self.ulps.unwrap_or(0.0) + 2.0), ..*self } } else { *self };
+        let mut quotient = rules.exactly([a, b], |[a, b]| format.divide(a, b, self.round));
+        if self.flags.has(Flags::ARCP) {
+            let loosely = Rules { ulps: Some(rules.ulps.unwrap_or(1.0)), ..rules.perhaps_flushing() };
+            let reciprocal = loosely.exactly([b], |[b]| format.divide(format.nearest(1.0), b, self.round));
+            quotient = quotient.or(&self.exactly([a, &reciprocal], |[a, b]| format.multiply(a, b, self.round)));
+        }
+        self.chained(&[a, b], quotient, || None)
+    }
+
+    pub fn root(&self, a: &Scalar) -> Scalar {
+        // A double has over twice the digits of the other formats, so rounding twice does no harm.
+        let root = self.exactly([a], |[a]| self.format.nearest(self.format.value(a).sqrt()));
+        self.chained(&[a], root, || Some(Contraction::Root))
+    }
+
+    pub fn compare(&self, predicate: FloatPredicate, a: &Scalar, b: &Scalar) -> Scalar {
+        let order = |[a, b]: [u64; 2]| {
+            Scalar::Known(
+                self.format.value(a).partial_cmp(&self.format.value(b)).map_or(3, |order| (order as i64 + 1) as u64),
+            )
+        };
+        let orders = self.giving(None).apply([a, b], Course::Steady, order);
+        lift([&orders], |[order]| (predicate as u8 & [4, 1, 2, 8][order.exact().unwrap_or(0) as usize & 3] != 0).into())
+    }
+
+    /// `fptrunc` or `fpext`.
+    pub fn convert(&self, a: &Scalar) -> Scalar {
+        let to = self.result.unwrap_or(self.format);
+        let converted = self.exactly([a], |[a]| to.round(self.format.value(a), self.round));
+        // A product may be fused with a wider sum.
+        match a.contraction() {
+            Some(Contraction::Product(x, y)) if to.bits() > self.format.bits() => {
+                let contraction = Some(Contraction::Product(self.convert(x), self.convert(y)));
+                converted.made_by(Origin { contraction, is_reassociable: false })
+            }
+            _ => converted,
+        }
+    }
+
+    /// Rounds to an integer. `beyond` gives the result for one that does not fit, and for a NaN as zero.
+    pub fn to_integer(
+        self,
+        int: Int,
+        round: Round,
+        a: &Scalar,
+        beyond: impl Fn(num_bigint::BigInt) -> Scalar,
+    ) -> Scalar {
+        let format = self.format;
+        self.giving(None).apply([a], Course::Steady, |[a]| match format.to_integer(format.to_integral(a, round)) {
+            Some(whole) if int.holds(&whole) => int.wrap(whole),
+            Some(whole) => beyond(whole),
+            None if format.is_nan(a) => beyond(0.into()),
+            None => beyond(if a & format.sign() == 0 { int.most() + 1 } else { int.least() - 1 }),
+        })
+    }
+
+    pub fn of_integer(&self, int: Int, a: &Scalar) -> Scalar {
+        let format = self.result.unwrap_or(self.format);
+        int.apply([a], |[number]| match self.flags.has(Flags::NNEG) && !Int::signed(int.bits).holds(&number) {
+            true => Scalar::Poison,
+            false => self.finish(Scalar::Known(format.of_integer(&number, self.round)), QUIET),
+        })
+    }
+}
+
+/// The rules of an instruction with no flags, in the default environment.
+impl From<Format> for Rules {
+    fn from(format: Format) -> Rules {
+        Rules { format, result: Some(format), flags: Flags::NONE, modes: Modes::default(), round: NEAREST, ulps: None }
+    }
+}
+
+/// Changes each member's sign bit, and nothing else. `new` gives a sign for a sign.
+pub fn with_sign(format: Format, value: &Scalar, new: impl Fn(u64) -> u64) -> Scalar {
+    let sign = format.sign();
+    match (value, value.spans()) {
+        (&Scalar::Known(bits), _) => Scalar::Known(bits & !sign | new(bits & sign)),
+        (_, Some(set)) => {
+            let half = |old: u64| set.within((old, old | (sign - 1))).map(move |range| (range, old));
+            let spans =
+                half(0).chain(half(sign)).map(|((low, high), old)| (low & !sign | new(old), high & !sign | new(old)));
+            Spans::new(spans).into()
+        }
+        _ => value.clone(),
+    }
+}
+
+pub fn negated(format: Format, value: &Scalar) -> Scalar {
+    let result = with_sign(format, value, |old| old ^ format.sign());
+    let Some(origin) = value.origin() else { return result };
+    let contraction = origin.contraction.as_ref().map(|contraction| match contraction {
+        Contraction::Product(a, b) => Contraction::Product(negated(format, a), b.clone()),
+        Contraction::Step(a, b) => Contraction::Step(negated(format, a), negated(format, b)),
+        Contraction::Root => Contraction::Root,
+    });
+    result.made_by(Origin { contraction, ..*origin })
+}
+
+pub fn copy_sign(format: Format, magnitude: &Scalar, sign: &Scalar) -> Scalar {
+    let is_negative =
+        integer::compare(wavecheck_llvm_ir::IntPredicate::Slt, Flags::NONE, format.bits(), sign, &Scalar::Known(0));
+    Scalar::select(&is_negative, &with_sign(format, magnitude, |_| format.sign()), &with_sign(format, magnitude, |_| 0))
+}
+
+/// Whether a value is in one of the classes of a mask.
+pub fn is_class(format: Format, value: &Scalar, mask: u32) -> Scalar {
+    let Some(set) = value.spans() else { return Scalar::vague(&[value]) };
+    let classes = format.classes_in(&set);
+    Scalar::from(classes & mask != 0).or(&(classes & !mask == 0).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+    use crate::Allowed;
+
+    fn float() -> impl Strategy<Value = u32> {
+        let edges = [0, 1, 0x80_0000, 0x3f80_0000, 0x7f7f_ffff, 0x7f80_0000, 0x7fc0_0000];
+        let edge = (prop::sample::select(edges.to_vec()), 0..2u32, -3..=3i32);
+        prop_oneof![
+            any::<u32>(),
+            edge.prop_map(|(bits, sign, by): (u32, _, _)| bits.wrapping_add_signed(by) ^ sign << 31)
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(Config { cases: 20_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        /// What the host's own floats give for a member must be among what its set gives.
+        #[test]
+        fn sets_lose_no_result(a in float(), b in float(), c in float(), below in 0..40u32, above in 0..3_000_000u32) {
+            let around = |bits: u32| Scalar::from(Spans::new([(bits.saturating_sub(below).into(), bits.saturating_add(above).into())]));
+            let (rules, [x, y, z]) = (Rules::from(Format::Single), [a, b, c].map(f32::from_bits));
+            let (a, b, c) = (around(a), around(b), Scalar::Known(c.into()));
+            let saturating = |number| Int::signed(32).saturate(number);
+            for (all, one) in [
+                (rules.binary(BinaryOp::FSub, &a, &b), (x - y).to_bits()),
+                (rules.multiply(&a, &b), (x * y).to_bits()),
+                (rules.divide(&a, &b), (x / y).to_bits()),
+                (rules.fused(&a, &b, &c), x.mul_add(y, z).to_bits()),
+                (rules.root(&a), x.sqrt().to_bits()),
+                (copy_sign(Format::Single, &a, &b), x.copysign(y).to_bits()),
+                (rules.compare(FloatPredicate::Oeq, &a, &c), (x == z).into()),
+                (rules.compare(FloatPredicate::Olt, &a, &b), (x < y).into()),
+                (rules.to_integer(Int::signed(32), Round::TowardZero, &a, saturating), x as i32 as u32),
+            ] {
+                let all = Allowed::new(all, 32);
+                prop_assert!(all.holds(&one.to_le_bytes()), "{one:#x} is not in {all:?}");
+            }
+        }
+    }
+}

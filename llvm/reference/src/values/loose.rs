@@ -1,0 +1,131 @@
+//! Sets of bit patterns.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::scalar::{FEW, Scalar, ones};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loose {
+    pub spans: Spans,
+    pub origin: Origin,
+}
+
+/// What made a float, where that lets a compiler merge it with the operation that uses it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Origin {
+    pub contraction: Option<Contraction>,
+    pub is_reassociable: bool,
+}
+
+/// The operands of an operation that had the flag `contract`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Contraction {
+    Product(Scalar, Scalar),
+    /// A value, plus one or minus one.
+    Step(Scalar, Scalar),
+    Root,
+}
+
+/// Inclusive ranges of bit patterns: in order, apart, and at most [`FEW`]. A range of floats is one for each sign.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Spans(SmallVec<[(u64, u64); 2]>);
+
+impl Spans {
+    pub fn one(bits: u64) -> Spans {
+        Spans(smallvec![(bits, bits)])
+    }
+
+    pub fn new(spans: impl IntoIterator<Item = (u64, u64)>) -> Spans {
+        let mut sorted: SmallVec<[(u64, u64); 8]> = spans.into_iter().filter(|(low, high)| low <= high).collect();
+        sorted.sort_unstable();
+        let mut merged: SmallVec<[(u64, u64); 2]> = SmallVec::new();
+        for (low, high) in sorted {
+            match merged.last_mut() {
+                Some(last) if low <= last.1.saturating_add(1) => last.1 = last.1.max(high),
+                _ => merged.push((low, high)),
+            }
+        }
+        // Filling the narrowest gaps adds the fewest values that are not really allowed.
+        while merged.len() > FEW {
+            let narrowest = (1..merged.len()).min_by_key(|&nth| merged[nth].0 - merged[nth - 1].1).unwrap_or(1);
+            merged[narrowest - 1].1 = merged.remove(narrowest).1;
+        }
+        Spans(merged)
+    }
+
+    /// At least the values that have `bits` wherever `open` is clear.
+    pub fn of_bits(bits: u64, open: u64) -> Spans {
+        let mut spans: SmallVec<[(u64, u64); 8]> = smallvec![(bits, bits | open)];
+        let mut rest = open;
+        while rest & rest.wrapping_add(1) != 0 && spans.len() < FEW {
+            let top = 1 << rest.ilog2();
+            rest &= !top;
+            spans = spans.iter().flat_map(|&(low, high)| [(low, high & !top), (low | top, high)]).collect();
+        }
+        Spans::new(spans)
+    }
+
+    pub fn with(&self, other: &Spans) -> Spans {
+        Spans::new(self.iter().chain(other.iter()))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u64, u64)> + '_ {
+        self.0.iter().copied()
+    }
+
+    pub fn only(&self) -> Option<u64> {
+        match self.0[..] {
+            [(low, high)] if low == high => Some(low),
+            _ => None,
+        }
+    }
+
+    pub fn count(&self) -> u128 {
+        self.iter().map(|(low, high)| u128::from(high - low) + 1).sum()
+    }
+
+    pub fn meets(&self, (from, to): (u64, u64)) -> bool {
+        self.iter().any(|(low, high)| low <= to && from <= high)
+    }
+
+    /// The part that lies within a range.
+    pub fn within(&self, (from, to): (u64, u64)) -> impl Iterator<Item = (u64, u64)> + '_ {
+        self.iter().map(move |(low, high)| (low.max(from), high.min(to))).filter(|(low, high)| low <= high)
+    }
+
+    /// A member, and the bits in which others may differ from it.
+    pub fn common_bits(&self) -> (u64, u64) {
+        let first = self.0.first().map_or(0, |span| span.0);
+        (first, self.iter().fold(0, |open, (low, high)| open | (low ^ first) | ones(64 - (low ^ high).leading_zeros())))
+    }
+}
+
+impl From<Spans> for Scalar {
+    fn from(spans: Spans) -> Scalar {
+        spans.only().map_or_else(|| Scalar::Loose(Loose { spans, origin: Origin::default() }.into()), Scalar::Known)
+    }
+}
+
+impl Scalar {
+    pub fn origin(&self) -> Option<&Origin> {
+        if let Scalar::Loose(loose) = self { Some(&loose.origin) } else { None }
+    }
+
+    pub fn contraction(&self) -> Option<&Contraction> {
+        self.origin()?.contraction.as_ref()
+    }
+
+    /// The same set, with another origin.
+    pub fn made_by(&self, origin: Origin) -> Scalar {
+        match self.spans() {
+            Some(spans) if origin == Origin::default() => spans.into(),
+            Some(spans) => Scalar::Loose(Loose { spans, origin }.into()),
+            None => self.clone(),
+        }
+    }
+
+    /// The same set, with no origin, so that a chain of them does not grow without end.
+    pub fn plain(&self) -> Scalar {
+        if self.origin().is_some() { self.made_by(Origin::default()) } else { self.clone() }
+    }
+}
