@@ -170,7 +170,7 @@ fn specialisation(text: &str) -> Result<(u32, String), &'static str> {
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Building")]
 pub struct BuildFlags {
-    /// A gfx name (gfx1100:wave64 for the other wave size), spirv64, spirv32, spirv64:khronos, amdgcnspirv or host
+    /// A gfx name (gfx1100:wave64 for the other wave size), spirv64, spirv32, spirv64:khronos, amdgcnspirv, reference or host
     #[arg(long = "target", value_name = "T", value_delimiter = ',')]
     pub targets: Vec<Target>,
     /// O0, O1, O2, O3 or Os [default: O2]
@@ -240,7 +240,9 @@ impl BuildFlags {
         let opts = if self.opts.is_empty() { &[Opt::default()] } else { &self.opts[..] };
         let mut builds: Vec<Build> = Vec::new();
         for name in names {
-            let llvm = Llvm::choose(name)?;
+            // The reference reads LLVM IR by itself.
+            let needs_none = name.is_none() && self.targets == [Target::Reference];
+            let llvm = Llvm::choose(name).or_else(|error| if needs_none { Ok(Llvm::absent()) } else { Err(error) })?;
             let mut targets = self.targets.clone();
             if targets.is_empty() {
                 if defaults.len() > 1 {

@@ -56,7 +56,10 @@ impl VerdictFlags {
     /// As [`Format::conclude`], but with the exit status that `--exit-for` asks for.
     pub fn conclude(&self, outcome: Result<Report, Error>) -> ExitCode {
         let report = outcome.unwrap_or_else(Report::from);
-        let passed = report.verdict() == Verdict::Pass;
+        // A run that compared nothing cannot show that a wrong value has gone.
+        let wants_values = self.finding.as_ref().is_none_or(|kind| kind == Kind::Mismatch.name());
+        let is_hollow = wants_values && report.coverage.as_ref().is_some_and(|coverage| coverage.is_hollow());
+        let passed = report.verdict() == Verdict::Pass && !is_hollow;
         let found =
             report.findings.iter().any(|finding| self.finding.as_ref().is_none_or(|kind| kind == finding.kind.name()));
         let usual = self.format.conclude(Ok(report));

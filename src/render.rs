@@ -75,13 +75,22 @@ pub fn count(number: u64, noun: &str, plural: &str) -> String {
 fn coverage(coverage: &Coverage) -> String {
     let mut parts = vec![format!("{} on {}", count(coverage.launches, "launch", "es"), coverage.variants.join(", "))];
     if coverage.values_compared > 0 {
-        parts.push(count(coverage.values_compared, "value", "s") + " compared");
+        parts.push(
+            count(coverage.values_compared, "value", "s")
+                + if coverage.by_reference { " compared with the reference" } else { " compared" },
+        );
     }
     if coverage.values_expected > 0 {
         parts.push(count(coverage.values_expected, "value", "s") + " as expected");
     }
     if parts.len() == 1 {
         parts.push("no value checked".into());
+    }
+    if coverage.values_free > 0 {
+        parts.push(count(coverage.values_free, "value", "s") + " not compared, since the source allows any");
+    }
+    if !coverage.left_out.is_empty() {
+        parts.push(format!("compared with nothing: {}", Vec::from_iter(coverage.left_out.iter().cloned()).join(", ")));
     }
     parts.push(format!(
         "checks: {}",

@@ -2,7 +2,12 @@
 //
 // RUN: wavecheck cross %s | FileCheck %s
 // CHECK: pass: 1 launch on spirv64 wave32, spirv64 wave64, gfx906, gfx1100; 128 values compared
-// RUN: not wavecheck cross %s --target gfx906,gfx1100 2>&1 | FileCheck %s --check-prefix=ALONE
+//
+// Each size has a reference of its own. Binaries alone have nothing to be compared with.
+// RUN: wavecheck cross %s --target gfx906,gfx1100 | FileCheck %s --check-prefix=EACH
+// EACH: 128 values compared with the reference
+// RUN: wavecheck compile %s --target gfx906 -o %t.wide && wavecheck compile %s --target gfx1100 -o %t.narrow
+// RUN: not wavecheck diff %t.wide %t.narrow --plan %s 2>&1 | FileCheck %s --check-prefix=ALONE
 // ALONE: error: {{.*}}no two variants have the same one
 //
 // BUFFER: out u32[128]

@@ -25,6 +25,10 @@ fn assert_kept(old: &Value, new: &Value, path: &str) {
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
             std::iter::zip(old, new).for_each(|(old, new)| assert_kept(old, new, path))
         }
+        // The release counted elements that nothing wrote.
+        _ if path.ends_with("values_compared") => {
+            assert!(new.as_u64().is_some() && new.as_u64() <= old.as_u64(), "{path}")
+        }
         _ => assert_eq!(old, new, "{path}"),
     }
 }

@@ -95,7 +95,8 @@ fn other_tools_get_the_statuses_that_they_expect() {
     let desk = Desk::new();
     desk.write("good.plan", PLAN).write("bad.plan", format!("{PLAN}EXPECT: v == 0"));
     for (flags, statuses) in [
-        ("git-bisect", [0, 1, 125]),
+        // With no `EXPECT` it compares nothing, so it cannot show that a wrong value has gone.
+        ("git-bisect", [125, 1, 125]),
         ("git-bisect --finding trap", [0, 125, 125]),
         ("llvm-reduce", [1, 0, 1]),
         ("llvm-reduce --finding mismatch", [1, 0, 1]),
@@ -105,6 +106,7 @@ fn other_tools_get_the_statuses_that_they_expect() {
             desk.run(&format!("run bin/table.spv --plan {plan}.plan --exit-for {flags}")).exits(status);
         }
     }
+    desk.run("run bin/table.spv --plan bin/table.hip --exit-for git-bisect").exits(0);
 }
 
 #[test]

@@ -66,7 +66,7 @@ impl Program {
         let job = Job::new(&build)?;
         let ir = canonical_ir(source, &job)?;
         let cannot = |obstacle| Error::Unsupported { path: source.path.clone(), obstacle };
-        let latitude = Latitude::of(&source.text, &ir);
+        let latitude = Latitude::of(&ir);
         let adapted = adapt::for_host(ir, &build).map_err(cannot)?;
         let refused = |error| uncompilable(source, error);
         let flags = ["-relocation-model=pic", "-trap-unreachable"];

@@ -5,18 +5,20 @@ use std::sync::Arc;
 use wavecheck_host::Program;
 use wavecheck_toolchain::{Build, Compiled, Job, Latitude, Source, Target};
 
-use crate::{Binary, Error, Settings, Variant};
+use crate::{Binary, Error, Executable, Reference, Settings, Variant};
 
 #[derive(Clone)]
 pub enum Built {
     Binary(Compiled),
     Host(Arc<Program>),
+    Reference(Reference),
 }
 
 impl Built {
     pub fn compile(source: &Source, build: &Build) -> Result<Built, Error> {
         Ok(match build.target {
             Target::Host => Built::Host(Program::compile(source, build)?.into()),
+            Target::Reference => Built::Reference(Reference::of(source, build)?),
             _ => Built::Binary(Job::new(build)?.compile(source)?),
         })
     }
@@ -25,6 +27,7 @@ impl Built {
         match self {
             Built::Binary(compiled) => &compiled.latitude,
             Built::Host(program) => &program.latitude,
+            Built::Reference(reference) => &reference.latitude,
         }
     }
 
@@ -36,6 +39,10 @@ impl Built {
         match self {
             Built::Binary(compiled) => Variant::load(vec![Binary { name, modules: vec![compiled.bytes] }], settings),
             Built::Host(program) => Ok(Variant::native(name, program)),
+            Built::Reference(reference) => {
+                let sized = settings.subgroup_size.and_then(|size| reference.with_wave_size(size));
+                Ok(Variant::new(name, sized.unwrap_or(Box::new(reference))))
+            }
         }
     }
 }

@@ -32,7 +32,7 @@ pub fn agree(buffer: &Buffer, a: &[u8], b: &[u8]) -> bool {
     a == b || (0..buffer.count).all(|index| agree_at(buffer, a, b, index))
 }
 
-fn agree_at(Buffer { ty, tolerance, .. }: &Buffer, a: &[u8], b: &[u8], index: usize) -> bool {
+pub fn agree_at(Buffer { ty, tolerance, .. }: &Buffer, a: &[u8], b: &[u8], index: usize) -> bool {
     ty.equal(ty.load(a, index), ty.load(b, index), *tolerance)
 }
 

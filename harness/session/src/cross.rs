@@ -2,13 +2,17 @@
 
 use wavecheck_plan::Plan;
 use wavecheck_toolchain::process::in_parallel;
-use wavecheck_toolchain::{self as toolchain, BadInput, Build, Latitude, Source, validate_spirv};
+use wavecheck_toolchain::{self as toolchain, BadInput, Build, Latitude, Source, Target, validate_spirv};
 
+use crate::references::References;
 use crate::{Built, Class, Error, Failure, Finding, Kind, Report, Script, Settings, Variant, verify};
 
 /// Compiles a source for each build, and verifies the results. A build whose compiler crashes is a finding. Whatever
 /// becomes of one build, the others still run.
 pub fn cross(source: &Source, builds: &[Build], plan: Option<&Plan>, settings: &Settings) -> Report {
+    let is_named = builds.iter().any(|build| build.target == Target::Reference);
+    let references = References::of(source, builds, is_named);
+    let builds: &[Build] = &Vec::from_iter(builds.iter().filter(|build| build.target != Target::Reference).cloned());
     let baselines: Vec<Build> = builds.iter().filter_map(Build::without_passes).collect();
     let [asked, unasked] =
         [builds, &baselines].map(|builds| in_parallel(builds, |build| Built::compile(source, build)));
@@ -19,7 +23,7 @@ pub fn cross(source: &Source, builds: &[Build], plan: Option<&Plan>, settings: &
         match outcome {
             Ok(built) => {
                 examine(&built, build, &name, settings, &mut aside);
-                members.push((name, built));
+                members.push(Member { name, built, source: references.number_of(build) });
             }
             Err(error) => match error.crash() {
                 Some(crash) => aside.findings.push(Finding::crash(name, crash)),
@@ -38,8 +42,20 @@ pub fn cross(source: &Source, builds: &[Build], plan: Option<&Plan>, settings: &
             Err(error) if is_any_built => aside.warn(format!("{name} is left out: {error}")),
             Err(_) => {}
             // Passes that changed nothing need no second opinion.
-            Ok(built) if members.iter().any(|(_, member)| member.is_same_binary(&built)) => {}
-            Ok(built) => extras.push((name, built)),
+            Ok(built) if members.iter().any(|member| member.built.is_same_binary(&built)) => {}
+            Ok(built) => extras.push(Member { name, built, source: references.number_of(build) }),
+        }
+    }
+    if is_any_built || builds.is_empty() {
+        for (source, outcome) in references.all.into_iter().enumerate() {
+            match outcome {
+                Ok(reference) => {
+                    members.push(Member { name: "reference".into(), built: Built::Reference(reference), source })
+                }
+                Err(error) if is_named || error.is_internal() => aside.stop(error.within("reference")),
+                // Its build has said why it cannot be read, or else it has no IR.
+                Err(_) => {}
+            }
         }
     }
 
@@ -60,10 +76,23 @@ pub fn cross(source: &Source, builds: &[Build], plan: Option<&Plan>, settings: &
     report
 }
 
-fn compare(members: &[(String, Built)], script: Script, settings: &Settings) -> Report {
-    let latitude = members.iter().fold(Latitude::default(), |all, (_, built)| all.union(built.latitude()));
-    let load =
-        |(name, built): &(String, Built)| built.clone().load(name.clone(), settings).map_err(|it| it.within(name));
+#[derive(Clone)]
+struct Member {
+    name: String,
+    built: Built,
+    /// As a [`Variant`] has it.
+    source: usize,
+}
+
+fn compare(members: &[Member], script: Script, settings: &Settings) -> Report {
+    let latitude = members.iter().fold(Latitude::default(), |all, member| all.union(member.built.latitude()));
+    let load = |Member { name, built, source }: &Member| {
+        built
+            .clone()
+            .load(name.clone(), settings)
+            .map(|variant| Variant { source: *source, ..variant })
+            .map_err(|it| it.within(name))
+    };
     let (mut variants, mut errors): (Vec<Variant>, Vec<Error>) = Default::default();
     for outcome in members.iter().map(load) {
         match outcome {

@@ -17,7 +17,7 @@ impl Variant {
     /// Links binaries into a variant that is named after them.
     pub fn load(binaries: Vec<Binary>, settings: &Settings) -> Result<Variant, Error> {
         let name = name_of(&binaries);
-        Ok(Variant { name, executable: Box::new(Emulated::new(binaries, settings)?) })
+        Ok(Variant::new(name, Box::new(Emulated::new(binaries, settings)?)))
     }
 }
 
@@ -185,6 +185,7 @@ impl Executor for Run<'_> {
         let _span = tracing::info_span!("launch", kernel = launch.kernel).entered();
         let number = self.done;
         self.done += 1;
+        self.machine.buffers.iter().for_each(|&buffer| self.machine.device.forget_writes(buffer));
         let ran = self.machine.launch(number).map_err(|error| error.within(&launch.place))?;
         let mut outcome = Outcome {
             findings: ran.findings.iter().map(|found| finding(self.plan, found)).collect(),
@@ -212,6 +213,10 @@ impl Executor for Run<'_> {
 
     fn buffer(&self, index: usize) -> &[u8] {
         self.machine.buffer(index)
+    }
+
+    fn wrote(&self, index: usize, bytes: std::ops::Range<usize>) -> bool {
+        self.machine.device.written(self.machine.buffers[index]).any(bytes)
     }
 
     fn last_store(&self, buffer: usize, index: usize) -> Option<Place> {

@@ -3,6 +3,7 @@
 //! A [`Variant`] is one build of the code under test. [`verify`] runs a plan on any number of them, and [`cross`]
 //! builds them from a source first. Both give a [`Report`], and print nothing.
 
+pub mod allowed;
 mod arguments;
 mod binary;
 mod built;
@@ -16,6 +17,8 @@ mod judge;
 mod made_up;
 mod names;
 mod native;
+mod reference;
+mod references;
 mod report;
 mod resident;
 mod settings;
@@ -29,7 +32,9 @@ pub use built::Built;
 pub use cross::{cross, examine};
 pub use error::{Class, Error, Failure, class_of_io};
 pub use inspect::{Inspection, KernelFacts, inspect};
+pub use judge::Undecidable;
 pub use names::readable;
+pub use reference::{Reference, Unanswered, assume_flags};
 pub use report::{Correction, Coverage, Difference, Excuse, Finding, Kind, Place, Report, Side, Site, Trace, Verdict};
 pub use resident::Resident;
 pub use settings::{Checks, Settings};

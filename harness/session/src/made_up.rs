@@ -25,6 +25,8 @@ pub enum BadGuess {
     Faults { kind: Kind, message: String },
     #[error("{UNSUITED}: the variants differ, but {0}. {ADVICE}")]
     Excused(Excuse),
+    #[error("{UNSUITED}: it wrote no value that could be compared. {ADVICE}")]
+    NothingCompared,
 }
 
 const UNSUITED: &str = "the made-up plan does not suit the kernel";

@@ -17,7 +17,7 @@ impl Variant {
     /// The variant that others are judged by.
     pub fn native(name: String, program: Arc<Program>) -> Variant {
         let kernels = program.kernels.iter().map(kernel).collect();
-        Variant { name, executable: Box::new(Native { program, kernels }) }
+        Variant::new(name, Box::new(Native { program, kernels }))
     }
 }
 
@@ -41,10 +41,15 @@ fn kernel(kernel: &host::Kernel) -> Kernel {
         offset: 0,
         bytes: param.bytes,
     };
+    kernel_of_source(kernel.name.clone(), kernel.is_entry_point, kernel.params.iter().map(param).collect())
+}
+
+/// A kernel that no back end has laid out.
+pub fn kernel_of_source(name: String, is_entry_point: bool, params: Vec<Param>) -> Kernel {
     Kernel {
-        name: kernel.name.clone(),
-        is_entry_point: kernel.is_entry_point,
-        params: kernel.params.iter().map(param).collect(),
+        name,
+        is_entry_point,
+        params,
         argument_bytes: 0,
         wave_size: 1,
         shared_bytes: 0,

@@ -124,11 +124,31 @@ pub struct Coverage {
     pub launches: u64,
     /// Elements checked against an `EXPECT`, over all variants.
     pub values_expected: u64,
-    /// Elements compared between variants, over all launches.
+    /// Elements that a launch wrote, and that were compared with the reference or between variants, over all launches.
     pub values_compared: u64,
+    /// Elements that were not compared, since the source allows them any value.
+    #[serde(skip_serializing_if = "is_default")]
+    pub values_free: u64,
+    /// Whether some variant was held to the reference.
+    #[serde(skip_serializing_if = "is_default")]
+    pub by_reference: bool,
+    /// Variants that had nothing to be compared with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub left_out: BTreeSet<String>,
     pub checks: Vec<&'static str>,
     /// Instructions that ran, and that hardware only approximates.
     pub approximated: BTreeSet<String>,
+}
+
+impl Coverage {
+    /// Whether no value was checked against anything.
+    pub fn is_hollow(&self) -> bool {
+        self.values_compared + self.values_expected == 0
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 macro_rules! kinds {
@@ -214,6 +234,9 @@ pub struct Finding {
     /// Why a mismatch may be none. It is among the notes too.
     #[serde(skip)]
     pub excuse: Option<Excuse>,
+    /// Whether the source rules the values out. It knows what is undefined and what races, so there is no excuse then.
+    #[serde(skip)]
+    pub is_by_reference: bool,
     /// Whether [`Report::corrections`] would remove it.
     #[serde(skip)]
     pub is_correctable: bool,
@@ -229,6 +252,8 @@ pub enum Excuse {
     Undefined { variants: Vec<String>, cause: String },
     #[error("these values may depend on a data race in {}: a work-item {cause}; --check races shows where", variants.join(", "))]
     Race { variants: Vec<String>, cause: String },
+    #[error("the source itself is at fault, at {place}: {cause}")]
+    UndefinedSource { place: String, cause: wavecheck_reference::Cause },
 }
 
 impl Finding {

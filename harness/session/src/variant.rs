@@ -4,15 +4,26 @@ use wavecheck_ir::Kernel;
 use wavecheck_plan::{Launch, Plan};
 use wavecheck_toolchain::Latitude;
 
-use crate::{Class, Error, Failure, Finding, Place, Settings, Site, Step};
+use crate::{Class, Error, Failure, Finding, Place, Reference, Settings, Site, Step};
 
 pub struct Variant {
     /// What reports call it.
     pub name: String,
     pub executable: Box<dyn Executable>,
+    /// A reference judges the variants with its own number. Those of one source differ where their IR does.
+    pub source: usize,
 }
 
 impl Variant {
+    pub fn new(name: String, executable: Box<dyn Executable>) -> Variant {
+        Variant { name, executable, source: 0 }
+    }
+
+    /// Whether it is a reference that the user did not name.
+    pub fn is_unasked(&self) -> bool {
+        self.executable.as_reference().is_some_and(|reference| !reference.is_asked)
+    }
+
     /// Whether the two are the same bytes, run in the same way.
     pub fn is_same_code(&self, other: &Variant) -> bool {
         self.executable.digest().is_some_and(|digest| other.executable.digest() == Some(digest))
@@ -26,6 +37,10 @@ pub trait Executable {
     /// Whether it is the one to believe when variants disagree.
     fn is_reference(&self) -> bool {
         false
+    }
+
+    fn as_reference(&self) -> Option<&Reference> {
+        None
     }
 
     /// A hash of its code, if that is a binary. Comparing two variants that have the same one proves nothing.
@@ -55,6 +70,16 @@ pub trait Executor {
     /// What a buffer of the plan holds now.
     fn buffer(&self, index: usize) -> &[u8];
 
+    /// For the reference, what a buffer may hold now. [`Executor::buffer`] then has only the elements that are exact.
+    fn allowed(&self, _index: usize) -> Option<wavecheck_reference::Contents<'_>> {
+        None
+    }
+
+    /// Whether the last launch is known to have stored to any of these bytes of a buffer.
+    fn wrote(&self, _index: usize, _bytes: std::ops::Range<usize>) -> bool {
+        false
+    }
+
     /// The instruction that last wrote an element of a buffer. Finding it may take another run.
     fn last_store(&self, _buffer: usize, _index: usize) -> Option<Place> {
         None
@@ -82,6 +107,8 @@ pub struct Outcome {
     pub approximated: Vec<String>,
     /// The wave size that it ran with, if it has waves.
     pub wave_size: Option<u32>,
+    /// Whether the reference found that the order of work-items matters.
+    pub has_races: bool,
     /// What the code that ran leaves to the target.
     pub latitude: Latitude,
 }

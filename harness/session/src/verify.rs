@@ -7,7 +7,7 @@ use wavecheck_toolchain::Latitude;
 
 use crate::judge::judge;
 use crate::made_up::{self, BadGuess};
-use crate::{Checks, Error, Excuse, Kind, Report, Settings, Variant};
+use crate::{Checks, Coverage, Error, Excuse, Finding, Kind, Report, Settings, Variant, Verdict};
 
 /// What to run.
 #[derive(Clone, Copy)]
@@ -23,7 +23,15 @@ pub enum Script<'a> {
 pub fn verify(variants: Vec<Variant>, script: Script, latitude: &Latitude, settings: &Settings) -> Report {
     let _span = tracing::info_span!("verify", variants = variants.len()).entered();
     let copies = copies(&variants);
+    let is_comparison = variants.len() > 1;
     let mut report = follow(variants, script, latitude, settings);
+    let is_hollow =
+        is_comparison && report.verdict() == Verdict::Pass && report.coverage.as_ref().is_some_and(Coverage::is_hollow);
+    if is_hollow && copies.is_none() {
+        report.warn(
+            "no value was compared: the launches wrote none that the source fixes and that two sides have".into(),
+        );
+    }
     report.warnings.extend(copies);
     report
 }
@@ -49,7 +57,12 @@ fn follow(variants: Vec<Variant>, script: Script, latitude: &Latitude, settings:
         Err(error) => return error.into(),
     };
     let mut report = judge_fairly(variants, &plan, latitude, settings);
-    if let Some(why) = why_the_guess_was_wrong(&report) {
+    let wrote_nothing = report.verdict() == Verdict::Pass
+        && report
+            .coverage
+            .as_ref()
+            .is_some_and(|it| it.is_hollow() && it.left_out.is_empty() && (it.by_reference || it.variants.len() > 1));
+    if let Some(why) = why_the_guess_was_wrong(&report).or(wrote_nothing.then_some(BadGuess::NothingCompared)) {
         report = Error::from(why).into();
     }
     Report { made_up_plan: Some(text), ..report }
@@ -64,9 +77,10 @@ fn judge_fairly(mut variants: Vec<Variant>, plan: &Plan, latitude: &Latitude, se
     if seen.sees_wave_size && !latitude.sees_wave_size && variants.len() > 1 {
         return judge_fairly(variants, plan, &seen, settings);
     }
-    let is_mismatch = |finding: &&mut crate::Finding| finding.kind == Kind::Mismatch;
+    variants.retain(|variant| variant.executable.as_reference().is_none());
+    let is_mismatch = |finding: &&mut Finding| may_be_excused(finding) && variants.len() > 1;
     let mut mismatches = report.findings.iter_mut().filter(is_mismatch).peekable();
-    if mismatches.peek().is_some() && variants.len() > 1 && !settings.checks.undefined {
+    if mismatches.peek().is_some() && !settings.checks.undefined {
         let checks = Checks { undefined: true, ..Checks::NONE };
         let (again, _) = judge(&variants, plan, &seen, &Settings { checks, ..settings.clone() });
         for mismatch in mismatches {
@@ -86,9 +100,13 @@ fn judge_fairly(mut variants: Vec<Variant>, plan: &Plan, latitude: &Latitude, se
     report
 }
 
+fn may_be_excused(finding: &Finding) -> bool {
+    finding.kind == Kind::Mismatch && !finding.is_by_reference
+}
+
 /// Builds of a kernel that races may differ with no fault of the compiler's.
 fn mention_races(report: &mut Report, variants: &[Variant], plan: &Plan, latitude: &Latitude, settings: &Settings) {
-    let mut mismatches = report.findings.iter_mut().filter(|finding| finding.kind == Kind::Mismatch).peekable();
+    let mut mismatches = report.findings.iter_mut().filter(|finding| may_be_excused(finding)).peekable();
     if mismatches.peek().is_none() {
         return;
     }
@@ -106,22 +124,31 @@ fn mention_races(report: &mut Report, variants: &[Variant], plan: &Plan, latitud
 
 /// Replaces each variant whose wave size is free by one for each size that the others have.
 fn with_every_wave_size(variants: Vec<Variant>) -> Vec<Variant> {
-    let fixed = variants
-        .iter()
-        .filter(|variant| !variant.executable.is_reference() && variant.executable.with_wave_size(64).is_none());
-    let sizes: BTreeSet<u32> =
-        fixed.flat_map(|variant| variant.executable.kernels()).map(|kernel| kernel.wave_size).collect();
-    let expand = |variant: Variant| {
+    let sizes = |variants: &mut dyn Iterator<Item = &Variant>| -> BTreeSet<u32> {
+        variants
+            .filter(|variant| !variant.executable.is_reference())
+            .flat_map(|variant| variant.executable.kernels())
+            .map(|kernel| kernel.wave_size)
+            .collect()
+    };
+    let expand = |variant: Variant, sizes: &BTreeSet<u32>| {
+        let is_reference = variant.executable.is_reference();
         let sized = |&size| {
-            Some(Variant {
-                name: format!("{} wave{size}", variant.name),
-                executable: variant.executable.with_wave_size(size)?,
-            })
+            let name = if is_reference { variant.name.clone() } else { format!("{} wave{size}", variant.name) };
+            Some(Variant { name, executable: variant.executable.with_wave_size(size)?, source: variant.source })
         };
         let copies: Vec<Variant> = sizes.iter().filter_map(sized).collect();
         if copies.is_empty() { vec![variant] } else { copies }
     };
-    variants.into_iter().flat_map(expand).collect()
+    let fixed = sizes(&mut variants.iter().filter(|variant| variant.executable.with_wave_size(64).is_none()));
+    let (references, builds): (Vec<Variant>, Vec<Variant>) =
+        variants.into_iter().partition(|it| it.executable.as_reference().is_some());
+    let mut all: Vec<Variant> = builds.into_iter().flat_map(|build| expand(build, &fixed)).collect();
+    for reference in references {
+        let wanted = sizes(&mut all.iter().filter(|build| build.source == reference.source));
+        all.extend(expand(reference, &wanted));
+    }
+    all
 }
 
 /// Why the findings of a made-up plan say more about the plan than about the code, if they do.

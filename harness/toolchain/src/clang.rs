@@ -55,8 +55,8 @@ impl Job<'_> {
     fn clang_command(&self, source: &Source, extra: &[&str], libraries: &[PathBuf]) -> Result<Command, Error> {
         let Build { target, opt, options, .. } = self.build;
         let mut clang = self.tool("clang")?;
-        if *target == Target::Host {
-            return Err(Unsupported::NoBinary(Target::Host).into());
+        if !target.has_binary() {
+            return Err(Unsupported::NoBinary(target.clone()).into());
         } else if source.language == Language::Hip {
             self.hip_flags(&mut clang)?;
         } else {

@@ -110,7 +110,7 @@ impl<'a> Job<'a> {
             }
             _ => {
                 let ir = self.source_to_ir(source, &[])?;
-                latitude = Latitude::of(&source.text, &Module::read(&ir.text()?).unwrap_or_default());
+                latitude = Latitude::of(&Module::read(&ir.text()?).unwrap_or_default());
                 let first = path_of(ir);
                 let named = |error| source.naming(error, &first);
                 let ir = match &self.build.options.passes {

@@ -1,5 +1,7 @@
 //! The ways in which correct builds of one source may differ.
 
+use std::collections::HashSet;
+
 use wavecheck_llvm_ir::{Flags, Module, Name};
 
 /// What a source leaves to the target.
@@ -11,9 +13,9 @@ pub struct Latitude {
     pub inexact: Option<String>,
 }
 
-/// Parts of names that reach across lanes or ask how many there are.
-const WAVE_WORDS: [&str; 17] = [
-    "wavefrontsize",
+/// How the names of intrinsics start that reach across lanes, or ask how many there are.
+const WAVE_INTRINSICS: [&str; 15] = [
+    "amdgcn.wavefrontsize",
     "amdgcn.mbcnt",
     "amdgcn.ballot",
     "amdgcn.icmp",
@@ -23,13 +25,24 @@ const WAVE_WORDS: [&str; 17] = [
     "amdgcn.writelane",
     "amdgcn.ds.bpermute",
     "amdgcn.ds.permute",
-    "amdgcn.wave.",
+    "amdgcn.wave.reduce",
     "amdgcn.permlane64",
-    "sub_group",
-    "Subgroup",
-    "subgroup",
-    "GroupNonUniform",
+    "amdgcn.inverse.ballot",
     "spv.wave.",
+    "spv.subgroup",
+];
+
+/// The same for the built-ins of OpenCL and SPIR-V.
+const WAVE_BUILTINS: [&str; 9] = [
+    "sub_group_",
+    "get_sub_group_",
+    "get_max_sub_group_",
+    "get_num_sub_groups",
+    "get_enqueued_num_sub_groups",
+    "intel_sub_group_",
+    "__spirv_GroupNonUniform",
+    "__spirv_BuiltInSubgroup",
+    "__spirv_BuiltInNumSubgroups",
 ];
 
 /// Functions that neither LLVM nor OpenCL requires to be correctly rounded.
@@ -39,12 +52,9 @@ const INEXACT_FUNCTIONS: &str = "acos acosh acospi asin asinh asinpi atan atan2 
     sincos sinh sinpi smoothstep tan tanh tanpi tgamma";
 
 impl Latitude {
-    /// Reads it off a source and the IR made from it.
-    pub fn of(source: &str, ir: &Module) -> Latitude {
-        // The middle end folds these to a number, which leaves no trace in the IR.
-        let in_source = ["warpSize", "__AMDGCN_WAVEFRONT_SIZE", "amdgcn_wavefrontsize", "sub_group_size"];
-        let mut latitude =
-            Latitude { sees_wave_size: in_source.iter().any(|word| source.contains(word)), inexact: None };
+    /// Reads it off a module's instructions. The middle end folds the wave size, so that shows only before it has run.
+    pub fn of(ir: &Module) -> Latitude {
+        let mut latitude = Latitude::default();
         let loose = Flags::FAST.without(Flags::NNAN | Flags::NINF);
         for instruction in ir.instructions() {
             let (flags, callee) = (instruction.op.flags(), instruction.op.call().and_then(|call| call.name()));
@@ -54,9 +64,14 @@ impl Latitude {
             let inexact = inexact.or(callee.and_then(inexact_function).map(|name| format!("`{name}`")));
             latitude.inexact = latitude.inexact.or(inexact);
         }
-        let mut names =
-            ir.items.iter().filter_map(|item| item.symbol()).chain(ir.calls().filter_map(|call| call.name()));
-        latitude.sees_wave_size |= names.any(|name| WAVE_WORDS.iter().any(|word| name.text().contains(word)));
+        let own: HashSet<&Name> = ir.functions().filter(|it| it.is_defined()).map(|it| &it.name).collect();
+        let variables = ir.globals().filter(|global| global.initialiser.is_none()).map(|global| &global.name);
+        latitude.sees_wave_size = ir
+            .calls()
+            .filter_map(|call| call.name())
+            .filter(|name| !own.contains(name))
+            .chain(variables)
+            .any(sees_waves);
         latitude
     }
 
@@ -67,6 +82,12 @@ impl Latitude {
             inexact: self.inexact.or_else(|| other.inexact.clone()),
         }
     }
+}
+
+fn sees_waves(name: &Name) -> bool {
+    let starts = |name: &str, starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+    let plain = name.unmangled().map_or(name.text(), |(plain, _)| plain.into());
+    name.intrinsic().map_or_else(|| starts(&plain, &WAVE_BUILTINS), |name| starts(name, &WAVE_INTRINSICS))
 }
 
 /// The plain name of an intrinsic or built-in, if it is an inexact one.

@@ -30,7 +30,7 @@ pub use error::{BadInput, Crash, Error, LibraryProblem, MachineFault, Obstacle, 
 pub use job::{Compiled, Job, Product};
 pub use latitude::Latitude;
 pub use llvm::{Llvm, find_on_path};
-pub use portable::{code_object_version, retarget};
+pub use portable::{code_object_version, portable_triple, retarget};
 pub use source::{Language, Source};
 pub use spirv_text::{assemble_spirv, is_spirv_text, validate_spirv};
 pub use target::{Gpu, Opt, Target};
@@ -48,7 +48,7 @@ impl Build {
     /// The same build with no `--passes`, if it has some. Every build that runs a wrong pass agrees on its mistake.
     pub fn without_passes(&self) -> Option<Build> {
         let options = Options { passes: None, ..self.options.clone() };
-        (self.options.passes.is_some() && self.target != Target::Host).then(|| Build { options, ..self.clone() })
+        (self.options.passes.is_some() && self.target.has_binary()).then(|| Build { options, ..self.clone() })
     }
 
     /// What tells that build's name from this one's.

@@ -45,6 +45,11 @@ impl Llvm {
         bin.ok_or_else(|| BadInput::NotAToolchain(name.into()).into())
     }
 
+    /// Stands in where none is installed, for a job that may need no tool. Asking it for one says what to install.
+    pub fn absent() -> Llvm {
+        Llvm { name: "none".into(), bin: PathBuf::new(), banner: Arc::new(Err(BadInput::NoLlvm.into()).into()) }
+    }
+
     fn at(directory: &Path) -> Option<Llvm> {
         let bin = std::path::absolute(directory).ok().filter(|bin| bin.join("llc").is_file())?;
         Some(Llvm { name: bin.display().to_string(), bin, banner: Arc::default() })
@@ -116,11 +121,14 @@ impl Llvm {
             return self.translator().is_ok();
         }
         let triple = target.triple();
-        *target == Target::Host || self.architectures().any(|architecture| triple.starts_with(architecture))
+        !target.has_binary() || self.architectures().any(|architecture| triple.starts_with(architecture))
     }
 
     /// The path of one of its tools.
     pub fn tool(&self, name: &str) -> Result<PathBuf, Error> {
+        if self.bin.as_os_str().is_empty() {
+            return Err(BadInput::NoLlvm.into());
+        }
         Some(self.bin.join(name)).filter(|path| path.is_file()).ok_or_else(|| {
             let package = match name {
                 "clang" => "clang",

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use wavecheck_llvm_ir::Module;
 
-use crate::{BadInput, Error, Job, Language, Product, Source, Target, Unsupported, portable};
+use crate::{BadInput, Error, Job, Language, Product, Source, Unsupported, portable};
 
 impl Job<'_> {
     /// A source's IR as it was written, or for HIP and OpenCL C as clang makes it for this job's target before any pass.
@@ -35,8 +35,8 @@ impl Job<'_> {
 
     /// A source in IR, made to suit the target.
     pub(crate) fn retargeted(&self, source: &Source) -> Result<Product, Error> {
-        if self.build.target == Target::Host {
-            return Err(Unsupported::NoBinary(Target::Host).into());
+        if !self.build.target.has_binary() {
+            return Err(Unsupported::NoBinary(self.build.target.clone()).into());
         }
         let mut module = match self.module(source) {
             // IR from a later LLVM than the model knows may still suit the target as it is.

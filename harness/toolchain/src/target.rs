@@ -17,6 +17,8 @@ pub enum Target {
     AmdgcnSpirv,
     /// The CPU that wavecheck runs on.
     Host,
+    /// The source's IR, interpreted.
+    Reference,
 }
 
 /// An AMDGPU processor.
@@ -36,6 +38,12 @@ impl Gpu {
         self.features.iter().fold(self.processor.clone(), |id, feature| format!("{id}:{feature}"))
     }
 
+    /// The first part of its number: 9 for gfx942, and 11 for gfx1100 or gfx11-generic.
+    pub fn generation(&self) -> u32 {
+        let number = self.processor.trim_start_matches("gfx");
+        number.get(..1 + usize::from(number.starts_with('1'))).and_then(|digits| digits.parse().ok()).unwrap_or(0)
+    }
+
     pub fn wave_size(&self) -> u32 {
         if self.wave64 || !self.processor.starts_with("gfx1") { 64 } else { 32 }
     }
@@ -50,6 +58,11 @@ impl Target {
     /// A processor, with its default wave size and features.
     pub fn gpu(processor: &str) -> Target {
         Target::Amdgpu(Gpu { processor: processor.into(), wave64: false, features: Vec::new() })
+    }
+
+    /// Whether a compiler makes a binary for it. The others run the source.
+    pub fn has_binary(&self) -> bool {
+        !matches!(self, Target::Host | Target::Reference)
     }
 
     pub fn is_spirv(&self) -> bool {
@@ -67,7 +80,7 @@ impl Target {
 
     pub fn triple(&self) -> String {
         match self {
-            Target::Amdgpu(_) => "amdgcn-amd-amdhsa".into(),
+            Target::Amdgpu(_) | Target::Reference => "amdgcn-amd-amdhsa".into(),
             Target::Spirv64 => "spirv64-unknown-unknown".into(),
             Target::Spirv32 => "spirv32-unknown-unknown".into(),
             Target::Khronos { pointer_bits } => {
@@ -108,10 +121,11 @@ impl FromStr for Target {
             "spirv32:khronos" => return Ok(Target::Khronos { pointer_bits: 32 }),
             "amdgcnspirv" => return Ok(Target::AmdgcnSpirv),
             "host" => return Ok(Target::Host),
+            "reference" => return Ok(Target::Reference),
             _ if is_gpu => {}
             _ => {
                 return Err(
-                    "a target is a gfx name such as gfx906, spirv64, spirv32, spirv64:khronos, amdgcnspirv or host"
+                    "a target is a gfx name such as gfx906, spirv64, spirv32, spirv64:khronos, amdgcnspirv, host or reference"
                         .into(),
                 );
             }
@@ -140,6 +154,7 @@ impl fmt::Display for Target {
             Target::Khronos { pointer_bits } => write!(f, "spirv{pointer_bits}:khronos"),
             Target::AmdgcnSpirv => f.write_str("amdgcnspirv"),
             Target::Host => f.write_str("host"),
+            Target::Reference => f.write_str("reference"),
         }
     }
 }

@@ -117,4 +117,6 @@ pub struct Outcome {
     pub steps: u64,
     /// Whether it ran something whose meaning depends on the wave size or the processor.
     pub saw_waves: bool,
+    /// Whether the order of work-items left some value unknown.
+    pub saw_races: bool,
 }

@@ -52,6 +52,16 @@ pub fn retarget(module: &mut Module, build: &Build) -> Result<(), Obstacle> {
     Ok(())
 }
 
+/// The triple under which a module, as it is, means what it does once it is retargeted.
+pub fn portable_triple(module: &mut Module, target: &Target) -> String {
+    let own = module.triple.clone().filter(|triple| triple.starts_with("spir"));
+    match dialect(module) {
+        Dialect::Amdgpu => Target::Reference.triple(),
+        Dialect::Spir if target.is_spirv() => target.triple(),
+        Dialect::Spir => own.filter(|_| !target.has_binary()).unwrap_or(Target::Spirv64.triple()),
+    }
+}
+
 fn dialect(module: &mut Module) -> Dialect {
     let uses_private = spaces::uses_private(module);
     let triple = module.triple.as_deref().unwrap_or("");

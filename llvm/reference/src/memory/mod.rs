@@ -204,6 +204,7 @@ impl Port<'_> {
         let races = self.watcher(object).is_some_and(|races| races.store(&actor, object, range.clone(), commutes));
         // Work-items often all store the same thing, which is then there in any order.
         let differs = races && (commutes != PLAIN || self.memory.object(object).read(range.clone()) != *value);
+        self.races.iter_mut().for_each(|races| races.has_mattered |= differs);
         self.memory.object_mut(object).write(range, if differs { &Scalar::Unknown } else { value });
         Ok(())
     }

@@ -83,6 +83,8 @@ struct Shadow {
 
 #[derive(Default)]
 pub struct Races {
+    /// Whether the order has left some value unknown.
+    pub has_mattered: bool,
     pages: FxHashMap<(u32, usize), Box<[Shadow; PAGE]>>,
     /// Bytes that were stored to after a load that this could change: by object, offset and the time of the group's
     /// last barrier, or 0 for the whole launch. Each has its one storer, if there is only one.
@@ -127,6 +129,7 @@ impl Races {
                 || !self.contended.is_empty() && (is_marked(0) || is_marked(actor.group_time));
             shadow.loads.note(actor);
         });
+        self.has_mattered |= races;
         races
     }
 

@@ -79,6 +79,11 @@ impl<'m> Machine<'m> {
         if let Ok(Symbol::Object(object)) = self.program.symbol(name) { Some(ObjectId(object)) } else { None }
     }
 
+    /// From now on, only what later launches store counts as written.
+    pub fn forget_writes(&mut self, object: ObjectId) {
+        self.memory.object_mut(object.0).settle();
+    }
+
     pub fn contents(&self, object: ObjectId) -> Contents<'_> {
         Contents(self.memory.object(object.0))
     }
@@ -92,7 +97,7 @@ impl<'m> Machine<'m> {
             self.memory = before;
             outcome = self.attempt(launch, Some(races));
         }
-        outcome
+        Outcome { saw_races: races.is_some_and(|races| races.has_mattered), ..outcome }
     }
 
     fn attempt(&mut self, launch: &Launch, races: Option<&mut Races>) -> Outcome {
