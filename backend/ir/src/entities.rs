@@ -27,6 +27,8 @@ pub enum Ty {
 }
 
 impl Ty {
+    pub const ALL: [Ty; 5] = [Ty::I1, Ty::I8, Ty::I16, Ty::I32, Ty::I64];
+
     pub const fn bits(self) -> u32 {
         match self {
             Ty::I1 => 1,
@@ -52,7 +54,7 @@ impl Ty {
 
     /// The narrowest type that holds `bits` bits.
     pub fn holding(bits: u32) -> Option<Ty> {
-        [Ty::I1, Ty::I8, Ty::I16, Ty::I32, Ty::I64].into_iter().find(|ty| ty.bits() >= bits)
+        Ty::ALL.into_iter().find(|ty| ty.bits() >= bits)
     }
 }
 

@@ -112,6 +112,19 @@ impl Terminator {
         }
     }
 
+    pub(crate) fn operands_mut(&mut self) -> SmallVec<[&mut Value; 3]> {
+        match self {
+            Terminator::Jump(_) | Terminator::Return | Terminator::Exit => smallvec![],
+            Terminator::Branch { condition: value, .. }
+            | Terminator::Switch { index: value, .. }
+            | Terminator::Fault { lanes: value, .. } => smallvec![value],
+            Terminator::Call { target, context, lanes, .. } | Terminator::Leave { target, context, lanes } => {
+                smallvec![target, context, lanes]
+            }
+            Terminator::Barrier { lanes, .. } => lanes.iter_mut().collect(),
+        }
+    }
+
     pub fn successors(&self) -> SmallVec<[Block; 2]> {
         match self {
             Terminator::Jump(next) | Terminator::Call { next, .. } | Terminator::Barrier { next, .. } => {

@@ -206,6 +206,13 @@ pub enum RemarkKind {
     SeesWaveSize,
 }
 
+impl RemarkKind {
+    pub const ALL: [RemarkKind; 3] = {
+        use RemarkKind::*;
+        [Approximated, MayVary, SeesWaveSize]
+    };
+}
+
 /// What has gone wrong, when guest code reaches it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
@@ -236,4 +243,11 @@ pub enum FaultKind {
     AbiViolation,
     /// The one kind after which the wave goes on.
     MissingWait,
+}
+
+impl FaultKind {
+    pub const ALL: [FaultKind; 8] = {
+        use FaultKind::*;
+        [Unsupported, Trap, OutOfBounds, BadIndirectCall, StackOverflow, BarrierDivergence, AbiViolation, MissingWait]
+    };
 }

@@ -36,12 +36,13 @@ mod entities;
 mod error;
 mod function;
 mod inst;
+pub mod interpret;
 pub mod layout;
 pub mod meaning;
 mod op;
 pub mod printf;
+mod passes;
 mod program;
-mod prune;
 mod text;
 mod verify;
 
@@ -51,8 +52,10 @@ pub use error::{InternalError, LiftError, LoadError, Refusal};
 pub use function::{BlockData, Function, Rendezvous, Terminator, ValueData};
 pub use inst::{Access, Builtin, Fault, FaultKind, Inst, Kind, Printer, Remark, RemarkKind, Routine, Space, Update};
 pub use op::{FloatCmp, IntCmp, Op, Round};
+pub use passes::Pass;
 pub use program::{
     Entry, EntryKind, Frontend, FunctionTable, Geometry, Host, Input, Kernel, LoadOptions, Location, Param, ParamKind,
     Program, ProgramInfo, Segment, SourceLine,
 };
+pub use text::{ReadError, read};
 pub use verify::{VerifyError, verify};

@@ -164,6 +164,32 @@ pub enum Round {
 }
 
 impl Op {
+    /// Every op, with each choice of its parameters. Some of those have no meaning at any width.
+    pub fn all() -> Vec<Op> {
+        use IntCmp::*;
+        use Op::*;
+        #[rustfmt::skip]
+    let mut ops = vec![
+        Add, Sub, Mul, MulAdd, UMulHi, SMulHi, UMulAddWide, SMulAddWide, UDiv, SDiv, URem, SRem, AddWithCarry, CarryOut,
+        SubWithBorrow, BorrowOut, UAddSat, SAddSat, USubSat, SSubSat, UMin, UMax, SMin, SMax, Abs, And, Or, Xor, AndNot,
+        Not, Shl, LShr, AShr, RotateLeft, LeadingZeros, TrailingZeros, CountOnes, ReverseBits, Select, Replace,
+        ReplaceIfEqual, Pack, High, FAdd, FSub, FMul, FDiv, Fma, Sqrt, FMin, FMax, FMinimum, FMaximum, Ldexp,
+        FlushSubnormal, FClass, FAddPassing, FSubPassing, FMulPassing, FmaPassing,
+    ];
+        ops.extend([Eq, Ne, ULt, ULe, UGt, UGe, SLt, SLe, SGt, SGe].map(Cmp));
+        ops.extend((0..16).map(|holds| FCmp(FloatCmp(holds))));
+        for to in Ty::ALL {
+            ops.extend([ZeroExtend, SignExtend, Truncate, FloatToUInt, FloatToSInt].map(|op| op(to)));
+        }
+        for round in [Round::NearestEven, Round::TowardZero, Round::Up, Round::Down, Round::NearestAway] {
+            ops.extend([FAddRounded, FMulRounded, FmaRounded, FRound, FloatToBf16].map(|op| op(round)));
+            ops.extend(
+                Ty::ALL.into_iter().flat_map(|to| [FloatToFloat, UIntToFloat, SIntToFloat].map(|op| op(to, round))),
+            );
+        }
+        ops
+    }
+
     /// The operand whose type picks the op's instance.
     pub fn controlling_operand(self) -> usize {
         usize::from(self == Op::Select)

@@ -57,7 +57,10 @@ pub fn verify(function: &Function, registers: &Registers) -> Result<(), VerifyEr
             || !terminator.successors().iter().all(|&target| laid_out.contains(target))
             || !verifier.is_well_typed_terminator(terminator)
         {
-            return Err(error(block, format!("wrong operands or an empty target in `{terminator}`")));
+            return Err(error(
+                block,
+                format!("wrong operands or an empty target in `{}`", function.terminator_text(terminator)),
+            ));
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 //! wanted and for how long, which values merely rename the planes of others, and which can be computed in place.
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavecheck_ir::{BlockData, Function, Inst, Kind, Op, Reg, Shape, Ty, Value};
 
@@ -125,24 +125,17 @@ impl<'a> Analysis<'a> {
 
     fn find_demands(&mut self) {
         self.live = vec![false; self.insts.len()];
-        let mut overwritten = FxHashSet::default();
         for (index, inst) in self.insts.iter().enumerate().rev() {
             if self.literal {
                 inst.results.iter().for_each(|&result| self.want(result, Demand::All, index));
             }
             let result = inst.results.first().copied();
             let mut demand = result.map_or(Demand::Nothing, |result| self.facts[result].demand);
-            let is_dead = match inst.kind {
-                Kind::Write(reg) if inst.mask.is_none() => !overwritten.insert(reg) && !self.literal,
-                _ => inst.kind.is_pure() && demand == Demand::Nothing,
-            };
-            if is_dead {
+            // The passes have removed dead code, but an access may do the arithmetic of its address itself.
+            if inst.kind.is_pure() && demand == Demand::Nothing {
                 continue;
             }
             self.live[index] = true;
-            if !inst.kind.writes_registers() {
-                inst.kind.registers().for_each(|reg| _ = overwritten.remove(&reg));
-            }
             let mut until = index;
             if let (Some(result), Demand::Lanes(mask), true) = (result, demand, inst.kind.is_pure()) {
                 if self.is_lanes(result) && self.is_defined_before(mask, index) {

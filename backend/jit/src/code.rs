@@ -1,10 +1,12 @@
 //! Compiling a function, and running the result.
 
-use cranelift_codegen::control::ControlPlane;
+use std::sync::Mutex;
+
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
-use memmap2::{Mmap, MmapMut};
-use wavecheck_ir::{Fault, Function, InternalError, Origin, Registers, Remark, Rendezvous, verify};
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::Module;
+use wavecheck_ir::{Fault, Function, InternalError, Origin, Pass, Registers, Remark, Rendezvous, verify};
 
 use crate::{Context, Handler, InstructionSet, Layout, Plane, Site, emit};
 
@@ -37,9 +39,24 @@ pub enum CompileError {
 
 /// One function's host code.
 pub struct Code {
-    memory: Mmap,
+    entry: EntryPoint,
+    _memory: Memory,
     parts: emit::Parts,
     wave_planes: usize,
+}
+
+type EntryPoint = unsafe extern "C" fn(*mut Context, *mut Plane, *mut Plane, *mut Plane, u32) -> u32;
+
+/// Owns the executable memory of one function. The lock is never taken: it only lets threads share a [`Code`].
+struct Memory(Mutex<Option<JITModule>>);
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if let Some(module) = self.0.get_mut().ok().and_then(Option::take) {
+            // SAFETY: the only pointer into it is that of the `Code` which owns this, and running borrows that.
+            unsafe { module.free_memory() }
+        }
+    }
 }
 
 /// A point at which a function can be entered.
@@ -83,26 +100,31 @@ impl Compiler {
         &self.layout
     }
 
-    /// Prunes `function` first, unless the runtime observes it.
+    /// Optimises `function` first, unless the runtime observes it.
     pub fn compile(&self, function: &mut Function, runtime: &dyn Runtime) -> Result<Code, CompileError> {
+        let _span = tracing::debug_span!("compile", function = function.name).entered();
         verify(function, &self.registers).map_err(InternalError::from)?;
         if !runtime.observes() {
-            function.prune(&self.registers);
+            Pass::AFTER_LIFTING.into_iter().try_for_each(|pass| pass.run(function, &self.registers))?;
         }
         let host = |cause: String| InternalError::HostCode { function: function.name.clone(), cause };
         let isa = host_isa().map_err(host)?;
         let (clif, parts) = emit::function(function, &self.layout, self.set, runtime, isa.default_call_conv())?;
-        let mut context = cranelift_codegen::Context::for_function(clif);
-        let compiled =
-            context.compile(&*isa, &mut ControlPlane::default()).map_err(|error| host(error.inner.to_string()))?;
-        // Every call is through an absolute address, so the bytes can go anywhere as they are.
-        if !compiled.buffer.relocs().is_empty() {
-            return Err(host("the code needs relocating".into()).into());
-        }
-        let mut memory = MmapMut::map_anon(compiled.code_buffer().len()).map_err(text).map_err(host)?;
-        memory.copy_from_slice(compiled.code_buffer());
-        Ok(Code { memory: memory.make_exec().map_err(text).map_err(host)?, parts, wave_planes: self.layout.planes })
+        let mut module = JITModule::new(JITBuilder::with_isa(isa, cranelift_module::default_libcall_names()));
+        let start = define(&mut module, clif);
+        let memory = Memory(Mutex::new(Some(module)));
+        // SAFETY: `emit` gives the function this signature, in the host's own convention.
+        let entry = unsafe { std::mem::transmute::<*const u8, EntryPoint>(start.map_err(host)?) };
+        Ok(Code { entry, _memory: memory, parts, wave_planes: self.layout.planes })
     }
+}
+
+/// Gives the address of the function's code, which is ready to run.
+fn define(module: &mut JITModule, function: cranelift_codegen::ir::Function) -> Result<*const u8, String> {
+    let id = module.declare_anonymous_function(&function.signature).map_err(text)?;
+    module.define_function(id, &mut cranelift_codegen::Context::for_function(function)).map_err(text)?;
+    module.finalize_definitions().map_err(text)?;
+    Ok(module.get_finalized_function(id))
 }
 
 impl Code {
@@ -118,7 +140,6 @@ impl Code {
     /// The context's pointers must be what its fields describe, and `host` what the runtime's handlers expect.
     #[inline]
     pub unsafe fn run(&self, context: &mut Context, wave: &mut [Plane], frame: &mut [Plane], at: Resume) -> &Exit {
-        type Entry = unsafe extern "C" fn(*mut Context, *mut Plane, *mut Plane, *mut Plane, u32) -> u32;
         assert!(wave.len() >= self.wave_planes && frame.len() >= self.parts.frame_planes);
         if context.temporaries.len() < self.parts.temporaries {
             context.temporaries.resize(self.parts.temporaries, Plane::ZERO);
@@ -126,10 +147,7 @@ impl Code {
         let temporaries = context.temporaries.as_mut_ptr();
         // SAFETY: the memory holds a function of this signature, compiled from verified IR. It stays inside the three
         // runs of planes, whose sizes were checked above, and what the caller vouches for.
-        let exit = unsafe {
-            let entry = std::mem::transmute::<*const u8, Entry>(self.memory.as_ptr());
-            entry(context, wave.as_mut_ptr(), frame.as_mut_ptr(), temporaries, at.0)
-        };
+        let exit = unsafe { (self.entry)(context, wave.as_mut_ptr(), frame.as_mut_ptr(), temporaries, at.0) };
         &self.parts.exits[exit as usize]
     }
 }

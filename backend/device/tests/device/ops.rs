@@ -9,32 +9,13 @@ use wavecheck_ir::*;
 use crate::reference::expected;
 use crate::rig::{self, Rig};
 
-pub const TYPES: [Ty; 5] = [Ty::I1, Ty::I8, Ty::I16, Ty::I32, Ty::I64];
+const TYPES: [Ty; 5] = Ty::ALL;
 const UNTOUCHED: u64 = 0x5555_5555_5555_5555;
 const CASES: usize = 256;
 
 /// Each op with each of its signatures.
 pub fn instances() -> Vec<(Op, Signature)> {
-    use IntCmp::*;
-    use Op::*;
-    #[rustfmt::skip]
-    let mut ops = vec![
-        Add, Sub, Mul, MulAdd, UMulHi, SMulHi, UMulAddWide, SMulAddWide, UDiv, SDiv, URem, SRem, AddWithCarry, CarryOut,
-        SubWithBorrow, BorrowOut, UAddSat, SAddSat, USubSat, SSubSat, UMin, UMax, SMin, SMax, Abs, And, Or, Xor, AndNot,
-        Not, Shl, LShr, AShr, RotateLeft, LeadingZeros, TrailingZeros, CountOnes, ReverseBits, Select, Replace,
-        ReplaceIfEqual, Pack, High, FAdd, FSub, FMul, FDiv, Fma, Sqrt, FMin, FMax, FMinimum, FMaximum, Ldexp,
-        FlushSubnormal, FClass, FAddPassing, FSubPassing, FMulPassing, FmaPassing,
-    ];
-    ops.extend([Eq, Ne, ULt, ULe, UGt, UGe, SLt, SLe, SGt, SGe].map(Cmp));
-    ops.extend((0..16).map(|holds| FCmp(FloatCmp(holds))));
-    for to in TYPES {
-        ops.extend([ZeroExtend, SignExtend, Truncate, FloatToUInt, FloatToSInt].map(|op| op(to)));
-    }
-    for round in [Round::NearestEven, Round::TowardZero, Round::Up, Round::Down, Round::NearestAway] {
-        ops.extend([FAddRounded, FMulRounded, FmaRounded, FRound, FloatToBf16].map(|op| op(round)));
-        ops.extend(TYPES.into_iter().flat_map(|to| [FloatToFloat, UIntToFloat, SIntToFloat].map(|op| op(to, round))));
-    }
-    ops.into_iter().flat_map(|op| TYPES.into_iter().filter_map(move |ty| Some((op, op.signature(ty)?)))).collect()
+    Op::all().into_iter().flat_map(|op| TYPES.into_iter().filter_map(move |ty| Some((op, op.signature(ty)?)))).collect()
 }
 
 #[test]

@@ -18,6 +18,8 @@ pub struct Rig {
     pub group_size: u32,
     pub lockstep: bool,
     pub images: Images,
+    /// The kernel, in place of what a body builds.
+    pub function: Option<Function>,
     /// For each buffer of the last run, the offsets of the bytes that it wrote.
     pub written: RefCell<Vec<Vec<usize>>>,
 }
@@ -26,6 +28,7 @@ struct Closure {
     info: ProgramInfo,
     lockstep: bool,
     body: Box<Body>,
+    function: Option<Function>,
 }
 
 /// The one address, besides the kernel, that holds code.
@@ -64,6 +67,7 @@ impl Rig {
             group_size: wave_size,
             lockstep: true,
             images: Images::default(),
+            function: None,
             written: RefCell::default(),
         }
     }
@@ -91,7 +95,7 @@ impl Rig {
         let param =
             |index| Param { name: None, type_name: None, kind: ParamKind::Pointer, offset: 8 * index, bytes: 8 };
         info.kernels[0].params = (0..buffers.len() as u32).map(param).collect();
-        let program = Closure { info, lockstep: self.lockstep, body: Box::new(body) };
+        let program = Closure { info, lockstep: self.lockstep, body: Box::new(body), function: self.function.clone() };
         let mut device = Device::new(Arc::new(program), self.options.clone()).unwrap();
         let ids: Vec<_> =
             buffers.iter().map(|data| device.allocate("data", bytemuck::cast_slice(data).to_vec()).unwrap()).collect();
@@ -126,7 +130,7 @@ impl Program for Closure {
         let mut b = Builder::new("test", entry.wave_size, &self.info.registers);
         (self.body)(&mut b, entry);
         b.terminate(Terminator::Return);
-        Ok(b.finish())
+        Ok(self.function.clone().unwrap_or_else(|| b.finish()))
     }
 
     fn may_use_global_atomics(&self) -> bool {

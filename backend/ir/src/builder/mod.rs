@@ -61,6 +61,35 @@ impl<'a> Builder<'a> {
         Builder { registers, function, block, origin, constants, known }
     }
 
+    /// Starts a function that has the blocks and the registers of `model`, with none of the blocks filled.
+    pub(crate) fn like(model: &Function, registers: &'a Registers) -> Self {
+        let mut b = Builder::new(&model.name, model.wave_size, registers);
+        let empty = |block: &BlockData| BlockData { steps: block.steps, ..BlockData::default() };
+        b.function.blocks = model.blocks.values().map(empty).collect();
+        b.function.layout.clear();
+        (b.function.locals, b.function.preserved) = (model.locals.clone(), model.preserved.clone());
+        b
+    }
+
+    /// Adds an instruction of another function, for which there is nothing to fold or to share.
+    pub(crate) fn copy(
+        &mut self,
+        kind: &Kind,
+        args: &[Value],
+        mask: Option<Value>,
+        results: impl Iterator<Item = ValueData>,
+    ) -> SmallVec<[Value; 2]> {
+        match (kind, mask) {
+            // Its address may have become uniform, and so its results.
+            (&Kind::Load(access), Some(mask)) => return self.load(access, args[0], mask),
+            _ if kind.writes_registers() => self.known.registers.clear(),
+            _ => {}
+        }
+        let results: SmallVec<_> = results.map(|data| self.new_value(data.ty, data.shape)).collect();
+        self.push(kind.clone(), args, mask, results.clone());
+        results
+    }
+
     pub fn finish(self) -> Function {
         self.function
     }
