@@ -24,7 +24,7 @@
 //!
 //! # What is fast
 //!
-//! Uniform ops and mask ops are host instructions. A per-lane op costs a call, and a uniform operand of one that is
+//! Mask ops and the common uniform integer ops are host instructions. A per-lane op costs a call, and a uniform operand of one that is
 //! not a constant costs another. Reading a register, zero-extending, and splitting or packing a 64-bit value are free.
 //! Unused values are dropped, and only the lanes that a value's users want are computed. An op or a load writes
 //! straight into its register if the write's mask was defined before it and the register's old value is not used after

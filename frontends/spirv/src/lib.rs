@@ -3,12 +3,11 @@
 //! SPIR-V describes one work-item, and the IR a wave. The differences are bridged like this:
 //!
 //! * Composites are split into their scalars, the *leaves*.
-//! * Each block has a mask of the lanes that wait at it, and blocks run in the order that `cfg` gives.
+//! * Control flow, phis and values that outlive their block are left to [`wavecheck_simt`].
 //! * A pointer of any storage class is its generic address, and a function has an address too.
 //! * Arguments and results travel in wave registers, and variables live in a frame of private memory unless their
 //!   address is never needed.
 
-mod cfg;
 mod constant;
 mod decorations;
 mod error;

@@ -30,6 +30,7 @@ pub struct SpirvProgram {
 
 impl SpirvProgram {
     pub fn load(inputs: &[Input], options: &LoadOptions) -> Result<Self> {
+        let _span = tracing::info_span!("load SPIR-V", modules = inputs.len()).entered();
         let load = |input: &Input| load::load(input.name, input.bytes, &options.specialisations).within(input.name);
         let mut linked = Linked::new(inputs.iter().map(load).collect::<Result<_>>()?, !options.callees.is_empty())?;
         let (segments, function_tables) = linked.contents()?;

@@ -71,7 +71,7 @@ impl Coverage {
             "# SPIR-V coverage\n\n\
             `cargo run --example spirv-cases -- coverage` writes this page, and a test fails if it is stale or if a supported\n\
             instruction has no case. There are {} cases with {} rows of values, in\n\
-            [tools/spirv-cases/cases](../tools/spirv-cases/cases/README.md). The number after a name counts its cases.\n\n\
+            [frontends/spirv/tests/cases](../frontends/spirv/tests/cases/README.md). The number after a name counts its cases.\n\n\
             | set | in the grammar | supported | with a case |\n|---|---|---|---|\n",
             self.cases, self.rows
         );

@@ -12,7 +12,7 @@ fn main() -> Result<()> {
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
     match std::env::args().skip(1).collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["coverage"] => {
-            let page = Coverage::new(&spirv_cases::cases(&here.join("cases"))?)?.page();
+            let page = Coverage::new(&spirv_cases::cases(&here.join("../../frontends/spirv/tests/cases"))?)?.page();
             Ok(std::fs::write(here.join("../../docs/spirv-coverage.md"), page)?)
         }
         ["check", folder] => {

@@ -3,59 +3,23 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 use spirv::Op;
+use wavecheck_ir::Refusal;
+use wavecheck_simt::{Graph, Schedule, Source};
 
 use super::promotion::{self, Promotion};
-use crate::cfg::Schedule;
-use crate::error::{Context, Result, malformed};
+use crate::error::{Context, Error, Result, malformed};
 use crate::frame::Frame;
 use crate::module::{Function, Module};
 use crate::parse::{Id, Inst, literal};
 
-/// The position of a block in the schedule, and the number of an instruction in it, from 1.
-pub type Moment = (usize, usize);
-
 /// Here a block is a run of SPIR-V's blocks, each of which is the only way into the next.
 pub struct Body {
-    pub schedule: Schedule,
+    pub graph: Graph,
     /// For each position, the block and the index of each instruction that does something.
     places: Vec<Vec<(u32, u32)>>,
     /// The position of each reachable block, by its label.
     pub positions: FxHashMap<Id, usize>,
-    /// For each position, those that lead to it.
-    pub predecessors: Vec<Vec<usize>>,
-    /// For each edge, as a pair of positions, the phis that it feeds and what it gives them.
-    pub copies: FxHashMap<(usize, usize), Vec<(Id, Source)>>,
-    /// A phi uses its values on its edges.
-    pub last_use: FxHashMap<Id, Moment>,
     pub promotion: Promotion,
-    /// Whether the last block is the only one that returns, so that every lane gets there.
-    pub returns_once: bool,
-}
-
-/// What a phi, or a leaf of a variable, is given.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Source {
-    Whole(Id),
-    Leaf(Id, usize),
-    Undefined,
-}
-
-impl Source {
-    pub fn id(self) -> Option<Id> {
-        match self {
-            Source::Whole(id) | Source::Leaf(id, _) => Some(id),
-            Source::Undefined => None,
-        }
-    }
-
-    /// The leaf of a value that feeds leaf `index` of a phi.
-    pub fn leaf(self, index: usize) -> Option<(Id, usize)> {
-        match self {
-            Source::Whole(id) => Some((id, index)),
-            Source::Leaf(id, leaf) => Some((id, leaf)),
-            Source::Undefined => None,
-        }
-    }
 }
 
 /// Where a terminator leads.
@@ -88,10 +52,9 @@ impl Body {
     pub fn new(module: &Module, function: &Function, frame: &Frame) -> Result<Body> {
         let mut successors = successors(module, function)?;
         let runs = join_runs(function, &mut successors);
-        let schedule = Schedule::new(&successors)?;
+        let mut graph = Graph::new(&successors).map_err(|too_deep| Error::Unsupported(Refusal::new(too_deep)))?;
         let (mut positions, mut places) = (FxHashMap::default(), Vec::new());
-        let mut predecessors = vec![Vec::new(); schedule.nodes.len()];
-        for (position, node) in schedule.nodes.iter().enumerate() {
+        for (position, node) in graph.schedule.nodes.iter().enumerate() {
             let (mut run, last) = (Vec::new(), runs[node.block].last());
             for index in &runs[node.block] {
                 let block = &function.blocks[*index];
@@ -100,27 +63,24 @@ impl Body {
                 run.extend(acting.map(|(at, _)| (*index as u32, at)));
                 positions.insert(block.label, position);
             }
+            graph.blocks.push((function.blocks[node.block].label, run.len()));
             places.push(run);
-            let targets = successors[node.block].iter().filter_map(|&to| schedule.position[to]);
-            targets.for_each(|to| predecessors[to].push(position));
         }
 
         sink_next_values(function, &mut places);
-        let (copies, last_use, promotion) = Default::default();
-        let mut body =
-            Body { schedule, places, positions, predecessors, copies, last_use, promotion, returns_once: false };
+        let mut body = Body { graph, places, positions, promotion: Default::default() };
         let mut returns = Vec::new();
         for position in 0..body.places.len() {
             for (index, inst) in (1..).zip(body.insts(function, position).collect::<Vec<_>>()) {
                 match inst.op {
                     Op::Phi => body.phi(position, inst).at(inst)?,
                     Op::Store | Op::Variable if frame.pointers.contains_key(&promotion::stored_to(inst)) => {}
-                    _ => inst.ids().for_each(|id| body.used(id, (position, index))),
+                    _ => inst.ids().for_each(|id| body.graph.used(id, (position, index))),
                 }
                 returns.extend(matches!(inst.op, Op::Return | Op::ReturnValue).then_some(position));
             }
         }
-        body.returns_once = returns == [body.places.len() - 1];
+        body.graph.returns_once = returns == [body.places.len() - 1];
         promotion::promote(module, function, frame, &mut body)?;
         Ok(body)
     }
@@ -130,42 +90,26 @@ impl Body {
         self.places[position].iter().map(|&(block, index)| &function.blocks[block as usize].insts[index as usize])
     }
 
-    /// When a block's terminator runs.
-    pub fn end_of(&self, position: usize) -> Moment {
-        (position, self.places[position].len())
-    }
-
     pub fn size(&self) -> usize {
         self.places.iter().map(Vec::len).sum()
-    }
-
-    pub fn used(&mut self, id: Id, at: Moment) {
-        let last = self.last_use.entry(id).or_default();
-        *last = at.max(*last);
-    }
-
-    /// Has the edge from one position to another feed a phi.
-    pub fn feed(&mut self, (from, to): (usize, usize), phi: Id, source: Source) {
-        self.copies.entry((from, to)).or_default().push((phi, source));
-        source.id().into_iter().for_each(|id| self.used(id, self.end_of(from)));
     }
 
     fn phi(&mut self, to: usize, inst: &Inst) -> Result<()> {
         let mut edges = 0;
         for &[value, label] in inst.operands.as_chunks().0 {
             let Some(&from) = self.positions.get(&label) else { continue };
-            if self.predecessors[to].binary_search(&from).is_err() {
+            if self.graph.predecessors[to].binary_search(&from).is_err() {
                 return Err(malformed!("%{label} does not lead to its block"));
             }
             // LLVM names a block once for each case of a switch that comes from it.
-            match self.copies.get(&(from, to)).and_then(|copies| copies.last()) {
+            match self.graph.copies.get(&(from, to)).and_then(|copies| copies.last()) {
                 Some(&(phi, earlier)) if phi == inst.id && earlier == Source::Whole(value) => continue,
                 Some(&(phi, _)) if phi == inst.id => return Err(malformed!("it has two values for %{label}")),
-                _ => self.feed((from, to), inst.id, Source::Whole(value)),
+                _ => self.graph.feed((from, to), inst.id, Source::Whole(value)),
             }
             edges += 1;
         }
-        match edges == self.predecessors[to].len() && to > 0 {
+        match edges == self.graph.predecessors[to].len() && to > 0 {
             true => Ok(()),
             false => Err(malformed!("it lacks a value for a block that leads to it")),
         }

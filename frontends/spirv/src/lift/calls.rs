@@ -10,10 +10,11 @@ use wavecheck_ir::{
     Value,
 };
 
+use wavecheck_simt::WorkItemCode;
+
 use super::Lifter;
 use super::inline::Returning;
 use super::memory::{Address, Source};
-use super::values::Home;
 use crate::error::{Context, Error, Result, malformed, unsupported};
 use crate::frame::contents;
 use crate::link::Linked;
@@ -21,6 +22,7 @@ use crate::module::{Function, Module};
 use crate::parse::{Id, Inst};
 use crate::pure::{self, Leaves, Operand};
 use crate::types::{Kind, Leaf, MAX_LEAVES, Type};
+use wavecheck_simt::Home;
 
 /// The wave registers that functions share.
 pub struct Convention {
@@ -100,10 +102,10 @@ impl<'p> Lifter<'p, '_> {
     pub(super) fn run(&mut self, arguments: impl FnOnce(&mut Self) -> Result<Arguments>) -> Result<()> {
         let (frame, (stack, shape)) = (self.frame, self.program.convention.stack);
         self.begin(self.function.offset);
-        self.start_flow();
+        self.lower().start_flow();
         let arguments = arguments(self)?;
         let (mut base, mut callers_stack) = (self.b.i32(0), None);
-        if let (0, EntryKind::Kernel(index)) = (self.number, self.entry.kind) {
+        if let (0, EntryKind::Kernel(index)) = (self.wave.number, self.entry.kind) {
             let start = self.program.kernels.starts[index].stack_start().next_multiple_of(frame.align);
             base = self.b.i32(start);
             let top = self.b.i32(start + frame.bytes);
@@ -127,7 +129,7 @@ impl<'p> Lifter<'p, '_> {
     }
 
     fn is_kernel(&self) -> bool {
-        self.number == 0 && matches!(self.entry.kind, EntryKind::Kernel(_))
+        self.wave.number == 0 && matches!(self.entry.kind, EntryKind::Kernel(_))
     }
 
     fn define_parameters(&mut self, arguments: Arguments) -> Result<()> {
@@ -144,7 +146,7 @@ impl<'p> Lifter<'p, '_> {
 
     /// Gives the function its own copy of what a by-value parameter points to.
     fn copy_parameter(&mut self, id: Id, source: Home) -> Result<()> {
-        if !self.body.last_use.contains_key(&id) {
+        if !self.body.graph.last_use.contains_key(&id) {
             return Ok(());
         }
         let (source, bytes) = (self.fetch(source), self.b.i64(contents(self.module, id)?.size));
@@ -170,7 +172,7 @@ impl<'p> Lifter<'p, '_> {
                 return Ok(smallvec![self.b.constant(ty.scalar()?.ty(), address)]);
             }
             if matches!(param.kind, ParamKind::Shared { .. }) {
-                self.windows.insert(inst.id, Space::Shared);
+                self.wave.windows.insert(inst.id, Space::Shared);
             }
             let leaf = |leaf: Leaf| {
                 let start = param.offset + leaf.offset as u32;

@@ -4,6 +4,8 @@ use smallvec::smallvec;
 use spirv::{GroupOperation, Op as Spv, Scope};
 use wavecheck_ir::{Builtin, IntCmp, Op, RemarkKind, Rendezvous, Shape, Space, Terminator, Ty, Value};
 
+use wavecheck_simt::WorkItemCode;
+
 use super::Lifter;
 use super::memory::{Address, Source};
 use crate::constant::Evaluator;

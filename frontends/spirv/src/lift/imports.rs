@@ -4,6 +4,8 @@ use smallvec::smallvec;
 use spirv::{BuiltIn, GroupOperation, OpenclStd100Op as Cl, Scope};
 use wavecheck_ir::{Builtin, Fault, FaultKind, IntCmp, Op, Rendezvous, Space, Terminator, Ty, Value};
 
+use wavecheck_simt::WorkItemCode;
+
 use super::Lifter;
 use super::memory::Source;
 use crate::error::{Result, malformed, unsupported};
@@ -114,7 +116,7 @@ impl<'p> Lifter<'p, '_> {
             "s_memtime" | "s_memrealtime" => self.b.builtin(Builtin::Clock),
             "is_shared" | "is_private" => {
                 let space = if name == "is_shared" { Space::Shared } else { Space::Private };
-                let (pointer, aperture) = (self.argument(inst, 0)?, self.aperture(space));
+                let (pointer, aperture) = (self.argument(inst, 0)?, self.lower().aperture(space));
                 pure::in_window(self.b, self.map, pointer, aperture)
             }
             _ => return self.amdgcn_lanes(inst, name),

@@ -4,6 +4,8 @@ use smallvec::SmallVec;
 use spirv::Op;
 use wavecheck_ir::{Reg, Shape};
 
+use wavecheck_simt::WorkItemCode;
+
 use super::Lifter;
 use crate::error::{Result, unsupported};
 use crate::link::Symbol;
@@ -35,7 +37,7 @@ impl<'p> Lifter<'p, '_> {
             return Ok(None);
         }
         let Ok(body) = program.body(callee) else { return Ok(None) };
-        let in_loop = self.in_loop || self.body.schedule.nodes[self.now.0].inner_loop.is_some();
+        let in_loop = self.in_loop || self.body.graph.schedule.nodes[self.wave.now.0].inner_loop.is_some();
         let is_only_call = !self.is_copy && program.kernels.is_called_once(callee);
         if !is_only_call {
             let size = body.size();
@@ -45,19 +47,19 @@ impl<'p> Lifter<'p, '_> {
             self.attempt.copied += size;
         }
 
-        self.save_all();
+        self.lower().save_all();
         let windows: Vec<_> = inst.rest(1).iter().map(|&id| self.window_of(id)).collect();
         let result = self.module.ty(inst.ty)?.leaves()?;
-        let mut inner = Lifter::new(self.b, self.attempt, program, callee, self.entry)?;
+        let mut inner = Lifter::new(self.b, self.attempt, self.attempts, program, callee, self.entry)?;
         (inner.mask, inner.in_loop, inner.is_copy) = (self.mask, in_loop, !is_only_call);
-        inner.values.held = std::mem::take(&mut self.values.held);
+        self.wave.lend(&mut inner.wave);
         let parameters = inner.function.parameters.iter().filter(|inst| !inner.module.needs_copy(inst.id));
         let window = |inst: &Inst| {
             let index = inner.function.parameters.partition_point(|other| other.offset < inst.offset);
             Some((inst.id, windows[index]?))
         };
-        inner.windows = parameters.filter_map(window).collect();
-        inner.returning = match body.returns_once {
+        inner.wave.windows = parameters.filter_map(window).collect();
+        inner.returning = match body.graph.returns_once {
             true => Returning::AtHand(None),
             false => Returning::Into(
                 result
@@ -69,10 +71,9 @@ impl<'p> Lifter<'p, '_> {
         let lifted = inner.run(|_| Ok(arguments.iter().map(|argument| Ok(argument.leaves.clone())).collect()));
         let (returning, has_moved_on) = (std::mem::replace(&mut inner.returning, Returning::ToCaller), inner.finish());
         if has_moved_on {
-            self.put_away();
-            self.mask = self.b.read(self.flow.waiting[self.now.0]);
+            self.lower().come_back();
         }
-        self.b.resume(self.origin);
+        self.b.resume(self.wave.origin);
         lifted?;
         match returning {
             Returning::Into(registers) => Ok(Some(registers.into_iter().map(|reg| self.b.read(reg)).collect())),

@@ -4,6 +4,8 @@ use smallvec::smallvec;
 use spirv::{Op as Spv, StorageClass};
 use wavecheck_ir::{Access, Fault, FaultKind, IntCmp, Op, Space, Ty, Value};
 
+use wavecheck_simt::WorkItemCode;
+
 use super::Lifter;
 use crate::error::{Result, malformed, unsupported};
 use crate::parse::{Id, Inst};
@@ -40,30 +42,10 @@ impl Address {
 }
 
 impl<'p> Lifter<'p, '_> {
-    pub(super) fn aperture(&self, space: Space) -> u64 {
-        if space == Space::Shared { self.map.shared_aperture } else { self.map.private_aperture }
-    }
-
-    /// The pointer to an `I32` offset in shared or private memory. An offset below zero points below the aperture.
-    pub(super) fn window_pointer(&mut self, space: Space, offset: Value) -> Value {
-        let aperture = self.aperture(space);
-        if self.map.pointer_bytes == 4 {
-            return self.b.op_imm(Op::Add, offset, aperture);
-        }
-        let borrow = self.b.op_imm(Op::AShr, offset, 31);
-        let high = self.b.op_imm(Op::Add, borrow, aperture >> 32);
-        self.b.pack(offset, high)
-    }
-
-    pub(super) fn window_offset(&mut self, space: Space, pointer: Value) -> Value {
-        let low = self.b.low(pointer);
-        self.b.op_imm(Op::Sub, low, self.aperture(space))
-    }
-
     pub(super) fn window_of(&self, id: Id) -> Option<Space> {
         let variable = self.program.linked.variable(self.program.linked.resolve(self.symbol.module, id));
         let is_shared = variable.is_some_and(|variable| variable.storage == StorageClass::Workgroup);
-        self.windows.get(&id).copied().or(is_shared.then_some(Space::Shared))
+        self.wave.windows.get(&id).copied().or(is_shared.then_some(Space::Shared))
     }
 
     /// Follows a pointer that is known to lie in shared or private memory. An access chain on one takes only 32 bits.
@@ -76,7 +58,7 @@ impl<'p> Lifter<'p, '_> {
         };
         let is_pointer = matches!(call.result.kind, Kind::Pointer(..));
         let Some(space) = self.window_of(inst.operands[0]).filter(|_| is_pointer) else { return Ok(None) };
-        self.windows.insert(inst.id, space);
+        self.wave.windows.insert(inst.id, space);
         let Some(steps_base) = steps_base else { return Ok(None) };
         let start = self.window_offset(space, call.operands[0].single()?);
         let offset = pure::chain_offset(self.b, call, steps_base, start)?;

@@ -1,21 +1,16 @@
 //! Lifts one function.
-//!
-//! What is the same in every lane is kept uniform, since that is far cheaper. A first attempt assumes that every phi is
-//! uniform and that no loop diverges. If it finds otherwise, the function is lifted again with what was learnt.
 
 mod atomics;
+mod blocks;
 mod body;
 mod builtins;
 mod callee;
 mod calls;
-mod divergence;
 mod extended;
-mod flow;
 mod group;
 mod imports;
 mod inline;
 mod memory;
-mod phis;
 mod promotion;
 mod subgroup;
 mod values;
@@ -26,10 +21,9 @@ pub use calls::Convention;
 use rustc_hash::FxHashMap;
 use spirv::Op;
 use wavecheck_ir::layout::AddressMap;
-use wavecheck_ir::{Builder, Entry, Fault, Origin, Space, Value};
+use wavecheck_ir::{Builder, Entry, Fault, Origin, Refusal, Value};
+use wavecheck_simt::{Attempts, Wave};
 
-use self::body::Moment;
-use self::divergence::Divergence;
 use self::inline::Returning;
 use crate::constant::Evaluator;
 use crate::error::{Context, Error, Result, malformed, unsupported};
@@ -42,38 +36,24 @@ use crate::program::SpirvProgram;
 use crate::pure::{self, Call, Leaves, Operand};
 use crate::types::Type;
 
-/// After this many attempts, nothing more is assumed.
-const MAX_ATTEMPTS: usize = 8;
 /// The most scalars that the instructions of one function may handle, which bounds the size of its IR.
 const MAX_WORK: u64 = 1 << 22;
 
 pub fn lift(program: &SpirvProgram, symbol: Symbol, entry: Entry) -> Result<wavecheck_ir::Function> {
-    let (module, mut learnt) = (program.linked.module(symbol), FxHashMap::default());
-    for number in 1.. {
+    let module = program.linked.module(symbol);
+    let lifted = Attempts::settle(|attempts| {
         let mut b = Builder::new(module.label(symbol.id), entry.wave_size, &program.info.registers);
         let addresses = Box::new(move |id| address_of(program, symbol.module, id, entry.context));
-        let mut attempt = Attempt {
-            assumes_nothing: number >= MAX_ATTEMPTS,
-            learnt,
-            has_news: false,
-            functions: 0,
-            callers: Vec::new(),
-            copied: 0,
-            work: 0,
-            constants: Evaluator::new(module, addresses),
-        };
-        let mut lifter = Lifter::new(&mut b, &mut attempt, program, symbol, entry)?;
+        let mut attempt =
+            Attempt { callers: Vec::new(), copied: 0, work: 0, constants: Evaluator::new(module, addresses) };
+        let mut lifter = Lifter::new(&mut b, &mut attempt, attempts, program, symbol, entry)?;
         lifter.whole_function()?;
         lifter.finish();
-        if !attempt.has_news {
-            // A module's own faults have been refused by now, so this can only find one of ours.
-            let lifted = b.finish();
-            let verified = wavecheck_ir::verify(&lifted, &program.info.registers);
-            return verified.map(|()| lifted).map_err(|error| Error::Internal(error.into()));
-        }
-        learnt = attempt.learnt;
-    }
-    unreachable!("an attempt that assumes nothing learns nothing")
+        Result::Ok(b.finish())
+    })?;
+    // A module's own faults have been refused by now, so this can only find one of ours.
+    wavecheck_ir::verify(&lifted, &program.info.registers).map_err(|error| Error::Internal(error.into()))?;
+    Ok(lifted)
 }
 
 /// The address of a function or a variable, for the kernels that `context` stands for.
@@ -94,12 +74,7 @@ fn address_of(program: &SpirvProgram, module: usize, id: Id, context: u32) -> Re
 
 /// What a function and those that are lifted into it have in common.
 struct Attempt<'p> {
-    assumes_nothing: bool,
-    /// What earlier attempts found out about each of them, by the order in which they are met.
-    learnt: FxHashMap<(usize, Symbol), Divergence<'p>>,
-    has_news: bool,
-    /// How many have been met, and those that are being lifted now.
-    functions: usize,
+    /// Those that are being lifted now.
     callers: Vec<Symbol>,
     /// The instructions of the callees that are lifted elsewhere too.
     copied: usize,
@@ -110,6 +85,7 @@ struct Attempt<'p> {
 struct Lifter<'p, 'd> {
     b: &'d mut Builder<'p>,
     attempt: &'d mut Attempt<'p>,
+    attempts: &'d mut Attempts<'p, Symbol>,
     program: &'p SpirvProgram,
     module: &'p Module,
     map: &'static AddressMap,
@@ -118,41 +94,35 @@ struct Lifter<'p, 'd> {
     frame: &'p Frame,
     entry: Entry,
     body: &'p Body,
-    /// Its place among the attempt's functions.
-    number: usize,
-    divergence: Divergence<'p>,
     /// Whether it is lifted into a loop of a caller, and whether it is lifted elsewhere too.
     in_loop: bool,
     is_copy: bool,
     returning: Returning,
-    now: Moment,
-    origin: Origin,
     /// The lanes that run the current block. There is at least one.
     mask: Value,
-    /// The pointers that are known to lie in shared or in private memory.
-    windows: FxHashMap<Id, Space>,
-    flow: flow::Flow,
-    phis: phis::Phis,
-    values: values::Values,
+    wave: Wave<'p>,
+    /// The results that could not be lifted. They stop only the lanes that use them.
+    unsupported: FxHashMap<Id, Refusal>,
 }
 
 impl<'p, 'd> Lifter<'p, 'd> {
     fn new(
         b: &'d mut Builder<'p>,
         attempt: &'d mut Attempt<'p>,
+        attempts: &'d mut Attempts<'p, Symbol>,
         program: &'p SpirvProgram,
         symbol: Symbol,
         entry: Entry,
     ) -> Result<Self> {
-        let (module, body, number) = (program.linked.module(symbol), program.body(symbol)?, attempt.functions);
+        let (module, body) = (program.linked.module(symbol), program.body(symbol)?);
         let frame = program.linked.frames[&symbol].as_ref().map_err(Clone::clone)?;
-        let divergence = attempt.learnt.remove(&(number, symbol)).unwrap_or_else(|| Divergence::new(&body.schedule));
-        attempt.functions += 1;
         attempt.callers.push(symbol);
-        let mut lifter = Lifter {
+        Ok(Lifter {
             mask: b.bool(true),
+            wave: attempts.start(symbol, &body.graph, module.address_map()),
             b,
             attempt,
+            attempts,
             program,
             module,
             map: module.address_map(),
@@ -161,36 +131,22 @@ impl<'p, 'd> Lifter<'p, 'd> {
             frame,
             entry,
             body,
-            number,
-            divergence,
             in_loop: false,
             is_copy: false,
             returning: Returning::ToCaller,
-            now: (0, 0),
-            origin: Origin::default(),
-            windows: FxHashMap::default(),
-            flow: Default::default(),
-            phis: Default::default(),
-            values: Default::default(),
-        };
-        if lifter.attempt.assumes_nothing {
-            let barriers: Vec<_> = (0..body.schedule.nodes.len()).filter(|&at| lifter.has_barrier(at)).collect();
-            lifter.divergence.assume_nothing(barriers.into_iter());
-        }
-        Ok(lifter)
+            unsupported: FxHashMap::default(),
+        })
     }
 
     /// Hands on what was learnt, and says whether the function ends in another IR block than it started in.
-    fn finish(mut self) -> bool {
-        self.attempt.has_news |= self.divergence.take_news();
-        self.attempt.learnt.insert((self.number, self.symbol), self.divergence);
+    fn finish(self) -> bool {
         self.attempt.callers.pop();
-        self.values.has_moved_on
+        self.attempts.finish(self.symbol, self.wave)
     }
 
     fn begin(&mut self, offset: u32) {
-        self.origin = Origin((self.symbol.module as u64) << 32 | u64::from(offset));
-        self.b.begin(self.origin);
+        self.wave.origin = Origin((self.symbol.module as u64) << 32 | u64::from(offset));
+        self.b.begin(self.wave.origin);
     }
 
     /// Runs `lift` for `inst`. If that is unsupported, the lanes that get here say so.

@@ -10,8 +10,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::Op;
 
-use super::body::{Body, Moment, Source};
-use crate::cfg::Schedule;
+use wavecheck_simt::{Moment, Schedule, Source};
+
+use super::body::Body;
 use crate::error::{Context, Result, malformed};
 use crate::frame::Frame;
 use crate::module::{Function, Module};
@@ -51,7 +52,7 @@ pub fn stored_to(inst: &Inst) -> Id {
 
 pub fn promote(module: &Module, function: &Function, frame: &Frame, body: &mut Body) -> Result<()> {
     let mut cells: BTreeMap<(Id, usize), Cell> = BTreeMap::new();
-    for position in 0..body.schedule.nodes.len() {
+    for position in 0..body.graph.schedule.nodes.len() {
         for (index, inst) in (1..).zip(body.insts(function, position).collect::<Vec<_>>()) {
             survey(module, frame, body, &mut cells, (position, index), inst).at(inst)?;
         }
@@ -63,16 +64,16 @@ pub fn promote(module: &Module, function: &Function, frame: &Frame, body: &mut B
     let meetings = Meetings::new(body);
     for (&(variable, leaf), cell) in &cells {
         let scalar = frame.promoted[&variable].leaves[leaf].scalar;
-        let mut sites = Sites::new(&body.schedule, &meetings, cell, (scalar, variable));
+        let mut sites = Sites::new(&body.graph.schedule, &meetings, cell, (scalar, variable));
         for &(moment, load, leaf) in &cell.exposed {
             let source = sites.at_start(body, moment.0);
-            source.id().into_iter().for_each(|id| body.used(id, moment));
+            source.id().into_iter().for_each(|id| body.graph.used(id, moment));
             body.promotion.loads.entry(load).or_default()[leaf] = source;
         }
         while let Some((position, phi)) = sites.unfed.pop() {
-            for from in body.predecessors[position].clone() {
+            for from in body.graph.predecessors[position].clone() {
                 let source = sites.at_end(body, from);
-                body.feed((from, position), phi, source);
+                body.graph.feed((from, position), phi, source);
             }
         }
     }
@@ -107,7 +108,7 @@ fn survey(
                 let cell = cells.entry(key).or_default();
                 let stored = cell.stores.get(&now.0).copied();
                 match stored.and_then(Source::id) {
-                    Some(id) => body.used(id, now),
+                    Some(id) => body.graph.used(id, now),
                     None => cell.exposed.push((now, inst.id, leaf)),
                 }
                 sources.push(stored.unwrap_or(Source::Undefined));
@@ -129,9 +130,9 @@ struct Meetings {
 
 impl Meetings {
     fn new(body: &Body) -> Meetings {
-        let schedule = &body.schedule;
+        let schedule = &body.graph.schedule;
         let mut after = vec![SmallVec::<[usize; 2]>::new(); schedule.nodes.len()];
-        for (to, predecessors) in body.predecessors.iter().enumerate() {
+        for (to, predecessors) in body.graph.predecessors.iter().enumerate() {
             for mut runner in predecessors.iter().copied().filter(|&from| from < to) {
                 while runner != schedule.nodes[to].dominator && after[runner].last() != Some(&to) {
                     after[runner].push(to);
@@ -185,7 +186,7 @@ impl<'a> Sites<'a> {
     }
 
     fn at_end(&mut self, body: &mut Body, position: usize) -> Source {
-        let Some(index) = self.nearest(&body.schedule, position) else { return Source::Undefined };
+        let Some(index) = self.nearest(&body.graph.schedule, position) else { return Source::Undefined };
         let site = self.tree[index].0;
         self.cell.stores.get(&site).copied().unwrap_or_else(|| self.at_start(body, site))
     }
@@ -195,12 +196,13 @@ impl<'a> Sites<'a> {
             Some(phi) => Source::Whole(*phi.get_or_insert_with(|| {
                 let id = ID_LIMIT + body.promotion.cells.len() as Id;
                 body.promotion.cells.push(self.describes);
+                body.graph.variables.insert(id, self.describes.1);
                 body.promotion.phis.entry(position).or_default().push(id);
                 self.unfed.push((position, id));
                 id
             })),
             None if position == 0 => Source::Undefined,
-            None => self.at_end(body, body.schedule.nodes[position].dominator),
+            None => self.at_end(body, body.graph.schedule.nodes[position].dominator),
         }
     }
 }

@@ -17,7 +17,7 @@ impl<'p> Lifter<'p, '_> {
         for &(id, offset) in &frame.slots {
             let offset = self.b.op_imm(Op::Add, base, offset.into());
             let pointer = self.window_pointer(Space::Private, offset);
-            self.windows.insert(id, Space::Private);
+            self.wave.windows.insert(id, Space::Private);
             self.define(id, smallvec![pointer])?;
             if let Some(builtin) = module.builtin(id) {
                 let ty = contents(module, id)?;
@@ -30,7 +30,7 @@ impl<'p> Lifter<'p, '_> {
 
     pub(super) fn variable(&mut self, inst: &Inst) -> Result<()> {
         let Some(&initialiser) = inst.operands.get(1) else { return Ok(()) };
-        if self.now.0 > 0 {
+        if self.wave.now.0 > 0 {
             return Err(malformed!("it does not stand in its function's first block"));
         }
         if self.frame.pointers.contains_key(&inst.id) {
@@ -50,7 +50,7 @@ impl<'p> Lifter<'p, '_> {
         }
         let sources = &self.body.promotion.loads[&inst.id];
         if let ([source], Kind::Pointer(..)) = (&sources[..], &ty.kind) {
-            self.windows.extend(source.id().and_then(|id| self.window_of(id)).map(|space| (inst.id, space)));
+            self.wave.windows.extend(source.id().and_then(|id| self.window_of(id)).map(|space| (inst.id, space)));
         }
         let leaves = sources.iter().zip(ty.leaves()?).map(|(&source, leaf)| self.source(source, leaf.scalar));
         leaves.collect::<Result<_>>().map(Some)
@@ -83,7 +83,7 @@ impl<'p> Lifter<'p, '_> {
         let raised = self.b.op_imm(Op::Add, bytes, (STACK_ALIGN - 1).into());
         let bytes = self.b.op_imm(Op::And, raised, !u64::from(STACK_ALIGN - 1));
         let base = self.allocate(bytes, align as u32);
-        self.windows.insert(inst.id, Space::Private);
+        self.wave.windows.insert(inst.id, Space::Private);
         Ok(smallvec![self.window_pointer(Space::Private, base)])
     }
 

@@ -20,17 +20,14 @@ pub use core::instruction;
 pub use each::{Each, or_garbage, sign_extend, wrap};
 pub use llvm::{intrinsic, intrinsic_alias};
 pub use opencl::{opencl, opencl_named, opencl_second_result};
-use smallvec::SmallVec;
 use wavecheck_ir::{Builder, RemarkKind, Value};
+pub use wavecheck_simt::Leaves;
 
 use crate::decorations::Decorations;
 use crate::error::{Result, malformed};
 use crate::float::Modes;
 use crate::module::Module;
 use crate::types::{Kind, Scalar, Type};
-
-/// The scalars of a value, in order.
-pub type Leaves = SmallVec<[Value; 4]>;
 
 pub type Componentwise = fn(&mut Each) -> Value;
 

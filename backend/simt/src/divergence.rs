@@ -8,10 +8,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use crate::cfg::Schedule;
-use crate::parse::Id;
+use crate::{Id, Schedule};
 
-pub struct Divergence<'a> {
+pub(crate) struct Divergence<'a> {
     schedule: &'a Schedule,
     /// The blocks whose lanes may go different ways.
     branches: BTreeSet<usize>,

@@ -6,10 +6,12 @@
 
 use std::ops::Range;
 
-use crate::error::{Result, unsupported};
-
-/// SPIR-V's own universal limit on the nesting of control flow.
+/// As deep as SPIR-V lets control flow nest.
 const MAX_LOOP_DEPTH: usize = 1023;
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("loops nested more than {MAX_LOOP_DEPTH} deep")]
+pub struct TooDeep;
 
 /// The reachable blocks of a function, in running order. All indices but `Node::block` are positions in that order.
 pub struct Schedule {
@@ -41,7 +43,7 @@ pub struct Loop {
 
 impl Schedule {
     /// Orders a graph whose entry is block 0.
-    pub fn new(successors: &[Vec<usize>]) -> Result<Self> {
+    pub fn new(successors: &[Vec<usize>]) -> Result<Self, TooDeep> {
         let walk = Walk::new(successors);
         let nest = Nest::new(successors, &walk)?;
         let mut schedule = Schedule { nodes: Vec::new(), loops: Vec::new(), position: vec![None; successors.len()] };
@@ -202,7 +204,7 @@ struct Nest {
 }
 
 impl Nest {
-    fn new(successors: &[Vec<usize>], walk: &Walk) -> Result<Self> {
+    fn new(successors: &[Vec<usize>], walk: &Walk) -> Result<Self, TooDeep> {
         let count = successors.len();
         let (mut latches, mut entries) = (vec![Vec::new(); count], vec![Vec::new(); count]);
         for &from in &walk.preorder {
@@ -234,7 +236,7 @@ impl Nest {
                 }
             }
             if height[header] > MAX_LOOP_DEPTH {
-                return Err(unsupported!("loops nested more than {MAX_LOOP_DEPTH} deep"));
+                return Err(TooDeep);
             }
         }
         Ok(nest)

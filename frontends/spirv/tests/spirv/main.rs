@@ -3,6 +3,7 @@
 mod callees;
 mod damage;
 mod graphs;
+mod lifted;
 
 use std::path::Path;
 
@@ -15,8 +16,10 @@ use spirv_cases::{Case, Form, run};
 type Check = fn(&[Case]) -> Result<()>;
 
 fn main() -> Result<()> {
-    let cases = spirv_cases::cases(&Path::new(env!("CARGO_MANIFEST_DIR")).join("cases"))?;
-    let whole: [(&str, Check); 7] = [
+    let cases = spirv_cases::cases(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases"))?;
+    let whole: [(&str, Check); 9] = [
+        ("lifted_files_give_their_snapshots", |_| lifted::check_snapshots()),
+        ("what_is_lifted_can_be_read_back", lifted::check_round_trips),
         ("a_function_is_called_with_each_lane_s_own_record", |_| callees::check_calls()),
         ("a_function_that_cannot_be_called_stops_only_its_own_kernel", |_| callees::check_refusals()),
         ("every_version_runs_in_either_byte_order", headers),

@@ -4,15 +4,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use wavecheck_ir::{Reg, Shape, Ty, Value};
 
-use super::Lifter;
-use super::body::{Moment, Source};
-use super::values::Home;
-use crate::error::{Result, malformed};
-use crate::parse::{Id, Inst};
-use crate::pure::Leaves;
+use crate::{Home, Id, Leaves, Lowering, Moment, Source};
 
 #[derive(Default)]
-pub struct Phis {
+pub(crate) struct Phis {
     registers: FxHashMap<(Id, usize), Reg>,
     /// What the only back edge of the current block gives each of its phis.
     successors: FxHashMap<Id, Source>,
@@ -22,36 +17,27 @@ pub struct Phis {
 }
 
 /// A copy on an edge that leaves a loop. It is made only in the rounds in which a lane does leave.
-pub struct LateCopy {
+pub(crate) struct LateCopy {
     register: Reg,
     value: Home,
     lanes: Home,
 }
 
-impl<'p> Lifter<'p, '_> {
-    /// Starts a block, with the phis of its variables.
-    pub(super) fn start_phis(&mut self) {
-        let (body, position) = (self.body, self.now.0);
-        self.phis.successors.clear();
-        if body.schedule.nodes[position].back_edges == 1 && !self.divergence.is_tangled(position) {
-            let copies = body.predecessors[position].last().and_then(|&latch| body.copies.get(&(latch, position)));
-            self.phis.successors.extend(copies.into_iter().flatten().copied());
-        }
-        for &id in body.promotion.phis.get(&position).into_iter().flatten() {
-            self.phi(id, body.promotion.phi(id).map(|(scalar, _)| scalar.ty()));
+impl Lowering<'_, '_> {
+    pub(crate) fn start_phis(&mut self) {
+        let (graph, position) = (self.wave.graph, self.wave.now.0);
+        self.wave.phis.successors.clear();
+        if graph.schedule.nodes[position].back_edges == 1 && !self.wave.divergence.is_tangled(position) {
+            let copies = graph.predecessors[position].last().and_then(|&latch| graph.copies.get(&(latch, position)));
+            self.wave.phis.successors.extend(copies.into_iter().flatten().copied());
         }
     }
 
-    pub(super) fn phi_instruction(&mut self, inst: &Inst) -> Result<()> {
-        let leaves = self.module.ty(inst.ty)?.leaves()?;
-        self.phi(inst.id, leaves.iter().map(|leaf| leaf.scalar.ty()));
-        Ok(())
-    }
-
-    fn phi(&mut self, id: Id, types: impl IntoIterator<Item = Ty>) {
-        let (position, mut homes) = (self.now.0, SmallVec::new());
-        let last_use = self.body.last_use.get(&id).copied().unwrap_or(self.now);
-        let is_join = self.divergence.is_join(position);
+    /// Defines a phi of the current block, whose leaves have these types.
+    pub fn phi(&mut self, id: Id, types: impl IntoIterator<Item = Ty>) {
+        let (position, mut homes) = (self.wave.now.0, SmallVec::new());
+        let last_use = self.wave.graph.last_use.get(&id).copied().unwrap_or(self.wave.now);
+        let is_join = self.wave.divergence.is_join(position);
         for (index, ty) in types.into_iter().enumerate() {
             let (reg, shape) = self.phi_register((id, index), ty, is_join);
             if shape == Shape::Uniform {
@@ -61,73 +47,62 @@ impl<'p> Lifter<'p, '_> {
                 continue;
             }
             homes.push([Home::Register(reg); 2]);
-            if self.body.schedule.nodes[position].back_edges > 0 {
-                self.values.expires.insert(reg, last_use);
+            if self.wave.graph.schedule.nodes[position].back_edges > 0 {
+                self.wave.values.expires.insert(reg, last_use);
             }
-            let heir = self.phis.successors.get(&id).and_then(|source| source.leaf(index));
-            self.phis.heirs.extend(heir.map(|heir| (heir, (reg, position, last_use))));
+            let heir = self.wave.phis.successors.get(&id).and_then(|source| source.leaf(index));
+            self.wave.phis.heirs.extend(heir.map(|heir| (heir, (reg, position, last_use))));
         }
         self.define_kept(id, homes);
     }
 
     /// The register of a phi whose next value is this leaf, if nothing needs its present value any more.
-    pub(super) fn inheritance(&self, leaf: (Id, usize), ty: Ty) -> Option<Reg> {
-        let (&(reg, header, last_use), nodes) = (self.phis.heirs.get(&leaf)?, &self.body.schedule.nodes);
-        let is_free = last_use <= self.now && nodes[header].inner_loop == nodes[self.now.0].inner_loop;
+    pub(crate) fn inheritance(&self, leaf: (Id, usize), ty: Ty) -> Option<Reg> {
+        let (&(reg, header, last_use), nodes) = (self.wave.phis.heirs.get(&leaf)?, &self.wave.graph.schedule.nodes);
+        let is_free = last_use <= self.wave.now && nodes[header].inner_loop == nodes[self.wave.now.0].inner_loop;
         (is_free && ty != Ty::I1).then_some(reg)
     }
 
     /// The register of the leaf of a phi, which is per-lane from now on if it `diverges`.
     fn phi_register(&mut self, leaf: (Id, usize), ty: Ty, diverges: bool) -> (Reg, Shape) {
-        if diverges && !self.divergence.is_divergent_phi(leaf) {
-            self.divergence.phi_diverges(leaf, self.phis.registers.remove(&leaf).is_some());
+        if diverges && !self.wave.divergence.is_divergent_phi(leaf) {
+            self.wave.divergence.phi_diverges(leaf, self.wave.phis.registers.remove(&leaf).is_some());
         }
-        let shape = if self.divergence.is_divergent_phi(leaf) { Shape::Lanes } else { Shape::Uniform };
+        let shape = if self.wave.divergence.is_divergent_phi(leaf) { Shape::Lanes } else { Shape::Uniform };
         let name = self.name(leaf.0);
-        (*self.phis.registers.entry(leaf).or_insert_with(|| self.b.local(name, ty, shape)), shape)
-    }
-
-    /// The leaves that an edge gives a phi.
-    fn phi_operand(&mut self, phi: Id, source: Source) -> Result<Leaves> {
-        if let Some((scalar, _)) = self.body.promotion.phi(phi) {
-            return Ok(smallvec::smallvec![self.source(source, scalar)?]);
-        }
-        let id = source.id().unwrap_or_default();
-        let value = self.operand(id)?;
-        match self.module.type_of(phi)?.check(self.b, &value.leaves) {
-            Ok(()) => Ok(value.leaves),
-            Err(_) => Err(malformed!("%{id} does not have the type of the phi %{phi}")),
-        }
+        (*self.wave.phis.registers.entry(leaf).or_insert_with(|| self.b.local(name, ty, shape)), shape)
     }
 
     /// Makes the copies of all the edges as if at once, but for those that it returns. `edges` has the position that
     /// each leads to, in order, and the lanes that take it.
-    pub(super) fn feed_phis(&mut self, edges: &[(usize, Value)]) -> Result<Vec<LateCopy>> {
-        let (from, body) = (self.now.0, self.body);
+    pub(crate) fn feed_phis(&mut self, edges: &[(usize, Value)], operands: Vec<Leaves>) -> Vec<LateCopy> {
+        let mut operands = operands.into_iter();
+        let (from, graph) = (self.wave.now.0, self.wave.graph);
         let (mut writes, mut leaving) = (Vec::new(), Vec::new());
         for &(to, lanes) in edges {
-            let Some(copies) = body.copies.get(&(from, to)) else { continue };
-            let mixed = self.divergence.is_join(to) || self.divergence.spans_rounds(from, to);
+            let Some(copies) = graph.copies.get(&(from, to)) else { continue };
+            let mixed = self.wave.divergence.is_join(to) || self.wave.divergence.spans_rounds(from, to);
             // The lanes that go elsewhere may be written too if they cannot see it. That lets an op write its result
             // straight into the phi's register.
-            let around = body.schedule.nodes[to].inner_loop.map(|index| &body.schedule.loops[index].body);
+            let around = graph.schedule.nodes[to].inner_loop.map(|index| &graph.schedule.loops[index].body);
             let before = |end: usize| edges.partition_point(|edge| edge.0 < end);
-            let others_leave = around
-                .filter(|around| before(around.end) - before(around.start) == 1 && !self.divergence.is_tangled(to));
+            let others_leave = around.filter(|around| {
+                before(around.end) - before(around.start) == 1 && !self.wave.divergence.is_tangled(to)
+            });
             for &(phi, source) in copies {
-                let last_use = body.last_use.get(&phi).map_or(to, |last| last.0);
+                let last_use = graph.last_use.get(&phi).map_or(to, |last| last.0);
                 let unseen = to > from || others_leave.is_some_and(|around| around.contains(&last_use));
-                for (index, leaf) in self.phi_operand(phi, source)?.into_iter().enumerate() {
+                for (index, leaf) in operands.next().into_iter().flatten().enumerate() {
                     let diverges = mixed || self.b.shape(leaf) == Shape::Lanes;
                     let home = source.leaf(index).and_then(|leaf| self.home_of(leaf));
                     match self.phi_register((phi, index), self.b.ty(leaf), diverges) {
                         (reg, Shape::Uniform) if edges.len() == 1 => writes.push((reg, leaf, self.b.bool(true))),
                         (reg, Shape::Uniform) => writes.push((reg, leaf, self.b.any(lanes))),
                         (reg, _) if home == Some(Home::Register(reg)) => {}
-                        (reg, _) if body.schedule.loop_left(from, to).is_some() => {
+                        (reg, _) if graph.schedule.loop_left(from, to).is_some() => {
                             leaving.push((reg, leaf, lanes, home));
                         }
-                        (reg, _) => writes.push((reg, leaf, if unseen { self.mask } else { lanes })),
+                        (reg, _) => writes.push((reg, leaf, if unseen { *self.mask } else { lanes })),
                     }
                 }
             }
@@ -152,10 +127,10 @@ impl<'p> Lifter<'p, '_> {
             later.push(LateCopy { register, value, lanes });
         }
         writes.into_iter().for_each(|(reg, value, mask)| self.b.write_masked(reg, value, mask));
-        Ok(later)
+        later
     }
 
-    pub(super) fn feed_phis_on_leaving(&mut self, copies: Vec<LateCopy>) {
+    pub(crate) fn feed_phis_on_leaving(&mut self, copies: Vec<LateCopy>) {
         if copies.is_empty() {
             return;
         }
