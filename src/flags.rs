@@ -62,7 +62,7 @@ fn read_plan(path: &Path) -> Result<Option<Plan>, Error> {
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Running")]
 pub struct RunFlags {
-    /// The optional checks: waits, abi, races, undefined, valid, all or none [default: waits,abi]
+    /// The optional checks: waits, abi, races, undefined, approximations, valid, all or none [default: waits,abi]
     #[arg(long = "check", value_name = "NAME[,NAME]")]
     checks: Vec<String>,
     /// Spread work-groups over this many threads, even when they use global atomics

@@ -12,6 +12,7 @@ use crate::garbage::Pools;
 use crate::launch::Prepared;
 use crate::library::Library;
 use crate::memory::View;
+use crate::watch::races::RacingLoads;
 use crate::{Actor, Images, Options};
 
 pub(crate) struct Job<'a> {
@@ -25,6 +26,8 @@ pub(crate) struct Job<'a> {
     pub geometry: Geometry,
     pub stack_end: u32,
     pub images: &'a Images,
+    /// Set if the launch is run again, to see whether it uses what one instruction loaded in a race.
+    pub followed: Option<(&'a RacingLoads, Origin)>,
     /// For each wave of a group, its live lanes and their local ids.
     pub waves: Vec<(u64, [Plane; 3])>,
     pub started: Instant,
@@ -66,6 +69,7 @@ impl<'a> Job<'a> {
             stack_end,
             images,
             waves,
+            followed: None,
             started: Instant::now(),
             steps: AtomicU64::new(0),
             printed: AtomicUsize::new(0),
@@ -82,6 +86,12 @@ impl<'a> Job<'a> {
             work_item: unflatten(item.into(), self.geometry.group),
             location: self.library.program().describe(origin),
         }
+    }
+
+    /// Whether something must see every memory access, in one order.
+    pub fn watches_memory(&self) -> bool {
+        let options = self.options;
+        options.check_races || options.trace.is_some() || options.watched_address.is_some() || self.followed.is_some()
     }
 
     pub fn groups(&self) -> u64 {

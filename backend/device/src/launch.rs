@@ -32,6 +32,7 @@ pub enum Argument {
 }
 
 /// A launch that has been checked.
+#[derive(Clone, Copy)]
 pub(crate) struct Prepared {
     pub kernel: usize,
     pub geometry: Geometry,

@@ -5,7 +5,7 @@
 //!
 //! Each module uses only those before it: `limits`, `garbage`, `options`, `error`, `outcome`, `event`, `loan`, `memory`,
 //! `claims`, `launch`, `exposure`, `library`, `watch`, `job`, `machine`, `access`, `abi`, `wave`, `barrier`, `worker`,
-//! `schedule`.
+//! `schedule`, `unused`.
 
 mod abi;
 mod access;
@@ -25,6 +25,7 @@ mod memory;
 mod options;
 mod outcome;
 mod schedule;
+mod unused;
 mod watch;
 mod wave;
 mod worker;
@@ -41,6 +42,7 @@ pub use outcome::{Actor, BufferPlace, Finding, FindingKind, Images, Outcome, Tra
 use wavecheck_ir::Program;
 pub use wavecheck_jit::InstructionSet;
 
+use crate::job::Job;
 use crate::library::Library;
 use crate::memory::Memory;
 
@@ -55,7 +57,12 @@ impl Device {
     pub fn new(program: Arc<dyn Program>, options: Options) -> Result<Device, Error> {
         let memory = Memory::new(program.info())?;
         let garbage = garbage::Pools::new(&options.garbage);
-        Ok(Device { library: Library::new(program, &options, access::handler), memory, garbage, options })
+        Ok(Device {
+            library: Library::new(program, options.instruction_set, options.trace.is_some(), access::handler),
+            memory,
+            garbage,
+            options,
+        })
     }
 
     /// Gives the guest a buffer. Its address depends only on the pointer width, and on the sizes of the buffers so far.
@@ -105,7 +112,13 @@ impl Device {
         let _span = tracing::info_span!("launch", kernel = launch.kernel).entered();
         let Device { options, library, memory, garbage } = self;
         let prepared = launch::prepare(library.program(), launch, images, options, garbage, memory)?;
-        schedule::run(&job::Job::new(library, options, garbage, memory.view(), prepared, images))
+        let before = options.check_races.then(|| memory.clone());
+        let job = Job::new(library, options, garbage, memory.view(), prepared, images);
+        let mut records = schedule::run(&job)?;
+        if let (Some(before), [record]) = (before, &mut records[..]) {
+            unused::drop_harmless_races(&job, prepared, &before, record);
+        }
+        schedule::gather(job.steps.into_inner(), records)
     }
 }
 

@@ -6,7 +6,6 @@ use elsa::sync::FrozenMap;
 use wavecheck_ir::{Entry, Function, Kind, LiftError, Program, Refusal, Remark, Space, Terminator};
 use wavecheck_jit::{Code, CompileError, Compiler, Handler, InstructionSet, Layout, Runtime, Site};
 
-use crate::Options;
 use crate::exposure::{Exposure, wave_index};
 
 /// Chooses the handler for each site.
@@ -31,22 +30,27 @@ pub(crate) struct Compiled {
     pub preserved: Vec<u32>,
     pub has_global_atomics: bool,
     pub calls: bool,
-    /// Kept only for a trace.
+    /// Kept only if it is observed.
     pub ir: Option<Function>,
 }
 
 impl Library {
-    pub fn new(program: Arc<dyn Program>, options: &Options, handlers: Handlers) -> Library {
+    pub fn new(program: Arc<dyn Program>, set: InstructionSet, observes: bool, handlers: Handlers) -> Library {
         Library {
-            compiler: Compiler::new(&program.info().registers, options.instruction_set),
+            compiler: Compiler::new(&program.info().registers, set),
             program,
-            set: options.instruction_set,
+            set,
             handlers,
-            observes: options.trace.is_some(),
+            observes,
             functions: FrozenMap::new(),
             compiling: Mutex::new(()),
             remarks: Mutex::default(),
         }
+    }
+
+    /// One whose code shows the watchers each instruction.
+    pub fn observed(&self) -> Library {
+        Library::new(self.program.clone(), self.set, true, self.handlers)
     }
 
     pub fn program(&self) -> &dyn Program {

@@ -17,6 +17,8 @@ pub const DEFAULT_STACK_BYTES: u32 = 64 << 10;
 pub const LEAST_FRAME_BYTES: u32 = 16;
 /// The host memory for the local registers of one wave's calls.
 pub const FRAME_BYTES: usize = 256 << 20;
+/// What the `races` check may remember of one launch.
+pub const RACE_BYTES: u64 = 2 << 30;
 /// What one launch may print.
 pub const OUTPUT_BYTES: usize = 16 << 20;
 /// The distinct findings, of the kinds that do not end a launch, that it reports.

@@ -12,6 +12,7 @@ use crate::{BadInput, Error, Loan, LoanMemory, limits};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Buffer(usize);
 
+#[derive(Clone)]
 pub(crate) struct Memory {
     map: AddressMap,
     /// The program's segments, then the two blocks of the current launch.
@@ -196,6 +197,16 @@ impl Memory {
         let fixed = self.fixed.len();
         let all = self.fixed.iter_mut().chain(&mut self.buffers).enumerate();
         View(all.map(|(index, allocation)| allocation.region(index, index >= fixed)).collect())
+    }
+}
+
+/// The copy has bytes of its own, even of a loan.
+impl Clone for Allocation {
+    #[allow(unsafe_code)]
+    fn clone(&self) -> Allocation {
+        // SAFETY: a loan is borrowed for as long as it is set here, and no launch runs while `self` is shared.
+        let storage = self.lent.as_ref().map_or(&self.storage[..], |Lent(bytes)| unsafe { &**bytes }).to_vec();
+        Allocation { name: self.name.clone(), storage, lent: None, written: self.written.clone(), ..*self }
     }
 }
 

@@ -55,10 +55,3 @@ impl Default for Options {
         }
     }
 }
-
-impl Options {
-    /// Whether something must see every memory access, in one order.
-    pub(crate) fn watches_memory(&self) -> bool {
-        self.check_races || self.trace.is_some() || self.watched_address.is_some()
-    }
-}

@@ -25,12 +25,13 @@ const SOLO_TIME: Duration = Duration::from_micros(500);
 /// A round ends once one thread has saved this much to undo it, or as much as the claims take.
 const UNDO_BYTES: usize = 4 << 20;
 
-pub(crate) fn run(job: &Job) -> Result<Outcome, Error> {
+/// Runs a launch, and gives what each of its workers found.
+pub(crate) fn run(job: &Job) -> Result<Vec<Record>, Error> {
     let entry = match job.library.function(job.entry) {
         Ok(entry) => entry,
         Err(LiftError::Unsupported(refusal)) => {
-            let unsupported = Some(Unsupported { what: refusal.to_string(), actor: None });
-            return Ok(Outcome { unsupported, ..Outcome::default() });
+            let stop = Stop::Unsupported(Unsupported { what: refusal.to_string(), actor: None });
+            return Ok(vec![Record { stop: Some((0, stop.into())), ..Record::default() }]);
         }
         Err(LiftError::Internal(error)) => return Err(error.into()),
         Err(LiftError::Malformed(refusal)) => return Err(BadInput::Binary(refusal).into()),
@@ -40,8 +41,8 @@ pub(crate) fn run(job: &Job) -> Result<Outcome, Error> {
     let is_chosen = job.options.threads.is_some();
     let has_atomics = || entry.has_global_atomics || entry.calls && job.library.program().may_use_global_atomics();
     let may_spread = job.groups() > 1
-        && !job.options.watches_memory()
         && job.library.program().host().is_none()
+        && !job.watches_memory()
         && job.options.threads != NonZeroUsize::new(1)
         && (is_chosen || job.options.max_steps.is_none() && !has_atomics());
     if may_spread {
@@ -64,7 +65,7 @@ pub(crate) fn run(job: &Job) -> Result<Outcome, Error> {
     if schedule.left() > 0 {
         schedule.alone(|| true);
     }
-    gather(job, schedule.records)
+    Ok(schedule.records)
 }
 
 struct Schedule<'a> {
@@ -169,10 +170,10 @@ impl Schedule<'_> {
     }
 }
 
-fn gather(job: &Job, mut records: Vec<Record>) -> Result<Outcome, Error> {
+pub(crate) fn gather(steps: u64, mut records: Vec<Record>) -> Result<Outcome, Error> {
     let stop = records.iter_mut().filter_map(|record| record.stop.take()).min_by_key(|&(group, _)| group);
     let last = stop.as_ref().map_or(u64::MAX, |&(group, _)| group);
-    let mut outcome = Outcome { completed: stop.is_none(), steps: job.steps.load(Relaxed), ..Outcome::default() };
+    let mut outcome = Outcome { completed: stop.is_none(), steps, ..Outcome::default() };
     let (mut notes, mut output) = (Vec::new(), Vec::new());
     for record in records {
         notes.extend(record.notes.into_iter().filter(|note| note.group <= last));
@@ -193,7 +194,7 @@ fn gather(job: &Job, mut records: Vec<Record>) -> Result<Outcome, Error> {
         Some(Stop::Unsupported(unsupported)) => outcome.unsupported = Some(unsupported),
         Some(Stop::Error(error)) => return Err(error),
         Some(Stop::Abandoned | Stop::Conflict(_)) => unreachable!("the round was undone, or an earlier group stopped"),
-        None => {}
+        Some(Stop::Answered) | None => {}
     }
     Ok(outcome)
 }

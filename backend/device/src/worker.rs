@@ -198,6 +198,9 @@ impl<'a> Worker<'a> {
         if let Some(tracer) = &mut self.machine.watchers.tracer {
             tracer.enter(frame.function, wave.frames.len());
         }
+        if let Some(uses) = &mut self.machine.watchers.uses {
+            uses.enter(frame.function.ir.as_ref(), wave.frames.len());
+        }
         self.context.builtins.barrier_arrivals = self.barrier.arrived as u32;
         self.context.host = (&raw mut self.machine).cast();
         // SAFETY: the library compiled this code with our handlers, which expect a `Machine` as the host. The garbage

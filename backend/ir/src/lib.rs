@@ -40,13 +40,13 @@ pub mod interpret;
 pub mod layout;
 pub mod meaning;
 mod op;
-pub mod printf;
 mod passes;
+pub mod printf;
 mod program;
 mod text;
 mod verify;
 
-pub use builder::Builder;
+pub use builder::{Builder, Lean};
 pub use entities::{Block, Origin, Reg, RegData, Registers, Shape, Ty, Value};
 pub use error::{InternalError, LiftError, LoadError, Refusal};
 pub use function::{BlockData, Function, Rendezvous, Terminator, ValueData};

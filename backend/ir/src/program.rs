@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::callee::Callee;
 use crate::layout::AddressMap;
-use crate::{Function, LiftError, LoadError, Origin, Registers};
+use crate::{Function, Lean, LiftError, LoadError, Origin, Registers};
 
 /// A guest binary format.
 pub trait Frontend: Sync {
@@ -77,6 +77,8 @@ pub struct LoadOptions {
     pub subgroup_size: Option<u32>,
     /// Whether to instrument the code for the `waits` check.
     pub check_waits: bool,
+    /// For the `approximations` check: which way to round what hardware approximates. See [`Builder::leaning`](crate::Builder::leaning).
+    pub lean: Option<Lean>,
     /// Values for specialisation constants, by their ids, as the user wrote them.
     pub specialisations: BTreeMap<u32, String>,
     /// The functions that are no kernels, and are to be called.

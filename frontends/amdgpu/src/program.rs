@@ -23,6 +23,8 @@ pub struct Linked {
     pub waits: Option<waits::Shared>,
     pub abi: abi::Facts,
     pub has_hostcalls: bool,
+    /// Set for a run of the `approximations` check.
+    pub lean: Option<wavecheck_ir::Lean>,
     has_atomics: OnceLock<bool>,
 }
 
@@ -63,6 +65,7 @@ impl Linked {
             waits: options.check_waits.then(Default::default),
             abi: Default::default(),
             has_hostcalls,
+            lean: options.lean,
             has_atomics: OnceLock::new(),
         }
     }

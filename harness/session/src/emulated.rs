@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use wavecheck_device::{self as device, Device, FindingKind, Garbage, GarbageSource, TraceFocus};
-use wavecheck_ir::{Kernel, LoadOptions, Program, RemarkKind};
+use wavecheck_ir::{Kernel, Lean, LoadOptions, Program, RemarkKind};
 use wavecheck_plan::{Launch, Plan};
 
 use crate::compare::{self, View};
@@ -37,7 +37,7 @@ impl Emulated {
             subgroup_size: settings.subgroup_size,
             check_waits: settings.checks.waits,
             specialisations: settings.specialisations.clone(),
-            callees: Vec::new(),
+            ..LoadOptions::default()
         };
         Emulated::load(binaries.into(), options)
     }
@@ -77,7 +77,8 @@ impl Executable for Emulated {
         let options = device_options(settings);
         let quiet = device::Options { check_abi: false, check_races: false, trace: None, ..options.clone() };
         let machine = Machine::new(&self.program, plan, options)?;
-        let mut run = Run { program: &self.program, plan, machine, twins: Vec::new(), quiet, done: 0 };
+        let mut run =
+            Run { program: &self.program, plan, machine, twins: Vec::new(), leaning: Vec::new(), quiet, done: 0 };
         if settings.checks.undefined {
             for change in GARBAGE_CHANGES {
                 let garbage = GarbageSource::ALL.into_iter().fold(run.quiet.garbage, change);
@@ -87,6 +88,10 @@ impl Executable for Emulated {
                 ));
             }
         }
+        for lean in [Lean::TowardZero, Lean::AwayFromZero].into_iter().filter(|_| settings.checks.approximations) {
+            let program = binary::load(&self.binaries, &LoadOptions { lean: Some(lean), ..self.options.clone() })?;
+            run.leaning.push((lean, Machine::new(&program.into(), plan, run.quiet.clone())?));
+        }
         Ok(Box::new(run))
     }
 }
@@ -95,8 +100,9 @@ pub(crate) fn device_options(settings: &Settings) -> device::Options {
     let defaults = device::Options::default();
     device::Options {
         garbage: Garbage::new(settings.seed),
-        // Runs that are compared for the `undefined` check must differ in their garbage alone.
-        threads: if settings.checks.undefined { Some(1) } else { settings.threads }.and_then(std::num::NonZero::new),
+        // Runs that are compared by a check must differ in nothing else.
+        threads: if settings.checks.undefined || settings.checks.approximations { Some(1) } else { settings.threads }
+            .and_then(std::num::NonZero::new),
         stack_bytes: settings.stack_size.unwrap_or(defaults.stack_bytes),
         max_steps: settings.max_steps,
         timeout: settings.timeout,
@@ -174,6 +180,8 @@ struct Run<'a> {
     machine: Machine,
     /// For the `undefined` check: the same run with other garbage.
     twins: Vec<(GarbageChange, Machine)>,
+    /// For the `approximations` check: the same run with what hardware approximates rounded another way.
+    leaning: Vec<(Lean, Machine)>,
     /// The options for twins and replays, which report nothing themselves.
     quiet: device::Options,
     /// How many launches have run.
@@ -207,6 +215,7 @@ impl Executor for Run<'_> {
         }
         if ran.completed {
             outcome.findings.extend(self.undefined_value(number)?);
+            outcome.findings.extend(self.approximation(number, &outcome.approximated)?);
         }
         Ok(outcome)
     }
@@ -307,7 +316,9 @@ impl Run<'_> {
                     let message = format!("with other garbage in {}, {}", self.guilty_garbage(change), fault.message);
                     Finding { message, ..finding(self.plan, fault) }
                 }
-                (None, Some(index)) if outcome.completed => self.dependence(index, &twin, &self.guilty_garbage(change)),
+                (None, Some(index)) if outcome.completed => {
+                    self.dependence(index, ("with other garbage", &twin), &self.guilty_garbage(change))
+                }
                 _ => {
                     self.twins.extend(outcome.completed.then_some((change, twin)));
                     continue;
@@ -319,9 +330,34 @@ impl Run<'_> {
         Ok(None)
     }
 
-    fn dependence(&self, index: usize, twin: &Machine, source: &str) -> Finding {
+    /// Runs a launch with other roundings of the `approximated` instructions, and reports the first result that changes.
+    fn approximation(&mut self, number: usize, approximated: &[String]) -> Result<Option<Finding>, Error> {
+        for _ in 0..self.leaning.len() {
+            let (lean, mut other) = self.leaning.remove(0);
+            let outcome = other.launch(number)?;
+            let source = format!("the last bit of {}, which hardware only approximates", approximated.join(" or "));
+            let name = if lean == Lean::TowardZero { "rounded toward zero" } else { "rounded away from zero" };
+            let finding = match (outcome.findings.last().filter(|_| !outcome.completed), self.first_difference(&other))
+            {
+                (Some(fault), _) => Finding {
+                    message: format!("depending on {source}, it {}", fault.message),
+                    ..finding(self.plan, fault)
+                },
+                (None, Some(index)) if outcome.completed => self.dependence(index, (name, &other), &source),
+                _ => {
+                    self.leaning.extend(outcome.completed.then_some((lean, other)));
+                    continue;
+                }
+            };
+            self.leaning.clear();
+            return Ok(Some(Finding { kind: Kind::Approximation, ..finding }));
+        }
+        Ok(None)
+    }
+
+    fn dependence(&self, index: usize, twin: (&str, &Machine), source: &str) -> Finding {
         let buffer = &self.plan.buffers[index];
-        let views = [("one run", &self.machine), ("with other garbage", twin)].map(|(name, machine)| View {
+        let views = [("one run", &self.machine), twin].map(|(name, machine)| View {
             name,
             is_reference: false,
             bytes: machine.buffer(index),

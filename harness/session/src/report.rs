@@ -182,6 +182,7 @@ kinds! {
     UndefinedValue "undefined-value",
     CompilerCrash "compiler-crash",
     InvalidModule "invalid-module",
+    Approximation "approximation",
 }
 
 impl Kind {

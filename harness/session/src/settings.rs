@@ -35,19 +35,22 @@ pub struct Checks {
     pub abi: bool,
     pub races: bool,
     pub undefined: bool,
+    pub approximations: bool,
     /// Whether SPIR-V that `spirv-val` rejects is a finding, and not just a warning.
     pub valid: bool,
 }
 
 impl Checks {
-    pub const NONE: Checks = Checks { waits: false, abi: false, races: false, undefined: false, valid: false };
+    pub const NONE: Checks =
+        Checks { waits: false, abi: false, races: false, undefined: false, approximations: false, valid: false };
 
-    fn switches(&mut self) -> [(&'static str, &mut bool); 5] {
+    fn switches(&mut self) -> [(&'static str, &mut bool); 6] {
         [
             ("waits", &mut self.waits),
             ("abi", &mut self.abi),
             ("races", &mut self.races),
             ("undefined", &mut self.undefined),
+            ("approximations", &mut self.approximations),
             ("valid", &mut self.valid),
         ]
     }
@@ -67,14 +70,19 @@ impl Default for Checks {
 impl FromStr for Checks {
     type Err = String;
 
-    /// Reads `NAME[,NAME]`, `all` or `none`. `all` is those that watch a run, since `valid` needs another tool.
+    /// Reads `NAME[,NAME]`, `all` or `none`. `all` is those that watch a run: `valid` needs another tool, and
+    /// `approximations` reports what is no fault in code that means to be inexact.
     fn from_str(list: &str) -> Result<Checks, String> {
         let mut checks = Checks::NONE;
         for word in list.split(',').map(str::trim).filter(|word| *word != "none") {
-            let named =
-                checks.switches().into_iter().filter(|(name, _)| word == *name || word == "all" && *name != "valid");
+            let named = checks
+                .switches()
+                .into_iter()
+                .filter(|(name, _)| word == *name || word == "all" && !matches!(*name, "approximations" | "valid"));
             if named.map(|(_, on)| *on = true).count() == 0 {
-                return Err(format!("`{word}` is not waits, abi, races, undefined, valid, all or none"));
+                return Err(format!(
+                    "`{word}` is not waits, abi, races, undefined, approximations, valid, all or none"
+                ));
             }
         }
         Ok(checks)

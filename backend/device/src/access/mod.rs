@@ -53,7 +53,10 @@ unsafe extern "C" fn any_instruction(raw: *mut Context, site: &Site, mask: u64) 
     match &site.kind {
         _ if site.observed.is_some() => machine.observe(site, mask, |index, lane| operands.get(index, lane)),
         Kind::Load(access) => lane::load(machine, &mut operands, access, mask),
-        Kind::Store(access) => lane::store(machine, &operands, access, mask),
+        Kind::Store(access) => {
+            lane::store(machine, &operands, access, mask);
+            machine.end_store();
+        }
         Kind::Atomic(access, _) => lane::update(machine, &mut operands, access, mask),
         Kind::StoreInFlight(access) => {
             let places = lanes_of(mask).map(|lane| machine.place(access, operands.address(lane)));

@@ -3,17 +3,20 @@
 use wavecheck_ir::Origin;
 use wavecheck_jit::Site;
 
-use super::{Machine, Sharing};
+use super::{Machine, Sharing, Stop};
 use crate::event::{Action, Event, Place, Who};
 use crate::job::{Job, unflatten};
-use crate::watch::{in_flight, races, trace};
-use crate::{Finding, FindingKind};
+use crate::watch::{in_flight, races, trace, uses};
+use crate::{BadInput, Finding, FindingKind, limits};
 
 pub(crate) struct Watchers<'a> {
     races: Option<races::Races>,
     in_flight: in_flight::InFlight,
     pub tracer: Option<trace::Tracer<'a>>,
+    pub uses: Option<uses::Uses<'a>>,
     last_store: Option<(Who, Origin)>,
+    /// How many the group has passed.
+    barriers: u32,
 }
 
 impl<'a> Watchers<'a> {
@@ -23,6 +26,8 @@ impl<'a> Watchers<'a> {
             races: job.options.check_races.then(|| races::Races::new(program.is_lockstep(), job.waves.len())),
             in_flight: in_flight::InFlight::default(),
             tracer: job.options.trace.map(|focus| trace::Tracer::new(focus, &program.info().registers)),
+            uses: job.followed.map(|(loads, origin)| uses::Uses::new(loads, origin)),
+            barriers: 0,
             last_store: None,
         }
     }
@@ -38,8 +43,18 @@ impl Machine<'_> {
 
     fn show_watchers(&mut self, event: Event) {
         let who = self.who(1 << event.lane);
-        if let Some(race) = self.watchers.races.as_mut().and_then(|races| races.access(who, &event)) {
+        let barriers = self.watchers.barriers;
+        if let Some(uses) = &mut self.watchers.uses {
+            uses.access(who, &event, barriers, self.job.kernel.wave_size.into());
+        }
+        if self.watchers.races.as_ref().is_some_and(races::Races::is_too_large) {
+            return self.stop(Stop::Error(BadInput::TooManyAccesses { limit: limits::RACE_BYTES }.into()));
+        }
+        for race in self.watchers.races.as_mut().map(|races| races.access(who, &event, barriers)).unwrap_or_default() {
             let (first, second) = (event.origin.min(race.origin), event.origin.max(race.origin));
+            let load =
+                if race.wrote { (event.action == Action::Load).then_some(event.origin) } else { Some(race.origin) };
+            self.record.race_loads.entry((first, second)).or_default().insert(load);
             self.note((FindingKind::DataRace, first, second), |machine| {
                 let verb = if event.action == Action::Load { "reads" } else { "writes" };
                 let (whom, did) = (race.rival, if race.wrote { "wrote" } else { "read" });
@@ -95,6 +110,10 @@ impl Machine<'_> {
         if let Some(races) = &mut self.watchers.races {
             races.start_group();
         }
+        if let Some(uses) = &mut self.watchers.uses {
+            uses.start_group();
+        }
+        self.watchers.barriers = 0;
         self.watchers.in_flight.clear();
         self.update_care();
     }
@@ -107,6 +126,7 @@ impl Machine<'_> {
         if let Some(races) = &mut self.watchers.races {
             races.barrier();
         }
+        self.watchers.barriers += 1;
         self.watchers.in_flight.open();
         self.update_care();
     }
@@ -128,18 +148,34 @@ impl Machine<'_> {
     }
 
     pub(crate) fn observe(&mut self, site: &Site, mask: u64, operand: impl Fn(usize, usize) -> u64) {
+        if let Some(uses) = &mut self.watchers.uses {
+            uses.observe(self.wave, site, mask, &operand);
+            if uses.is_used {
+                self.stop(Stop::Answered);
+            }
+        }
         if let Some(tracer) = self.tracer() {
             tracer.observe(site, mask, operand);
         }
     }
 
+    pub(crate) fn end_store(&mut self) {
+        if let Some(uses) = &mut self.watchers.uses {
+            uses.end_store();
+        }
+    }
+
     pub(crate) fn finish_watching(&mut self) {
+        self.record.racing_loads = self.watchers.races.take().map(|races| races.loads).unwrap_or_default();
+        if self.watchers.uses.as_ref().is_some_and(|uses| uses.is_used) {
+            self.stop(Stop::Answered);
+        }
         self.record.last_store = self.watchers.last_store.map(|(who, origin)| self.job.actor(who, origin));
         self.record.trace = self.watchers.tracer.take().map(trace::Tracer::finish).unwrap_or_default();
     }
 
     pub(crate) fn update_care(&mut self) {
-        self.careful = self.job.options.watches_memory()
+        self.careful = self.job.watches_memory()
             || self.has_stopped()
             || self.watchers.in_flight.has_exposed_stores()
             || matches!(self.sharing, Sharing::Locked(_));

@@ -7,7 +7,7 @@ mod locate;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavecheck_ir::{Fault, FaultKind, Origin, Remark};
 
 use self::checks::Watchers;
@@ -15,6 +15,7 @@ use crate::claims::{Claimant, Conflict, Undo};
 use crate::event::Who;
 use crate::job::Job;
 use crate::memory::Window;
+use crate::watch::races::RacingLoads;
 use crate::{Actor, Error, Finding, FindingKind, Images, TraceStep, Unsupported, limits};
 
 pub(crate) struct Machine<'a> {
@@ -56,6 +57,9 @@ pub(crate) struct Record {
     /// For each allocation, whether the thread has written to it.
     pub has_written: Vec<bool>,
     pub undo: Undo,
+    /// For each pair of instructions that race, the one that loads, or `None` if both write.
+    pub race_loads: FxHashMap<(Origin, Origin), FxHashSet<Option<Origin>>>,
+    pub racing_loads: RacingLoads,
 }
 
 /// A finding after which the launch goes on.
@@ -75,6 +79,8 @@ pub(crate) enum Stop {
     Error(Error),
     /// An earlier group has ended it.
     Abandoned,
+    /// It was run to see whether a racing load is used, and it is.
+    Answered,
     /// It does not end, but the round of threads must be undone.
     Conflict(Conflict),
 }

@@ -2,4 +2,6 @@
 
 pub(crate) mod in_flight;
 pub(crate) mod races;
+mod shadow;
 pub(crate) mod trace;
+pub(crate) mod uses;

@@ -13,14 +13,19 @@
 use rustc_hash::FxHashMap;
 use wavecheck_ir::Origin;
 
+use super::shadow::{Cell, Mark, Shadow, Stamp};
 use crate::event::{Action, Event, Place, Who};
+use crate::limits;
 
-const PAGE_BYTES: u64 = 256;
+/// The most pieces of memory for which racing loads are remembered.
+const MOST_RACING_LOADS: usize = 1 << 20;
 
 pub(crate) struct Races {
     order: Order,
-    global: FxHashMap<u64, Page>,
-    shared: FxHashMap<u64, Page>,
+    shadow: Shadow,
+    /// The last access, unless a barrier or a fence has come since.
+    last: Option<Stamp>,
+    pub loads: RacingLoads,
 }
 
 pub(crate) struct Race {
@@ -31,25 +36,49 @@ pub(crate) struct Race {
     pub rival: &'static str,
 }
 
-/// A cell for each word, until an access of part of a word splits it into a cell for each byte.
-struct Page(Vec<Cell>);
-
-#[derive(Clone, Copy, Default)]
-struct Cell {
-    write: Stamp,
-    /// The latest read, and one by another agent that is not ordered before it.
-    reads: [Stamp; 2],
+/// The loads that raced. A cell keeps only two reads, so one stands for all runs of its instruction on the same word
+/// that the write cannot tell apart from it.
+#[derive(Default)]
+pub(crate) struct RacingLoads {
+    /// For an instruction, a word, and the group and its count of barriers if the write is that group's too: the bytes
+    /// of the word, and the writer.
+    words: FxHashMap<(Origin, Place, Option<Phase>), (u8, Agent)>,
+    /// Set if there were too many to remember.
+    pub is_partial: bool,
+    lockstep: bool,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Stamp {
-    /// Zero for no access.
-    time: u64,
-    origin: Origin,
-    group: u32,
-    wave: u16,
-    lane: u8,
-    atomic: bool,
+/// A work-group, and how many barriers it has passed.
+pub(crate) type Phase = (u32, u32);
+
+impl RacingLoads {
+    fn insert(&mut self, load: &Stamp, write: &Stamp, place: Place, bytes: u64, barriers: u32) {
+        self.is_partial |= self.words.len() >= MOST_RACING_LOADS;
+        if !self.is_partial {
+            let (word, phase) = (word_of(place), (load.group == write.group).then_some((load.group, barriers)));
+            let entry = self.words.entry((load.origin, word, phase)).or_insert((0, agent(write, self.lockstep)));
+            entry.0 |= ((1 << bytes) - 1) << (place.offset() % 4);
+        }
+    }
+
+    /// Whether a load of the byte at `place` is one of them.
+    pub fn contains(&self, origin: Origin, place: Place, who: Who, barriers: u32) -> bool {
+        let loader = (who.group as u32, who.wave as u16, if self.lockstep { 0 } else { who.lane as u8 });
+        let writer = |phase| {
+            let &(bytes, writer) = self.words.get(&(origin, word_of(place), phase))?;
+            (bytes >> (place.offset() % 4) & 1 != 0).then_some(writer)
+        };
+        writer(Some((loader.0, barriers))).is_some_and(|it| it != loader)
+            || writer(None).is_some_and(|it| it.0 != loader.0)
+    }
+}
+
+fn word_of(place: Place) -> Place {
+    place.after((place.offset() % 4).wrapping_neg())
+}
+
+fn agent(stamp: &Stamp, lockstep: bool) -> Agent {
+    (stamp.group, stamp.wave, if lockstep { 0 } else { stamp.lane })
 }
 
 type Agent = (u32, u16, u8);
@@ -84,11 +113,15 @@ impl Races {
             joint_releases: FxHashMap::default(),
             last_plain: vec![0; waves * 64],
         };
-        Races { order, global: FxHashMap::default(), shared: FxHashMap::default() }
+        Races { order, shadow: Shadow::new(), last: None, loads: RacingLoads { lockstep, ..RacingLoads::default() } }
+    }
+
+    pub fn is_too_large(&self) -> bool {
+        self.shadow.exceeds(limits::RACE_BYTES)
     }
 
     pub fn start_group(&mut self) {
-        self.shared.clear();
+        self.shadow.forget_shared();
         self.order.acquired.clear();
         self.order.last_fence.fill(0);
         self.order.last_plain.fill(0);
@@ -96,12 +129,14 @@ impl Races {
     }
 
     pub fn barrier(&mut self) {
+        self.last = None;
         let order = &mut self.order;
         order.last_barrier = order.now;
         order.group_acquired = order.acquired.drain().fold(order.group_acquired, |latest, (_, time)| latest.max(time));
     }
 
     pub fn order_lanes(&mut self, wave: u32) {
+        self.last = None;
         let order = &mut self.order;
         if !order.lockstep {
             order.last_fence[wave as usize] = order.now;
@@ -112,33 +147,40 @@ impl Races {
         }
     }
 
-    pub fn access(&mut self, who: Who, event: &Event) -> Option<Race> {
-        let (pages, start) = match event.place {
-            Place::Global(address) => (&mut self.global, address),
-            Place::Shared(offset) => (&mut self.shared, offset),
-            Place::Private(_) | Place::Scratch(_) => return None,
-        };
-        let order = &mut self.order;
-        order.now += 1;
+    /// Gives the races of an access. Its group has passed so many `barriers`.
+    pub fn access(&mut self, who: Who, event: &Event, barriers: u32) -> Vec<Race> {
+        let (Place::Global(start) | Place::Shared(start)) = event.place else { return Vec::new() };
+        let (order, loads) = (&mut self.order, &mut self.loads);
         let (group, wave, lane) = (who.group as u32, who.wave as u16, who.lane as u8);
+        // The lanes of one run of an instruction have one time.
+        let is_same_run = |last: Stamp| {
+            (last.origin, last.group, last.wave, last.atomic) == (event.origin, group, wave, event.atomic)
+                && last.lane < lane
+        };
+        order.now += u64::from(!self.last.is_some_and(is_same_run));
         let stamp = Stamp { time: order.now, origin: event.origin, group, wave, lane, atomic: event.atomic };
-        let (end, mut at, mut race) = (start + u64::from(event.bytes), start, None);
-        while at < end {
-            let stop = end.min((at / PAGE_BYTES + 1) * PAGE_BYTES);
-            let page =
-                pages.entry(at / PAGE_BYTES).or_insert_with(|| Page(vec![Cell::default(); PAGE_BYTES as usize / 4]));
-            for cell in page.cells((at % PAGE_BYTES) as usize, (stop - at) as usize) {
-                race = race.or(order.visit(cell, &stamp, event.action));
+        self.last = Some(stamp);
+        let (mark, mut rivals) = (self.shadow.mark(&stamp), Vec::new());
+        let is_shared = matches!(event.place, Place::Shared(_));
+        self.shadow.update(is_shared, start..start + u64::from(event.bytes), |cell, bytes, read| {
+            for (index, rival) in order.visit(cell, read, mark, event.action).into_iter().enumerate() {
+                let Some(rival) = rival else { continue };
+                let (place, length) = (event.place.after(bytes.start - start), bytes.end - bytes.start);
+                match (index, event.action) {
+                    (0, Action::Load) => loads.insert(&stamp, &rival, place, length, barriers),
+                    (0, _) => {}
+                    _ => loads.insert(&rival, &stamp, place, length, barriers),
+                }
+                rivals.push((rival, index == 0));
             }
-            at = stop;
-        }
+        });
         if !event.atomic {
             let agent = order.agent(&stamp);
             order.last_plain[usize::from(agent.1) * 64 + usize::from(agent.2)] = stamp.time;
         } else if event.action != Action::Load {
             order.release(&stamp);
         }
-        race.map(|(other, wrote)| Race {
+        let race = |(other, wrote): (Stamp, bool)| Race {
             who: Who { group: other.group.into(), wave: other.wave.into(), lane: other.lane.into() },
             origin: other.origin,
             wrote,
@@ -147,26 +189,25 @@ impl Races {
                 true if order.lockstep => "another wave",
                 true => "another work-item",
             },
-        })
-    }
-}
-
-impl Page {
-    fn cells(&mut self, offset: usize, bytes: usize) -> &mut [Cell] {
-        if self.0.len() < PAGE_BYTES as usize {
-            if (offset | bytes).is_multiple_of(4) {
-                return &mut self.0[offset / 4..(offset + bytes) / 4];
-            }
-            self.0 = self.0.iter().flat_map(|&cell| [cell; 4]).collect();
+        };
+        // Two reads are both given, since either may turn out to be unused. Nothing excuses a write.
+        if let Some(&write) = rivals.iter().find(|(_, wrote)| *wrote) {
+            return vec![race(write)];
         }
-        &mut self.0[offset..offset + bytes]
+        rivals.into_iter().map(race).collect()
     }
 }
 
 impl Order {
-    /// Records an access, and returns an earlier one that it races with, and whether that one wrote.
-    fn visit(&mut self, cell: &mut Cell, access: &Stamp, action: Action) -> Option<(Stamp, bool)> {
-        let write = cell.write;
+    /// Records an access, and returns those of the cell's that it races with.
+    fn visit(
+        &mut self,
+        cell: &mut Cell,
+        stamp: &dyn Fn(Mark) -> Stamp,
+        mark: Mark,
+        action: Action,
+    ) -> [Option<Stamp>; 3] {
+        let (access, [write, latest, other]) = (&stamp(mark), cell.map(stamp));
         // In machine code an atomic load or store may look plain, so one atomic side is enough to synchronise.
         let is_atomic_pair =
             |other: &Stamp| if self.lockstep { other.atomic | access.atomic } else { other.atomic & access.atomic };
@@ -174,15 +215,15 @@ impl Order {
         let races = |other: &Stamp| !is_atomic_pair(other) && !self.precedes(other, access);
         // Writing what is there already changes nothing, whichever write comes first.
         let is_repeat = action == Action::Store { changes: false };
-        let mut race = (!is_repeat && races(&write)).then_some((write, true));
+        let mut rivals = [(!is_repeat && races(&write)).then_some(write), None, None];
         if action == Action::Load {
-            if !self.precedes(&cell.reads[0], access) {
-                cell.reads[1] = cell.reads[0];
+            if !self.precedes(&latest, access) {
+                cell[2] = cell[1];
             }
-            cell.reads[0] = *access;
+            cell[1] = mark;
         } else {
-            race = race.or(cell.reads.into_iter().find(races).map(|read| (read, false)));
-            cell.write = *access;
+            (rivals[1], rivals[2]) = (Some(latest).filter(races), Some(other).filter(races));
+            cell[0] = mark;
         }
         if synchronises && !matches!(action, Action::Store { .. }) {
             if !write.atomic {
@@ -191,7 +232,7 @@ impl Order {
             let acquired = self.acquired.entry(self.agent(access)).or_default();
             *acquired = write.time.max(*acquired);
         }
-        race
+        rivals
     }
 
     fn precedes(&self, earlier: &Stamp, later: &Stamp) -> bool {
@@ -242,6 +283,6 @@ impl Order {
     }
 
     fn agent(&self, stamp: &Stamp) -> Agent {
-        (stamp.group, stamp.wave, if self.lockstep { 0 } else { stamp.lane })
+        agent(stamp, self.lockstep)
     }
 }

@@ -28,7 +28,10 @@ fn races(between: Builtin, lockstep: bool, acts: [&'static [Act]; 2]) -> bool {
                 let (data, all, one) = (rig::buffer(b, 0), b.bool(true), b.i32(1));
                 let word = Access::new(Space::Global, 4);
                 match act {
-                    Act::Read => _ = b.load(word, data, all),
+                    Act::Read => {
+                        let (value, own) = (b.load(word, data, all)[0], b.i32(4 * agent as u32));
+                        b.store(Access::new(Space::Shared, 4), own, &[value], all);
+                    }
                     Act::Write(value) => {
                         let value = b.i64(value);
                         rig::store(b, data, value, all);
@@ -68,6 +71,65 @@ fn unordered_accesses_race_and_ordered_ones_do_not() {
             assert_eq!(races(between, lockstep, acts), is_race, "{acts:?} between {between:?}");
         }
     }
+}
+
+/// The last of three waves overwrites the word that all of them load. `body` is what the others do with it, as `%2`.
+fn racing_load_is_reported(body: &str) -> bool {
+    let data = layout::AddressMap::WIDE.place_buffer(0, None, 64);
+    let text = format!(
+        "function \"f\" 4\nregister w0 i32x\nblock0\n@0x1\n%0:i32x = LaneId\n%1:i32 = WaveIndex
+        %2:i32x = Load(Generic, 4 bytes) {data:#x}:i64 if 0x1:i1\n%3:i1x = Cmp(Eq) %0, 0x2:i32\n%4:i1x = Not %3
+        %5:i1 = Cmp(Eq) %1, 0x2:i32\n%6:i1 = Cmp(Eq) %1, 0x0:i32\n@0x2\n{}\n@0x3
+        Store(Global, 4 bytes) {data:#x}:i64, 0x7:i32 if %5\nExit",
+        body.replace("USE", "Store(Shared, 1 bytes) %1,").replace("; ", "\n")
+    );
+    let (function, registers) = read(&text, &|_, _| None).unwrap();
+    let mut rig = Rig::new(4);
+    (rig.group_size, rig.options.check_races, rig.info.registers, rig.function) = (12, true, registers, Some(function));
+    rig::kinds(&rig.run(&mut [&mut [0u8; 64]], |_, _| ())) == [FindingKind::DataRace]
+}
+
+#[test]
+fn a_load_races_only_if_its_value_is_used() {
+    for (body, is_race) in [
+        ("", false),
+        ("USE %2 if %5", false),
+        ("USE %2 if %6", true),
+        ("%10:i32x = Select %3, %2, %0; USE %10 if %4", false),
+        ("%10:i32x = Select %3, %2, %0; USE %10 if %3", true),
+        ("Write w0, %2 if 0x1:i1; Write w0, %0 if %3; %10:i32x = Read w0; USE %10 if %3", false),
+        (
+            "Write w0, %2 if 0x1:i1; Write w0, %0 if %3; %10:i32x = Read w0; %11:i32 = ReadLane %10, 0x1:i32; USE %11 if %3",
+            true,
+        ),
+        (
+            "Store(Private, 4 bytes) 0x0:i32, %2 if %3; %10:i32x = Load(Private, 4 bytes) 0x0:i32 if 0x1:i1; USE %10 if %4",
+            false,
+        ),
+        (
+            "Store(Private, 4 bytes) 0x0:i32, %2 if %3; %10:i32x = Load(Private, 4 bytes) 0x0:i32 if 0x1:i1; USE %10 if %3",
+            true,
+        ),
+        // A test for a value that the load does not see in this run.
+        ("%10:i1x = Cmp(Eq) %2, 0x7:i32; USE %0 if %10", true),
+        ("%10:i1x = Cmp(Eq) %2, 0x7:i32; %11:i1x = And %10, %5; USE %0 if %11", false),
+    ] {
+        assert_eq!(racing_load_is_reported(body), is_race, "{body}");
+    }
+}
+
+#[test]
+fn a_race_is_still_found_after_old_accesses_have_been_forgotten() {
+    let mut rig = Rig::new(1);
+    (rig.groups, rig.options.check_races) = (300_000, true);
+    let outcome = rig.run(&mut [&mut [0u64]], |b, _| {
+        let (group, data) = (b.builtin(Builtin::GroupId(0)), rig::buffer(b, 0));
+        let [first, last] = [1, 299_999].map(|which| b.op_imm(Op::Cmp(IntCmp::Eq), group, which));
+        let either = b.or(first, last);
+        rig::store(b, data, group, either);
+    });
+    let groups = outcome.findings.iter().map(|race| (race.other.as_ref().unwrap().group[0], race.actor.group[0]));
+    assert_eq!(Vec::from_iter(groups), [(1, 299_999)]);
 }
 
 #[test]

@@ -4,9 +4,11 @@
 
 mod effects;
 mod fields;
+mod lean;
 mod ops;
 mod simplify;
 
+pub use lean::Lean;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 

@@ -326,6 +326,10 @@ impl<'a> Lifter<'a> {
         let floats = || values.iter().zip(&types).filter(|(_, ty)| ty.is_float()).map(|(&value, _)| value);
         let value =
             if row.has(Quirk::PassesNan) { float::pass_nan(value, &floats().collect::<Values>()) } else { value };
+        let value = match self.program.lean.and_then(|lean| Some((lean, float::approximated(inst.mnemonic())?))) {
+            Some((lean, exact)) => self.ir.make(|b| b.leaning(lean, value.value, values[0].value, exact)),
+            None => value,
+        };
         let is_half = row.result.element().unwrap_or(row.result) == Type::F16;
         let value = match is_half && self.context.saturates() {
             true if types.iter().chain([&row.result]).any(|ty| ty.element().is_some()) => {

@@ -50,7 +50,7 @@ impl<'a> Lifter<'a> {
                 }
                 self.barrier(Rendezvous::Arrive);
             }
-            Control::WaitForSignals if imm as i16 == GROUP_BARRIER.into() => self.barrier(Rendezvous::Wait),
+            Control::WaitForSignals if imm as i16 == i16::from(GROUP_BARRIER) => self.barrier(Rendezvous::Wait),
             Control::Signal | Control::SignalAndAsk | Control::WaitForSignals => {
                 return Err(unsupported(inst, "for another barrier than the work-group's"));
             }

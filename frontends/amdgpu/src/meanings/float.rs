@@ -219,6 +219,20 @@ pub fn reciprocal(x: In) -> V {
     x.a.float(1.0).binary(Op::FDiv, x.a)
 }
 
+/// The function that an instruction gives to within an ulp, if it is one of those.
+pub fn approximated(mnemonic: &str) -> Option<fn(f64) -> f64> {
+    mnemonic.split('_').find_map(|word| -> Option<fn(f64) -> f64> {
+        match word {
+            "rcp" => Some(f64::recip),
+            "rsq" => Some(pxfm::f_rsqrt),
+            "sqrt" => Some(f64::sqrt),
+            "exp" if !mnemonic.contains("frexp") => Some(pxfm::f_exp2),
+            "log" => Some(pxfm::f_log2),
+            _ => None,
+        }
+    })
+}
+
 /// A correctly rounded function, given in single and in double precision.
 fn elementary<'a>(x: In<'a>, name: &'static str, single: fn(f32) -> f32, double: fn(f64) -> f64) -> V<'a> {
     let ty = x.result;
