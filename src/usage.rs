@@ -38,7 +38,7 @@ pub enum Usage {
     Foreign { path: PathBuf, flag: &'static str },
     #[error("{} is not a file that --save wrote: {cause}", path.display())]
     NotSaved { path: PathBuf, cause: wavecheck_suite::BadSave },
-    #[error("name a target to compare with the host")]
+    #[error("name a target to compare with the reference")]
     NothingToFuzz,
     #[error("it stopped before any seed was finished")]
     NoSeedFinished,

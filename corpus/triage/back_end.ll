@@ -1,5 +1,5 @@
 ; A real bug from start to finish: LLVM 22's SPIR-V back end converts a true i1 to +1.0, where sitofp must give -1.0.
-; There is no EXPECT, so the host decides.
+; There is no EXPECT, so the reference decides.
 ;
 ; REQUIRES: llvm-22
 ; RUN: not wavecheck triage %s --target spirv64 --out out --json | FileCheck %s --check-prefix=JSON
@@ -17,6 +17,10 @@
 ; REPORT: in kernel signs (reduced.ll:{{[56]}})
 ; REPORT: OpConvertSToF {{.*}} = 0x3f800000
 ; REPORT: OpStore {{.*}} stored = 0x3f800000, lanes 0x1
+; REPORT: ## The first wrong instruction
+; REPORT: = sitofp i1
+; REPORT: right: 0xbf800000
+; REPORT-NEXT: found: 0x3f800000
 ; REPORT: the bug is in a pass that cannot be
 ; REPORT: | `host` | good |
 ;

@@ -2,11 +2,11 @@
 ;
 ; DEFINE: %{triage} = wavecheck triage %s --target gfx906 --out out -e 'BUFFER: out u32[1]' -e 'LAUNCH: seven<<<1, 1>>>(out)'
 ; RUN: %{triage} | FileCheck %s --check-prefix=PASS
-; PASS: pass: 1 launch on gfx906 {{.*}}, host;
+; PASS: pass: 1 launch on gfx906 {{.*}}1 value compared
 ; RUN: not test -e out
 ;
 ; RUN: not %{triage} -e 'EXPECT: out == 8' | FileCheck %s --implicit-check-not=culprit
-; CHECK: note: No build is good, not even the host's, so the source or its plan is more likely wrong
+; CHECK: note: No build is good, not even the reference, so the source or its plan is more likely wrong
 ; RUN: not sh out/repro.sh | grep 'is not as expected'
 ;
 ; Its own files are replaced, and no others are.

@@ -3,11 +3,12 @@
 // REQUIRES: llvm-22
 // RUN: not wavecheck triage %s --target gfx906 --out out | FileCheck %s
 // CHECK: culprit: {{early-cse|instcombine}}, in the middle end, at {{.*}} (not proven
-// CHECK: note: The compiler may be innocent. The IR has undefined behaviour: it breaks the promise of a flag
+// CHECK: note: The compiler may be innocent. The IR stores poison
 // RUN: grep '^-.*icmp sgt' out/pass.diff
 //
 // BUFFER: values i32[2] = [1, 0x7fffffff]
 // LAUNCH: grows<<<1, 2>>>(values)
+// EXPECT: values == [1, 0]
 #include <hip/hip_runtime.h>
 
 extern "C" __global__ void grows(int *values) {

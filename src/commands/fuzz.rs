@@ -20,8 +20,10 @@ const MAX_STEPS: u64 = 20_000_000;
 const COMPILE_TIME_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
-#[command(after_help = "--target, --opt, --selector and --llvm may repeat. Each build is compared with the host. The \
-                        default targets are spirv64, gfx906 and gfx1100. Run the same command again to resume.")]
+#[command(
+    after_help = "--target, --opt, --selector and --llvm may repeat. Each build is compared with the reference. The \
+                        default targets are spirv64, gfx906 and gfx1100. Run the same command again to resume."
+)]
 pub struct Args {
     /// The seeds to run; B is excluded
     #[arg(long, value_name = "A..B", value_parser = seeds, required_unless_present_any = ["merge", "print"])]
@@ -94,7 +96,7 @@ fn campaign(args: &Args, seeds: Range<u64>, folder: &Path) -> Result<(Record, St
     let options = args.building.options();
     let options = Options { time_limit: args.building.compile_timeout.unwrap_or(COMPILE_TIME_LIMIT), ..options };
     let mut builds = args.building.builds(&Target::defaults(), &options)?;
-    builds.retain(|build| build.target != Target::Host);
+    builds.retain(|build| build.target != Target::Reference);
     // For SPIR-V the level changes nothing, since llc runs at -O0.
     builds.dedup_by(|a, b| a.target.is_spirv() && (&a.target, a.llvm.bin()) == (&b.target, b.llvm.bin()));
     if builds.is_empty() {

@@ -88,7 +88,7 @@ fn how_it_is_tested(source: &Source) -> Option<How> {
     })
 }
 
-fn summary(Triaged { bad, good, culprit, instructions, caveats, files }: &Triaged) -> String {
+fn summary(Triaged { bad, good, culprit, origin, instructions, caveats, files }: &Triaged) -> String {
     let mut lines = vec![String::new(), format!("bad:     {bad}")];
     lines.extend(good.first().map(|first| match good.len() - 1 {
         0 => format!("good:    {first}"),
@@ -99,6 +99,7 @@ fn summary(Triaged { bad, good, culprit, instructions, caveats, files }: &Triage
         let step = culprit.step.iter().map(|step| format!(", at {step}")).collect::<String>();
         format!("culprit: {}, in the {}{step}{doubt}", culprit.pass, culprit.stage)
     }));
+    lines.extend(origin.iter().map(|instruction| format!("origin:  {instruction}")));
     lines.extend(instructions.map(|[before, after]| match after < before {
         true => format!("reduced: from {before} instructions to {after}"),
         false => format!("reduced: no further than its {before} instructions"),

@@ -23,7 +23,7 @@ const PACK: u64 = 32;
 
 pub struct Campaign<'a> {
     pub seeds: Range<u64>,
-    /// What is compared with the host.
+    /// What is compared with the reference.
     pub builds: &'a [Build],
     pub settings: &'a Settings,
     pub folder: &'a Path,
@@ -112,8 +112,7 @@ impl Campaign<'_> {
     fn check_toolchains(&self) -> Result<(), Error> {
         let text = "define amdgpu_kernel void @kernel() {\n  ret void\n}\n".into();
         let source = Source { path: FILE.into(), language: Language::LlvmText, text };
-        let host = self.builds.first().map(|build| Build { target: Target::Host, ..build.clone() });
-        for build in self.builds.iter().chain(&host) {
+        for build in self.builds {
             if flags(build).contains('\n') {
                 return Err(Refusal::LineBreak.into());
             }
@@ -166,7 +165,7 @@ impl Campaign<'_> {
     }
 
     fn header(&self, build: &Build, seed: u64, message: &str) -> String {
-        let mut command = format!("wavecheck cross %s --target host {}", flags(build).replace('%', "%%"));
+        let mut command = format!("wavecheck cross %s --target reference {}", flags(build).replace('%', "%%"));
         if self.settings.checks != Settings::default().checks {
             command += &format!(" --check {}", [vec!["none"], self.settings.checks.names()].concat().join(","));
         }

@@ -61,10 +61,10 @@ impl<'a> Explainer<'a> {
         self.trials[build]
     }
 
-    /// Cases for kernels, with what the newest toolchain's host makes of them.
+    /// Cases for kernels, with what the reference makes of them.
     fn cases(&self, kernels: impl IntoIterator<Item = Kernel>) -> Vec<Case> {
         let mut cases = Case::pack(kernels);
-        self.trials.iter().max_by_key(|trial| trial.build.llvm.major()).inspect(|trial| trial.consult_host(&mut cases));
+        self.trials.first().inspect(|trial| trial.consult_reference(&mut cases));
         cases
     }
 

@@ -1,7 +1,7 @@
 //! Internal to wavecheck, with no stable API: the differential fuzzer.
 //!
 //! A seed gives a kernel as a tree (`generate`), which is written out as LLVM IR (`emit`). Kernels are compiled in packs
-//! and compared with the host (`trial`). For each that fails, `explain` looks for the causes, with the help of
+//! and compared with the reference (`trial`). For each that fails, `explain` looks for the causes, with the help of
 //! `reduce`. A [`Campaign`] spreads that over threads, and keeps the tally in a [`Record`].
 
 mod campaign;

@@ -48,7 +48,7 @@ impl Reducer<'_> {
     fn cases(&self, kernels: impl IntoIterator<Item = Kernel>) -> Vec<Case> {
         let mut cases = Case::pack(kernels);
         if !self.symptom.is_crash() {
-            self.trial.consult_host(&mut cases);
+            self.trial.consult_reference(&mut cases);
         }
         cases
     }

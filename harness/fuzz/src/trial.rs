@@ -1,11 +1,11 @@
-//! Compiling kernels, many to a compiler run, and comparing what they compute with the host.
+//! Compiling kernels, many to a compiler run, and comparing what they compute with the reference.
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use wavecheck_llvm_ir::Module;
 use wavecheck_plan::{Plan, Syntax};
-use wavecheck_session::{Built, Error, Kind, Settings, Variant};
+use wavecheck_session::{Built, Error, Kind, Reference, Settings, Values, Variant};
 use wavecheck_toolchain::{self as toolchain, Build, Compiled, Job, Language, Latitude, Source, Target};
 
 use crate::cause;
@@ -17,8 +17,8 @@ pub struct Case {
     pub kernel: Kernel,
     pub text: Text,
     plan: Plan,
-    /// What the host left in each buffer. Without it, only compiling is tried.
-    expected: Option<Result<Vec<Vec<u8>>, String>>,
+    /// What the reference allows in each buffer. Without it, only compiling is tried.
+    expected: Option<Result<Vec<Values>, String>>,
 }
 
 /// Why a kernel did not pass.
@@ -67,9 +67,6 @@ pub fn with_plan(plan: &str, module: &Module) -> String {
 /// What a reproducer is called.
 pub const FILE: &str = "kernel.ll";
 
-/// How many kernels share a process of the host. Starting one takes longer than running a kernel.
-const HOST_BATCH: usize = 16;
-
 /// One build, and how its kernels are run.
 #[derive(Clone, Copy)]
 pub struct Trial<'a> {
@@ -80,19 +77,14 @@ pub struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// Learns what the kernels should compute, from the host target of this build's toolchain.
-    pub fn consult_host(&self, cases: &mut [Case]) {
-        let build = Build { target: Target::Host, ..self.build.clone() };
-        let host = Trial { build: &build, ..*self };
-        let results = host.each(&Vec::from_iter(&*cases), &|variant, cases| {
-            let run = |some: &[&Case]| match host.run_together(variant, some) {
-                Some(results) => Vec::from_iter(results.into_iter().map(Ok)),
-                None => some.iter().map(|case| host.run(variant, &case.plan)).collect(),
-            };
-            cases.chunks(HOST_BATCH).flat_map(run).collect()
-        });
-        for (case, result) in std::iter::zip(cases, results) {
-            case.expected = Some(result.map_err(|symptom| format!("host: {}", symptom.message)));
+    /// Learns what the kernels should compute. They are written so that no target or wave size changes that.
+    pub fn consult_reference(&self, cases: &mut [Case]) {
+        let settings = Settings { max_steps: self.settings.max_steps.map(|steps| steps * 64), ..self.settings.clone() };
+        let trial = Trial { settings: &settings, ..*self };
+        for case in cases {
+            let reference = Reference::for_amdgpu(emit::module([&case.text]), FILE.into());
+            let result = trial.run(&Variant::new(FILE.into(), Box::new(reference)), &case.plan);
+            case.expected = Some(result.map_err(|(_, message)| format!("reference: {message}")));
         }
     }
 
@@ -103,22 +95,17 @@ impl Trial<'_> {
             let expected = expected.as_ref().map_err(|why| (None, why.clone()))?;
             let found = self.run(variant, &case.plan)?;
             for (buffer, (found, expected)) in case.plan.buffers.iter().zip(found.iter().zip(expected)) {
-                let (ty, name) = (buffer.ty, &buffer.name);
-                let pairs = (0..buffer.count).map(|index| (index, ty.load(found, index), ty.load(expected, index)));
-                let mut differing = pairs.filter(|&(_, found, expected)| !ty.equal(found, expected, None));
-                if let Some((index, found, expected)) = (found != expected).then(|| differing.next()).flatten() {
-                    let (found, expected) = (ty.show(found), ty.show(expected));
+                if let Some(index) = expected.first_forbidden(found, None) {
+                    let (name, found, expected) = (&buffer.name, found.show(index), expected.show(index));
                     return Err((
                         Some(Kind::Mismatch),
-                        format!("{name}[{index}] is {found}, and {expected} on the host"),
+                        format!("{name}[{index}] is {found}, and should be {expected}"),
                     ));
                 }
             }
             Ok(())
         };
-        let compare_all =
-            |variant: &Variant, cases: &[&Case]| cases.iter().map(|case| compare(variant, case)).collect();
-        self.each(cases, &compare_all).into_iter().map(Result::err).collect()
+        self.each(cases, &compare).into_iter().map(Result::err).collect()
     }
 
     pub fn test_alone(&self, case: &Case) -> Option<Symptom> {
@@ -151,16 +138,8 @@ impl Trial<'_> {
         }
     }
 
-    /// The buffers of each case, if all of them run cleanly as one plan.
-    fn run_together(&self, variant: &Variant, cases: &[&Case]) -> Option<Vec<Vec<Vec<u8>>>> {
-        let mut plan = Plan::default();
-        cases.iter().for_each(|case| plan.append_launches(&case.plan));
-        let mut buffers = self.run(variant, &plan).ok()?.into_iter();
-        Some(cases.iter().map(|case| buffers.by_ref().take(case.plan.buffers.len()).collect()).collect())
-    }
-
     /// The buffers after a plan's launches.
-    fn run(&self, variant: &Variant, plan: &Plan) -> Result<Vec<Vec<u8>>, Trouble> {
+    fn run(&self, variant: &Variant, plan: &Plan) -> Result<Vec<Values>, Trouble> {
         let refused = |error: Error| self.trouble(&error);
         let mut executor = variant.executable.start(plan, self.settings).map_err(refused)?;
         for launch in plan.launches() {
@@ -170,15 +149,15 @@ impl Trial<'_> {
             }
             outcome.unsupported.map_or(Ok(()), |reached| Err((None, cause::refusal(&reached.what))))?;
         }
-        Ok((0..plan.buffers.len()).map(|index| executor.buffer(index).to_vec()).collect())
+        Ok(Values::of(&*executor, plan))
     }
 
-    /// Compiles cases together, and does `work`, which gives a result for each. A pack that does not compile is split.
-    fn each<T>(
+    /// Compiles cases together, and does `work` for each. A pack that does not compile is split.
+    fn each(
         &self,
         cases: &[&Case],
-        work: &impl Fn(&Variant, &[&Case]) -> Vec<Result<T, Trouble>>,
-    ) -> Vec<Result<T, Symptom>> {
+        work: &impl Fn(&Variant, &Case) -> Result<(), Trouble>,
+    ) -> Vec<Result<(), Symptom>> {
         if cases.is_empty() {
             return Vec::new();
         }
@@ -187,7 +166,7 @@ impl Trial<'_> {
         let symptom = |(kind, message): Trouble| Symptom { kind, message, module: module.clone() };
         let source = Source { path: FILE.into(), language: Language::LlvmText, text };
         let error = match self.compile(&source).and_then(|built| built.load(FILE.into(), self.settings)) {
-            Ok(variant) => return work(&variant, cases).into_iter().map(|it| it.map_err(symptom)).collect(),
+            Ok(variant) => return cases.iter().map(|case| work(&variant, case).map_err(symptom)).collect(),
             Err(error) => error,
         };
         let (trouble, said) = (self.trouble(&error), error.crash().map_or(error.to_string(), |it| it.stderr.clone()));

@@ -68,15 +68,6 @@ impl Plan {
         self.steps.iter().filter_map(|step| if let Step::Launch(launch) = step { Some(launch) } else { None })
     }
 
-    /// Adds the buffers and the launches of another plan. The buffers' names may then repeat.
-    pub fn append_launches(&mut self, other: &Plan) {
-        for mut launch in other.launches().cloned() {
-            launch.visit_buffers(&mut |index| *index += self.buffers.len());
-            self.steps.push(Step::Launch(launch));
-        }
-        self.buffers.extend_from_slice(&other.buffers);
-    }
-
     /// The expectations, in order.
     pub fn expects(&self) -> impl Iterator<Item = &Expect> {
         self.steps.iter().filter_map(|step| if let Step::Expect(expect) = step { Some(expect) } else { None })

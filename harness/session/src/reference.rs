@@ -70,6 +70,11 @@ impl Reference {
         }
     }
 
+    /// A module in AMDGPU's dialect that asks nothing of its processor.
+    pub fn for_amdgpu(module: Module, file: String) -> Reference {
+        Reference::new(module, file, Options::new("amdgcn-amd-amdhsa", 64))
+    }
+
     pub fn asked(self, is_asked: bool) -> Reference {
         Reference { is_asked, ..self }
     }
@@ -293,6 +298,18 @@ pub struct Unanswered {
     pub place: String,
     stop: Option<reference::Stop>,
     statement: Option<String>,
+}
+
+impl Unanswered {
+    pub fn is_undefined(&self) -> bool {
+        matches!(self.cause, Cause::Undefined(_))
+    }
+
+    /// The cause and its instruction, on one line.
+    pub fn brief(&self) -> String {
+        let at = self.stop.iter().map(|stop| format!(", at `{}`", stop.instruction));
+        std::iter::once(self.cause.to_string()).chain(at).collect()
+    }
 }
 
 impl std::fmt::Display for Unanswered {

@@ -4,11 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 use wavecheck_session::{Finding, Kind};
-use wavecheck_toolchain::{Build, Error, Job, Opt, Target};
+use wavecheck_toolchain::{Build, Error, Job, Target};
 
 use crate::lab::{self, Oracle, Outcome};
 use crate::passes::{self, Optional};
-use crate::sanitize::{Treatment, sanitize};
 use crate::step::{DAG_COMBINE, Dial, Step};
 use crate::subject::{Subject, without_names};
 use crate::survey;
@@ -195,12 +194,15 @@ impl Search<'_> {
             let [before, after] = step.flags().map(|flag| after(&[&last, &flag]));
             (listings, culprit) = ([before?, after?], culprit.at(step));
         }
-        let verdicts = listings.each_ref().map(|ir| self.on_host(ir));
+        let verdicts = listings.each_ref().map(|ir| self.meaning(ir));
         culprit.listings = Some(listings);
         Ok(match verdicts {
-            [Outcome::Right, Outcome::Wrong(_)] => Culprit { proven: true, ..culprit }
-                .adding("The host runs the IR from before it rightly, and the IR from after it wrongly."),
-            [_, Outcome::Right] => culprit.adding("The host still runs its output rightly.").adding(MAY_EXPOSE),
+            [(_, Outcome::Right), (judge, Outcome::Wrong(finding))] => {
+                Culprit { proven: true, ..culprit }.adding(&caught(&judge, &finding))
+            }
+            [_, (judge, Outcome::Right)] => {
+                culprit.adding(&format!("The {judge} still runs its output rightly.")).adding(MAY_EXPOSE)
+            }
             _ => culprit.adding(MAY_EXPOSE),
         })
     }
@@ -309,7 +311,8 @@ impl Search<'_> {
         let [before, after] = step.flags().map(|flag| printed(&[&flag, &format!("-print-after={pass}")]));
         let debug = printed(&[&step.flags()[1], "-debug-only=dagcombine", "-print-debug-counter-queries"]);
         let node = debug.and_then(|stderr| step.node(&stderr));
-        let culprit = Culprit { listings: before.zip(after).map(Into::into), ..culprit }.at(step);
+        let pass = if let Dial::Rules(pass) = step.dial { Pass::Named(pass.into()) } else { culprit.pass };
+        let culprit = Culprit { pass, listings: before.zip(after).map(Into::into), ..culprit }.at(step);
         Ok(node.iter().fold(culprit, |culprit, sentence| culprit.adding(sentence)))
     }
 
@@ -355,30 +358,14 @@ impl Search<'_> {
             .adding(MAY_EXPOSE)
     }
 
-    /// The host knows only values, so it can judge only a mismatch.
-    fn on_host(&self, ir: &str) -> Outcome {
-        if !matches!(self.oracle.symptom.kind, Kind::Mismatch | Kind::Trap) {
-            return Outcome::Other(String::new());
-        }
-        self.oracle.judge_ir(ir, &self.host)
-    }
-
-    /// Whether IR keeps the meaning that the subject had. The host cannot see an undefined value, so for that finding
-    /// the IR is sanitized and run on a GPU target, where poison that reaches memory faults.
-    fn meaning(&self, ir: &str) -> Outcome {
-        if self.oracle.symptom.kind != Kind::UndefinedValue {
-            return self.on_host(ir);
-        }
-        let Some(target) = Target::defaults().into_iter().find(|target| !target.is_spirv()) else {
-            return Outcome::Other(String::new());
-        };
-        let build = Build { opt: Opt::O0, ..lab::for_target(&self.subject.build, target) };
-        let run = |ir: &str| lab::run(lab::compile_ir(ir, &build).ok()?, &self.oracle.plan, &self.oracle.settings).ok();
-        let tracked = sanitize(ir, &|hazard| if hazard.is_poison() { Treatment::Track } else { Treatment::Fault });
-        match run(&tracked).map(|run| run.findings.into_iter().next()) {
-            Some(None) => Outcome::Right,
-            Some(Some(finding)) if run(ir).is_some_and(|run| run.findings.is_empty()) => Outcome::Wrong(finding.into()),
-            _ => Outcome::Other(String::new()),
+    /// Whether IR keeps the meaning that the subject had, and who says so. The host stands in where the reference cannot
+    /// run it, but knows only values.
+    fn meaning(&self, ir: &str) -> (Target, Outcome) {
+        match self.oracle.interpret(ir, &self.subject.build) {
+            Outcome::Other(_) if matches!(self.oracle.symptom.kind, Kind::Mismatch | Kind::Trap) => {
+                (Target::Host, self.oracle.judge_ir(ir, &self.host))
+            }
+            outcome => (Target::Reference, outcome),
         }
     }
 
@@ -387,7 +374,7 @@ impl Search<'_> {
     fn walk_ir_passes(&self) -> Walk {
         let Subject { ir, build } = self.subject;
         let mut stops = passes::ir_stops(build).unwrap_or_default();
-        if !self.meaning(ir).is_right() {
+        if !self.meaning(ir).1.is_right() {
             return Walk::RightUpTo(None);
         }
         // All stops before `low` are right, and the one at `high` is not.
@@ -400,31 +387,35 @@ impl Search<'_> {
                 high -= 1;
                 continue;
             };
-            match if after == before { Outcome::Right } else { self.meaning(&after) } {
-                Outcome::Right => (low, before) = (middle + 1, after),
+            match if after == before { (Target::Reference, Outcome::Right) } else { self.meaning(&after) } {
+                (_, Outcome::Right) => (low, before) = (middle + 1, after),
                 other => (high, first_other) = (middle, Some((after, other))),
             }
         }
         if first_other.is_none() && low > 0 {
             return Walk::AllRight;
         }
-        let Some((after, Outcome::Wrong(on_host))) = first_other else {
+        let Some((after, (judge, Outcome::Wrong(finding)))) = first_other else {
             return Walk::RightUpTo(low.checked_sub(1).map(|last| stops[last].pass.clone()));
         };
-        if self.oracle.symptom.kind == Kind::UndefinedValue {
-            let evidence = "The IR from before this pass runs cleanly. In the IR from after it, poison is used or the \
-                behaviour is undefined.";
-            let culprit = Culprit::unskippable(&stops[high].pass, Stage::BackEnd, evidence.into());
+        let culprit = Culprit::unskippable(&stops[high].pass, Stage::BackEnd, caught(&judge, &finding));
+        if judge == Target::Reference {
             return Walk::Caught(Culprit { proven: true, listings: Some([before, after]), ..culprit });
         }
-        let evidence = "The host runs the IR from before this pass rightly, and the IR from after it wrongly.";
-        let culprit = Culprit::unskippable(&stops[high].pass, Stage::BackEnd, evidence.into());
-        let proven = matches!(self.oracle.judge_ir(ir, build), Outcome::Wrong(it) if values(&it) == values(&on_host));
+        let proven = matches!(self.oracle.judge_ir(ir, build), Outcome::Wrong(it) if values(&it) == values(&finding));
         let differently = "The host's wrong values are not this build's. That happens when a pass brings in undefined \
             behaviour, but also when it writes IR that only its own target understands.";
         let culprit = Culprit { proven, listings: Some([before, after]), ..culprit };
         Walk::Caught(culprit.adding(if proven { "It gets the very values that this build does." } else { differently }))
     }
+}
+
+fn caught(judge: &Target, finding: &Finding) -> String {
+    let after = match finding.kind {
+        Kind::UndefinedValue => format!("In the IR from after it, it finds {}.", finding.message),
+        _ => "It runs the IR from after it wrongly.".into(),
+    };
+    format!("The {judge} runs the IR from before it rightly. {after}")
 }
 
 /// The wrong elements of a mismatch, and what they hold.

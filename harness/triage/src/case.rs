@@ -11,6 +11,7 @@ use crate::blame::{Culprit, Stage, blame};
 use crate::bypass::bypass;
 use crate::folder::Folder;
 use crate::lab::{self, Oracle, Outcome};
+use crate::origin::Origin;
 use crate::parameters::without_unused_parameters;
 use crate::predicate::{Obstacle, Predicate};
 use crate::reduce::reduce;
@@ -42,6 +43,7 @@ pub struct Reproducer {
     pub instructions_at_first: usize,
     /// Its own finding, with the history of the first wrong value.
     pub finding: Option<Finding>,
+    pub origin: Option<Origin>,
     pub bad: Option<Native>,
     /// A build that gets it right, by name.
     pub good: Option<(String, Native)>,
@@ -88,6 +90,7 @@ impl<'a> Case<'a> {
             bad: lab::name(&self.suspect.build),
             good: self.good_builds().map(lab::name).collect(),
             instructions: self.reproducer.as_ref().map(|it| [it.instructions_at_first, it.subject.instructions()]),
+            origin: self.reproducer.and_then(|it| Some(it.origin?.instruction)),
             files: self.folder.files(),
             culprit: self.culprit,
             caveats: self.caveats,
@@ -112,10 +115,11 @@ impl<'a> Case<'a> {
         self.say(&format!("{} of {} other builds are good", self.good_builds().count(), self.survey.len()));
         let is_crash = self.suspect.oracle.symptom.is_crash();
         if self.good_builds().next().is_none() && !is_crash {
-            let has_host = self.survey.iter().any(|(build, it)| build.target == Target::Host && it.is_wrong());
+            let is_wrong = |target| self.survey.iter().any(|(build, it)| build.target == target && it.is_wrong());
+            let judge = [Target::Reference, Target::Host].into_iter().find(|target| is_wrong(target.clone()));
             return Err(Stop::Because(format!(
                 "No build is good{}, so the source or its plan is more likely wrong than the compiler.",
-                if has_host { ", not even the host's" } else { "" }
+                judge.map_or(String::new(), |judge| format!(", not even the {judge}"))
             )));
         }
         self.save()?;
@@ -127,9 +131,17 @@ impl<'a> Case<'a> {
         })?;
         let Oracle { plan, settings, .. } = self.suspect.oracle.clone();
         let instructions_at_first = subject.instructions();
-        let (finding, bad, good) = (None, None, None);
-        self.reproducer =
-            Some(Reproducer { subject: subject.clone(), plan, settings, instructions_at_first, finding, bad, good });
+        let (finding, origin, bad, good) = (None, None, None, None);
+        self.reproducer = Some(Reproducer {
+            subject: subject.clone(),
+            plan,
+            settings,
+            instructions_at_first,
+            finding,
+            origin,
+            bad,
+            good,
+        });
         self.say(&format!("bisecting {}", if subject.build.options.passes.is_some() { "opt" } else { "llc" }));
         let culprit = self.blame(&subject, &self.suspect.oracle)?;
         self.say(&format!("the first suspect is {}", culprit.pass));
@@ -144,7 +156,7 @@ impl<'a> Case<'a> {
         let witness = match unless_interrupted(Predicate::new(&subject, &self.suspect))? {
             Ok((predicate, plan)) => self.reduce(subject, plan, predicate)?,
             Err(Obstacle::Unsound(what)) => {
-                let caveat = format!("The compiler may be innocent. The IR has undefined behaviour: it {what}.");
+                let caveat = format!("The compiler may be innocent. The IR {what}.");
                 self.caveats.insert(0, caveat + " So it was not reduced.");
                 self.culprit.iter_mut().for_each(|culprit| culprit.proven = false);
                 None
@@ -264,9 +276,10 @@ impl<'a> Case<'a> {
         // Code for the same processor can be compared line by line, even if another version made it.
         let is_alike = |other: &Build| other.target == build.target && oracle.judge_ir(ir, other).is_right();
         let alike = witness.and_then(|_| self.suspect.comparable(build, Language::LlvmText).into_iter().find(is_alike));
-        let witness = alike.as_ref().or(witness).filter(|witness| witness.target != Target::Host);
+        let witness = alike.as_ref().or(witness).filter(|witness| witness.target.has_binary());
         let good = witness.and_then(|witness| Some((lab::name(witness), Native::new(ir, witness)?)));
-        (it.finding, it.bad, it.good) = unless_interrupted((finding, Native::new(ir, build), good))?;
+        let origin = Origin::find(&it.subject, &oracle);
+        (it.finding, it.origin, it.bad, it.good) = unless_interrupted((finding, origin, Native::new(ir, build), good))?;
         Ok(())
     }
 

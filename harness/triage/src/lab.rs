@@ -1,7 +1,7 @@
 //! Building, running and judging: the experiment that every other step repeats.
 
 use wavecheck_plan::{Expect, Expected, Place, Plan, Slice, Step};
-use wavecheck_session::{Built, Error, Finding, Kind, Script, Settings, verify};
+use wavecheck_session::{Built, Error, Finding, Kind, Reference, Script, Settings, Unanswered, Values, verify};
 use wavecheck_toolchain::{Build, Crash, Job, Language, Latitude, Options, Source, Target};
 
 /// What messages call the IR under test.
@@ -16,9 +16,19 @@ pub fn ir_source(ir: &str) -> Source {
 /// Thousands of these are made, and the loader takes an object as it is.
 pub fn compile_ir(ir: &str, build: &Build) -> Compiled {
     match build.target {
-        Target::Host => Built::compile(&ir_source(ir), build),
+        Target::Host | Target::Reference => Built::compile(&ir_source(ir), build),
         _ => Ok(Built::Binary(Job::new(build)?.compile_unlinked(&ir_source(ir))?)),
     }
+}
+
+/// The reference, for a source as this build sees it.
+pub fn reference(source: &Source, build: &Build) -> Compiled {
+    Ok(Built::Reference(Reference::of(source, build)?.asked(true)))
+}
+
+/// The undefined behaviour that stopped the reference, if that is what the error is.
+pub fn undefined(error: &Error) -> Option<&Unanswered> {
+    error.cause::<Unanswered>().filter(|why| why.is_undefined())
 }
 
 pub fn with_llc_args(build: &Build, args: &[&str]) -> Build {
@@ -37,8 +47,8 @@ pub fn for_target(build: &Build, target: Target) -> Build {
 
 /// A build with whatever sets it apart from its neighbours.
 pub fn name(build: &Build) -> String {
-    if build.target == Target::Host {
-        return "host".into();
+    if !build.target.has_binary() {
+        return build.target.to_string();
     }
     let passes = build.options.passes.iter().map(|passes| format!("-passes={passes}"));
     std::iter::once(build.to_string()).chain(passes).chain(build.options.llc_args.clone()).collect::<Vec<_>>().join(" ")
@@ -131,6 +141,34 @@ impl Oracle {
         self.judge(build, compile_ir(ir, build))
     }
 
+    /// Whether IR still means what the plan expects, by the reference. Undefined behaviour and poison count as wrong.
+    pub fn interpret(&self, ir: &str, build: &Build) -> Outcome {
+        let wrong =
+            |message| Outcome::Wrong(Finding { kind: Kind::UndefinedValue, message, ..Finding::default() }.into());
+        if self.symptom.is_crash() {
+            return Outcome::Other(String::new());
+        }
+        let built = reference(&ir_source(ir), build);
+        let run = match built.clone().and_then(|built| run(built, &self.plan, &self.settings)) {
+            Ok(run) => run,
+            Err(error) => {
+                return undefined(&error).map_or(Outcome::Other(gist(&error.to_string())), |it| wrong(it.brief()));
+            }
+        };
+        let is_expected = |buffer, index| {
+            let covers = |it: &Expect| it.slice.buffer == buffer && it.elements().any(|(at, _)| at == index);
+            self.symptom.kind == Kind::UndefinedValue || self.plan.expects().any(covers)
+        };
+        let buffers = || run.buffers.iter().enumerate();
+        match buffers().find(|(at, values)| values.undefined().any(|it| is_expected(*at, it))) {
+            Some((at, _)) => wrong(format!("an undefined value in `{}`", self.plan.buffers[at].name)),
+            None if buffers().any(|(at, values)| values.unbounded().any(|it| is_expected(at, it))) => {
+                Outcome::Other("the reference cannot bound the values".into())
+            }
+            None => self.judge(build, built),
+        }
+    }
+
     /// The finding, with the instructions that led to its first wrong value.
     pub fn explain(&self, build: &Build, compiled: Compiled) -> Option<Finding> {
         let oracle = Oracle { settings: Settings { histories: true, ..self.settings.clone() }, ..self.clone() };
@@ -139,7 +177,7 @@ impl Oracle {
 }
 
 /// One line of a message that may have many.
-fn gist(message: &str) -> String {
+pub fn gist(message: &str) -> String {
     let line = message.lines().find(|line| line.contains("error: ")).or(message.lines().next()).unwrap_or_default();
     line.rsplit("error: ").next().unwrap_or_default().chars().take(160).collect()
 }
@@ -147,7 +185,9 @@ fn gist(message: &str) -> String {
 /// All that a run of a plan's launches leaves behind.
 pub struct Run {
     pub findings: Vec<Finding>,
-    pub buffers: Vec<Vec<u8>>,
+    pub buffers: Vec<Values>,
+    /// Whether the reference found that the order of work-items matters.
+    pub has_races: bool,
     /// Whether its floats may rightly differ from another build's.
     pub is_inexact: bool,
 }
@@ -157,25 +197,25 @@ pub fn run(built: Built, plan: &Plan, settings: &Settings) -> Result<Run, Error>
     let mut is_inexact = built.latitude().inexact.is_some();
     let variant = built.load(String::new(), settings)?;
     let mut executor = variant.executable.start(plan, settings)?;
-    let mut findings = Vec::new();
+    let (mut findings, mut has_races) = (Vec::new(), false);
     for launch in plan.launches() {
         let outcome = executor.launch(launch)?;
         outcome.unsupported.map_or(Ok(()), Err)?;
         findings.extend(outcome.findings);
         is_inexact |= outcome.latitude.inexact.is_some();
+        has_races |= outcome.has_races;
         if outcome.stopped {
             break;
         }
     }
-    let buffers = (0..plan.buffers.len()).map(|index| executor.buffer(index).into()).collect();
-    Ok(Run { findings, buffers, is_inexact })
+    Ok(Run { findings, buffers: Values::of(&*executor, plan), has_races, is_inexact })
 }
 
-/// The plan's launches, followed by an EXPECT that some elements of a buffer hold what they do in `bytes`.
-pub fn expecting(plan: &Plan, buffer: usize, range: std::ops::Range<usize>, bytes: &[u8]) -> Plan {
-    let wavecheck_plan::Buffer { name, ty, count, tolerance, .. } = &plan.buffers[buffer];
+/// The plan's launches, followed by an EXPECT that some elements of a buffer hold the `right` values.
+pub fn expecting(plan: &Plan, buffer: usize, range: std::ops::Range<usize>, right: &Values) -> Plan {
+    let wavecheck_plan::Buffer { name, count, tolerance, .. } = &plan.buffers[buffer];
     let label = if range.len() == *count { name.clone() } else { format!("{name}[{}..{}]", range.start, range.end) };
-    let values = Expected::Each(range.clone().map(|index| Some(ty.load(bytes, index))).collect());
+    let values = Expected::Each(range.clone().map(|index| right.exact(index)).collect());
     let place = plan.launches().last().map_or(Place::new("", 0), |launch| launch.place.clone());
     let slice = Slice { buffer, range, label };
     let mut plan = launches_only(plan, usize::MAX);

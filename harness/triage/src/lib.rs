@@ -3,7 +3,7 @@
 //! `survey` finds a bad build and good ones. `subject` takes the bad one down to IR and the tools that mishandle it.
 //! `blame` names the pass, and `step` the step in it.
 //! `shrink`, `bypass` and `reduce` make the launch and the IR small, under the eye of `predicate`.
-//! The folder is brought up to date after every step, so it is worth having whenever the work stops.
+//! `origin` finds the first wrong value in what is left. The folder is brought up to date after every step, so it is worth having whenever the work stops.
 
 mod blame;
 mod bypass;
@@ -11,18 +11,17 @@ mod case;
 mod error;
 mod folder;
 mod lab;
+mod origin;
 mod parameters;
 mod passes;
 mod predicate;
 mod reduce;
 mod report;
 mod reproducer;
-pub mod sanitize;
 mod shrink;
 mod step;
 mod subject;
 mod survey;
-mod syntax;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -56,6 +55,9 @@ pub struct Triaged {
     pub good: Vec<String>,
     /// It is `None` when no build is good, or the work was cut short.
     pub culprit: Option<Culprit>,
+    /// The first instruction of the reproducer whose value the bad build gets wrong.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
     /// How many instructions the IR had, and how many the reproducer has.
     pub instructions: Option<[usize; 2]>,
     /// Reasons for doubt, and steps that could not be taken.

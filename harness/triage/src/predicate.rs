@@ -1,21 +1,21 @@
 //! Deciding whether a smaller kernel and plan still show the bug, and nothing but the bug.
 //!
 //! A candidate passes when the bad build has the same kind of finding, a witness that is as like it as possible has
-//! none, and the candidate is sound. It is sound when its sanitized form runs with no finding under every check and
-//! gives the witness's values, when the host gives them too, and when LLVM's linter has no new complaint.
+//! none, and the candidate is sound. It is sound when the reference finds no undefined behaviour in it, allows the
+//! witness's values and not the bad build's, and when LLVM's linter has no new complaint. Where the reference cannot run
+//! the IR, the witness has every check on and the host must agree with it.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use wavecheck_llvm_ir::{Module, Op, Ordering, Value};
 use wavecheck_plan::{Plan, Step, Tolerance};
-use wavecheck_session::{Built, Checks, Finding, Kind, Settings};
+use wavecheck_session::{Built, Checks, Error, Kind, Settings};
 use wavecheck_toolchain::process::in_parallel;
-use wavecheck_toolchain::{Build, Job, Opt, Target};
+use wavecheck_toolchain::{Build, Job, Target};
 
 use crate::lab::{self, Oracle, Run};
-use crate::sanitize::{Hazard, Treatment, sanitize};
 use crate::subject::{Opinions, Subject, model};
 use crate::survey::Suspect;
 
@@ -34,11 +34,10 @@ pub struct Predicate {
     buffer: Option<String>,
     /// A crash needs none.
     witness: Option<Build>,
-    host: Option<Build>,
-    /// The build that runs the sanitized IR.
+    /// The reference, or else the host, unless that is the witness.
     examiner: Option<Build>,
-    /// The kinds of poison that the start makes and discards.
-    tolerated: BTreeSet<Hazard>,
+    /// Whether the start has no race and stores no undefined value, so that a candidate may not either.
+    is_defined: bool,
     /// What the start has of each thing that a candidate may not gain.
     suspicious: [usize; 4],
     /// The latest builds, by IR and name, since a plan shrinks on IR that does not change.
@@ -48,7 +47,7 @@ pub struct Predicate {
 
 /// Why there can be no reduction.
 pub enum Obstacle {
-    /// The IR has undefined behaviour of its own. This follows "it".
+    /// The IR is at fault itself. This follows "the IR".
     Unsound(String),
     Other(String),
 }
@@ -61,9 +60,8 @@ impl Predicate {
             oracle: suspect.oracle.clone(),
             buffer: suspect.finding.buffer.clone().filter(|_| suspect.finding.kind == Kind::Mismatch),
             witness: None,
-            host: None,
             examiner: None,
-            tolerated: BTreeSet::new(),
+            is_defined: false,
             suspicious: [0; 4],
             recent: Mutex::default(),
             caveats: Vec::new(),
@@ -71,15 +69,19 @@ impl Predicate {
         if suspect.oracle.symptom.is_crash() {
             return Ok((predicate, Plan::default()));
         }
-        let Opinions { host, good, .. } = subject.opinions(suspect);
-        let mut good = good.into_iter().chain(host.is_right().then(|| lab::for_target(&subject.build, Target::Host)));
-        let witness = good.next().ok_or(Obstacle::Other("no other build gets this IR right".into()))?;
         let mut plan = lab::launches_only(&suspect.oracle.plan, usize::MAX);
+        let [on_host, reference] = [Target::Host, Target::Reference].map(|it| lab::for_target(&subject.build, it));
+        let meaning = predicate.meaning(subject, suspect, &reference, &plan)?;
+        let Opinions { host, good, .. } = subject.opinions(suspect);
+        let good = good.into_iter().chain(meaning.is_some().then_some(reference.clone()));
+        let mut good = good.chain(host.is_right().then_some(on_host));
+        let witness = good.next().ok_or(Obstacle::Other("no other build gets this IR right".into()))?;
         let cannot = |why: String| Obstacle::Other(format!("{} does not run it again: {why}", lab::name(&witness)));
         let right = predicate.clean_run(&subject.ir, &witness, &plan, &predicate.oracle.settings).map_err(cannot)?;
-        set_tolerances(&mut plan, &suspect.oracle.plan, right.is_inexact);
-        (predicate.witness, predicate.host) = (Some(witness), good.next());
-        predicate.choose_examiner(subject, suspect, &plan, &right)?;
+        set_tolerances(&mut plan, &suspect.oracle.plan, right.is_inexact && meaning.is_none());
+        (predicate.witness, predicate.examiner) =
+            (Some(witness), if meaning.is_some() { Some(reference) } else { good.next() });
+        predicate.is_defined = meaning.as_ref().is_some_and(is_defined);
         predicate.suspicious = predicate.count_suspicious(&subject.ir);
 
         let unlimited = predicate.oracle.settings.clone();
@@ -116,51 +118,77 @@ impl Predicate {
             return Err("it has gained undefined behaviour");
         }
         let settings = &self.oracle.settings;
-        let runs = in_parallel(&[&self.bad, witness], |build| self.run(ir, build, plan, settings));
-        let [Ok(wrong), Ok(right)] = &runs[..] else { return Err("it cannot be built or run") };
+        let examiner = self.examiner.as_ref();
+        // The reference needs no compiler, so what it rejects costs little.
+        let meaning = examiner
+            .filter(|it| it.target == Target::Reference)
+            .map(|it| self.clean_run(ir, it, plan, &self.patient()));
+        let meaning =
+            meaning.transpose().ok().filter(|it| it.as_ref().is_none_or(|it| is_defined(it) || !self.is_defined));
+        let meaning = meaning.ok_or("it has gained undefined behaviour")?;
+        let strict = if meaning.is_some() { self.patient() } else { self.all_checks() };
+        // A run's values stay on their thread, so only the compilers work side by side.
+        let binaries = Vec::from_iter([&self.bad, witness].into_iter().filter(|it| it.target != Target::Reference));
+        if in_parallel(&binaries, |build| self.built(ir, build).is_err()).contains(&true) {
+            return Err("it cannot be built");
+        }
+        let of_witness = if witness.target.has_binary() && meaning.is_some() { settings } else { &strict };
+        let runs = [self.run(ir, &self.bad, plan, settings), self.run(ir, witness, plan, of_witness)];
+        let [Ok(wrong), Ok(right)] = &runs[..] else { return Err("it cannot be run") };
         let buffer = plan.buffers.iter().position(|buffer| Some(&buffer.name) == self.buffer.as_ref());
-        let first_wrong = buffer.and_then(|buffer| first_difference(plan, buffer, wrong, right));
+        let first_wrong =
+            buffer.and_then(|buffer| first_forbidden(plan, buffer, meaning.as_ref().unwrap_or(right), wrong));
         let has_symptom = match self.oracle.symptom.kind {
             Kind::Mismatch => first_wrong.is_some() && wrong.findings.is_empty(),
             kind => wrong.findings.iter().any(|finding| finding.kind == kind),
         };
-        if !has_symptom || !right.findings.is_empty() {
+        if !has_symptom {
             return Err(GONE);
+        } else if !right.findings.is_empty() {
+            return Err("the good build has a finding too");
         }
-        let sanitized = sanitize(ir, &tracking(&self.tolerated));
-        let examiner = self.examiner.iter().map(|build| (&*sanitized, build, self.all_checks()));
         // The host cannot count steps, but the witness has ended, so it should too.
         let brief = Settings { timeout: settings.timeout.or(Some(Duration::from_secs(5))), ..settings.clone() };
-        let opinions: Vec<_> = examiner.chain(self.host.iter().map(|host| (ir, host, brief.clone()))).collect();
-        let agrees = |(ir, build, settings): &(&str, &Build, Settings)| {
-            self.clean_run(ir, build, plan, settings).is_ok_and(|run| agree(plan, &run, right))
+        let is_confirmed = match (&meaning, examiner) {
+            (Some(meaning), _) => !witness.target.has_binary() || agree(plan, meaning, right),
+            (None, Some(host)) => self.clean_run(ir, host, plan, &brief).is_ok_and(|run| agree(plan, &run, right)),
+            (None, None) => true,
         };
-        if !in_parallel(&opinions, agrees).into_iter().all(|agrees| agrees) {
+        if !is_confirmed {
             return Err("the good builds do not agree on it");
         }
         Ok(match buffer.zip(first_wrong) {
             Some((buffer, index)) => {
                 let start = index / EXPECTED_ELEMENTS * EXPECTED_ELEMENTS;
                 let range = start..plan.buffers[buffer].count.min(start + EXPECTED_ELEMENTS);
-                lab::expecting(plan, buffer, range, &right.buffers[buffer])
+                let mut values = meaning.iter().chain([right]).map(|run| &run.buffers[buffer]);
+                let values = values.find(|it| it.exact(index).is_some()).ok_or("no one value can be expected")?;
+                lab::expecting(plan, buffer, range, values)
             }
             None => lab::launches_only(plan, usize::MAX),
         })
     }
 
-    fn run(&self, ir: &str, build: &Build, plan: &Plan, settings: &Settings) -> Result<Run, String> {
+    fn run(&self, ir: &str, build: &Build, plan: &Plan, settings: &Settings) -> Result<Run, Error> {
+        lab::run(self.built(ir, build)?, plan, settings)
+    }
+
+    fn built(&self, ir: &str, build: &Build) -> lab::Compiled {
+        if build.target == Target::Reference {
+            return lab::reference(&lab::ir_source(ir), &self.bad);
+        }
         let key = (ir.to_owned(), lab::name(build));
         let recent = || self.recent.lock().unwrap_or_else(PoisonError::into_inner);
         let known = recent().iter().find(|(other, _)| *other == key).map(|(_, built)| built.clone());
-        let built = known.map_or_else(|| lab::compile_ir(ir, build), Ok).map_err(|error| error.to_string())?;
+        let built = known.map_or_else(|| lab::compile_ir(ir, build), Ok)?;
         recent().retain(|(other, _)| *other != key);
         recent().push_front((key, built.clone()));
         recent().truncate(RECENT_BUILDS);
-        lab::run(built, plan, settings).map_err(|error| error.to_string())
+        Ok(built)
     }
 
     fn clean_run(&self, ir: &str, build: &Build, plan: &Plan, settings: &Settings) -> Result<Run, String> {
-        let run = self.run(ir, build, plan, settings)?;
+        let run = self.run(ir, build, plan, settings).map_err(|error| error.to_string())?;
         run.findings.first().map(|finding| finding.message.clone()).map_or(Ok(run), Err)
     }
 
@@ -169,91 +197,51 @@ impl Predicate {
         Settings { checks, ..self.oracle.settings.clone() }
     }
 
-    /// Finds a build that runs the sanitized IR rightly, and the hazards that must be tolerated for that.
-    fn choose_examiner(
+    /// The reference counts a step for each work-item, where a binary counts one for the wave.
+    fn patient(&self) -> Settings {
+        let settings = self.oracle.settings.clone();
+        Settings { max_steps: settings.max_steps.map(|steps| steps.saturating_mul(64)), ..settings }
+    }
+
+    /// What the reference makes of the start, if it can run it.
+    fn meaning(
         &mut self,
         subject: &Subject,
         suspect: &Suspect,
+        reference: &Build,
         plan: &Plan,
-        right: &Run,
-    ) -> Result<(), Obstacle> {
-        // At O0 private memory stays memory, so reading it unwritten shows.
-        let plain = Build { opt: Opt::O0, ..lab::with_passes(&self.bad, None) };
-        let own = lab::for_target(&plain, plain.target.clone());
-        let others = suspect.comparable(&own, wavecheck_toolchain::Language::LlvmText);
-        let is_other_version = |build: &Build| build.llvm.bin() != own.llvm.bin();
-        let others = others.into_iter().filter(|it| it.target != own.target || is_other_version(it));
-        let mut builds: Vec<Build> = std::iter::once(own.clone()).chain(others).collect();
-        builds.sort_by_key(|build| (build.target == Target::Host, is_other_version(build), build.target.is_spirv()));
-
-        let (settings, mut complaints, mut has_other_back_end) = (self.all_checks(), Vec::new(), false);
-        // One back end that shows the very finding under triage on all its targets may simply have the bug on all.
-        let kind = self.oracle.symptom.kind;
-        let is_damning = |complaints: &[Option<Finding>], has_other_back_end: bool| {
-            let counts = |it: &Option<Finding>| it.as_ref().is_some_and(|it| has_other_back_end || it.kind != kind);
-            complaints.len() > 1 && complaints.iter().all(Option::is_some) && complaints.iter().any(counts)
+    ) -> Result<Option<Run>, Obstacle> {
+        let run = match self.run(&subject.ir, reference, plan, &self.patient()) {
+            Ok(run) => run,
+            Err(error) => {
+                if let Some(why) = lab::undefined(&error) {
+                    return Err(Obstacle::Unsound(format!("has {}", why.brief())));
+                }
+                let why = lab::gist(&error.to_string());
+                self.caveats.push(format!(
+                    "Read the reproducer for undefined behaviour, since the reference has no answer: {why}."
+                ));
+                return Ok(None);
+            }
         };
-        for build in builds {
-            let run = |ir: &str| self.run(ir, &build, plan, &settings);
-            let is_right = |run: &Run| run.findings.is_empty() && agree(plan, run, right);
-            match run(&subject.ir) {
-                Ok(run) if is_right(&run) => {}
-                Ok(run) => {
-                    has_other_back_end |= build.target.is_spirv() != own.target.is_spirv();
-                    complaints.push(run.findings.into_iter().next());
-                    continue;
-                }
-                Err(_) => continue,
+        let buffer = plan.buffers.iter().position(|buffer| Some(&buffer.name) == suspect.finding.buffer.as_ref());
+        let is_allowed = match (self.oracle.symptom.kind, buffer) {
+            (Kind::Mismatch, Some(buffer)) => {
+                let bad = self.run(&subject.ir, &self.bad, plan, &self.oracle.settings);
+                bad.is_ok_and(|bad| first_forbidden(plan, buffer, &run, &bad).is_none())
             }
-            // The host has no checks, so it does not overrule what all the others say.
-            if build.target == Target::Host && is_damning(&complaints, has_other_back_end) {
-                break;
-            }
-            let with = |treatment: &dyn Fn(Hazard) -> Treatment| run(&sanitize(&subject.ir, treatment));
-            let mut occurring = BTreeSet::new();
-            if !with(&|_| Treatment::Fault).is_ok_and(|run| is_right(&run)) {
-                let faults = |only: Option<Hazard>| {
-                    let run = with(&|it| if only == Some(it) { Treatment::Fault } else { Treatment::Ignore });
-                    !run.is_ok_and(|run| run.findings.is_empty())
-                };
-                if faults(None) {
-                    continue;
-                }
-                occurring = Hazard::ALL.into_iter().filter(|hazard| faults(Some(*hazard))).collect();
-                let is_poison = occurring.iter().all(|hazard| hazard.is_poison());
-                match is_poison.then(|| with(&tracking(&occurring))) {
-                    Some(Ok(run)) if is_right(&run) => {}
-                    Some(Err(_)) => continue,
-                    _ => {
-                        let deeds: Vec<&str> = occurring.iter().map(|hazard| hazard.description()).collect();
-                        let what =
-                            if deeds.is_empty() { "uses `undef` or `poison`".into() } else { deeds.join(", and ") };
-                        return Err(Obstacle::Unsound(what));
-                    }
-                }
-            }
-            if build.target == Target::Host && complaints.iter().any(Option::is_some) {
-                let caveat = "Only the host, which has no checks, runs the IR cleanly at O0. Read the reproducer for \
-                    undefined behaviour.";
-                self.caveats.push(caveat.into());
-            }
-            (self.examiner, self.tolerated) = (Some(build), occurring);
-            return Ok(());
-        }
-        let is_of_the_source = |kind| matches!(kind, Kind::DataRace | Kind::UndefinedValue | Kind::OutOfBounds);
-        let is_unanimous = is_damning(&complaints, has_other_back_end);
-        match complaints.into_iter().flatten().next().filter(|first| is_unanimous && is_of_the_source(first.kind)) {
-            Some(it) => Err(Obstacle::Unsound(format!(
-                "has the finding {} at O0 on every target ({})",
-                it.kind.name(),
-                it.message
-            ))),
-            None => {
-                let caveat = "No build could run the checks for undefined behaviour, so read the reproducer for it.";
-                self.caveats.push(caveat.into());
-                Ok(())
-            }
-        }
+            (Kind::UndefinedValue, Some(buffer)) => run.buffers[buffer].undefined().next().is_some(),
+            (Kind::DataRace, _) => run.has_races,
+            (Kind::Trap, _) => !run.findings.is_empty(),
+            _ => false,
+        };
+        let why = match buffer.and_then(|buffer| run.buffers[buffer].undefined().next()) {
+            _ if !is_allowed => return Ok(Some(run)),
+            _ if run.has_races => "depends on the order of its work-items",
+            Some(_) => "stores poison or an undefined value, as signed overflow in C makes",
+            None => "allows what the build did",
+        };
+        Err(Obstacle::Unsound(why.into()))
     }
 
     /// Counts what running does not show: undefined constants, null pointers that are addresses on AMDGPU, barriers
@@ -298,8 +286,8 @@ fn missing_fences(module: &Module) -> usize {
     events.iter().enumerate().filter(|(_, it)| is_barrier(it)).map(missing).sum()
 }
 
-fn tracking(tolerated: &BTreeSet<Hazard>) -> impl Fn(Hazard) -> Treatment {
-    |hazard| if tolerated.contains(&hazard) { Treatment::Track } else { Treatment::Fault }
+fn is_defined(run: &Run) -> bool {
+    !run.has_races && run.buffers.iter().all(|values| values.undefined().next().is_none())
 }
 
 /// With no EXPECT left, its tolerance must move to the buffer.
@@ -315,14 +303,12 @@ fn set_tolerances(plan: &mut Plan, original: &Plan, is_inexact: bool) {
     }
 }
 
-fn first_difference(plan: &Plan, buffer: usize, a: &Run, b: &Run) -> Option<usize> {
-    let wavecheck_plan::Buffer { ty, count, tolerance, .. } = plan.buffers[buffer];
-    let (a, b) = (&a.buffers[buffer], &b.buffers[buffer]);
-    (0..if a == b { 0 } else { count }).find(|&index| !ty.equal(ty.load(a, index), ty.load(b, index), tolerance))
+fn first_forbidden(plan: &Plan, buffer: usize, right: &Run, found: &Run) -> Option<usize> {
+    right.buffers[buffer].first_forbidden(&found.buffers[buffer], plan.buffers[buffer].tolerance)
 }
 
-fn agree(plan: &Plan, a: &Run, b: &Run) -> bool {
-    (0..plan.buffers.len()).all(|buffer| first_difference(plan, buffer, a, b).is_none())
+fn agree(plan: &Plan, right: &Run, found: &Run) -> bool {
+    (0..plan.buffers.len()).all(|buffer| first_forbidden(plan, buffer, right, found).is_none())
 }
 
 #[cfg(test)]

@@ -15,7 +15,8 @@ use crate::{Culprit, Pass};
 const MOST_LINES: usize = 120;
 
 pub fn markdown(case: &Case, files: &[File]) -> String {
-    let sections = [summary(case), reproducer(case, files), first_wrong_value(case), culprit(case), builds(case)];
+    let sections =
+        [summary(case), reproducer(case, files), first_wrong_value(case), origin(case), culprit(case), builds(case)];
     sections.into_iter().flatten().chain(for_llvm(case)).collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
@@ -85,6 +86,17 @@ fn first_wrong_value(case: &Case) -> Vec<String> {
         None => ("## The first wrong value", history(&case.suspect.finding)),
     };
     if body.is_empty() { body } else { [vec![title.into()], body].concat() }
+}
+
+fn origin(case: &Case) -> Vec<String> {
+    let Some(origin) = case.reproducer.as_ref().and_then(|it| it.origin.as_ref()) else { return Vec::new() };
+    let operands: String = origin.operands.iter().map(|(name, bits)| format!("  {name} = {bits}\n")).collect();
+    let values = format!("{}\n{operands}  right: {}\n  found: {}", origin.instruction, origin.right, origin.found);
+    let steps: String = origin.history.iter().map(|step| format!("{step}\n")).collect();
+    let lead = "Stored in place of the wrong value, this one is wrong too, and none of its operands was found to be.";
+    let mut paragraphs = vec!["## The first wrong instruction".into(), lead.into(), fenced("", &values)];
+    paragraphs.extend((!steps.is_empty()).then(|| format!("The build computes it with:\n\n{}", fenced("", &steps))));
+    paragraphs
 }
 
 fn culprit(case: &Case) -> Vec<String> {

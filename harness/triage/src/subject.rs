@@ -89,10 +89,15 @@ impl Subject {
         at_levels.into_iter().find(needs_passes).or_else(unoptimised).or(back_end).ok_or(NotIsolated::Vanishes)
     }
 
-    /// Whether the IR itself is sound: the host does not get it wrong, and some other way to build it gets it right.
+    /// Whether the IR itself is sound. If the reference cannot tell, the host must not get it wrong, and some other way
+    /// to build it must get it right.
     fn is_right_elsewhere(&self, suspect: &Suspect) -> bool {
         if suspect.oracle.symptom.is_crash() {
             return true;
+        }
+        match suspect.oracle.interpret(&self.ir, &self.build) {
+            Outcome::Other(_) => {}
+            outcome => return outcome.is_right(),
         }
         let Opinions { host, good, has_bad } = self.opinions(suspect);
         !host.is_wrong() && (good.is_some() || host.is_right() && !has_bad)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use wavecheck_plan::{Plan, Step, Syntax};
-use wavecheck_session::{Built, Error, Finding, Kind, Report, Script, Settings, Side, verify};
+use wavecheck_session::{Built, Error, Finding, Kind, References, Report, Script, Settings, Side, Variant, verify};
 use wavecheck_toolchain::process::in_parallel;
 use wavecheck_toolchain::{self as toolchain, Build, Language, Latitude, Llvm, Opt, Options, Target};
 
@@ -28,10 +28,11 @@ pub struct Suspect {
 
 /// Compares the builds, with more beside them if they cannot settle the matter among themselves.
 pub fn find_suspect(request: &Request) -> Result<(Report, Option<Suspect>), Error> {
-    let mut builds: Vec<Build> = request.builds.iter().filter(|it| it.target != Target::Host).cloned().collect();
+    let mut builds: Vec<Build> = request.builds.iter().filter(|it| it.target.has_binary()).cloned().collect();
     let first = builds.first().cloned().ok_or(Refusal::NoTarget)?;
     (request.progress)(&format!("checking {}", builds.iter().map(lab::name).collect::<Vec<_>>().join(", ")));
-    let mut panel = Panel { request, members: Vec::new(), suspects: builds.len() };
+    let references = References::of(request.source, &builds, false);
+    let mut panel = Panel { request, members: Vec::new(), suspects: builds.len(), references };
     for (build, compiled) in std::iter::zip(&builds, in_parallel(&builds, |it| Built::compile(request.source, it))) {
         match compiled {
             Ok(built) => panel.members.push((build.clone(), built)),
@@ -50,10 +51,12 @@ pub fn find_suspect(request: &Request) -> Result<(Report, Option<Suspect>), Erro
     let parsed = made_up.as_ref().map(|text| Plan::parse(text, Path::new("<made-up plan>"), Syntax::Bare));
     let parsed = parsed.transpose()?.flatten();
     let Some(plan) = request.plan.or(parsed.as_ref()) else { return Ok((report, None)) };
-    let is_settled = |report: &Report| {
-        report.findings.iter().any(|it| !it.variants.is_empty()) || report.findings.is_empty() && report.error.is_some()
-    };
-    if !is_settled(&report) {
+    let mut blamed = report.findings.iter().filter(|finding| !finding.variants.is_empty());
+    if let Some(suspect) = blamed.find_map(|finding| panel.suspect(finding, plan)) {
+        return Ok((report, Some(suspect)));
+    }
+    let is_confirmed = report.coverage.as_ref().is_some_and(|it| it.by_reference && it.values_free == 0);
+    if !report.findings.is_empty() || report.error.is_none() && !is_confirmed {
         let has_host = panel.enlist(&[lab::for_target(&first, Target::Host)], plan);
         let is_unchecked = builds.len() == 1 && plan.expects().next().is_none();
         let baselines: Vec<Build> = builds.iter().filter_map(Build::without_passes).collect();
@@ -81,6 +84,7 @@ struct Panel<'a> {
     request: &'a Request<'a>,
     members: Vec<(Build, Built)>,
     suspects: usize,
+    references: References,
 }
 
 impl Panel<'_> {
@@ -105,9 +109,15 @@ impl Panel<'_> {
 
     fn compare(&self, plan: Option<&Plan>) -> Result<Report, Error> {
         let Request { source, settings, .. } = *self.request;
-        let variants = self.members.iter().map(|(build, built)| built.clone().load(lab::name(build), settings));
+        let builds =
+            self.members.iter().map(|(build, it)| (it.clone(), lab::name(build), self.references.number_of(build)));
+        let references = self.references.all.iter().enumerate();
+        let references =
+            references.filter_map(|(at, it)| Some((Built::Reference(it.clone().ok()?), "reference".into(), at)));
+        let variants =
+            builds.chain(references).map(|(it, name, source)| Ok(Variant { source, ..it.load(name, settings)? }));
         let script = plan.map_or(Script::MadeUp { source: &source.text }, Script::Plan);
-        Ok(verify(variants.collect::<Result<_, _>>()?, script, &self.latitude(), settings))
+        Ok(verify(variants.collect::<Result<_, Error>>()?, script, &self.latitude(), settings))
     }
 
     /// The member that a variant was made from, and the wave size that it was given if it has none of its own.
@@ -133,9 +143,12 @@ impl Panel<'_> {
         let sides = finding.difference.as_ref().map_or(&[][..], |difference| &difference.sides);
         let is_from_expect = sides.first().is_some_and(|side| side.names == ["expected"]);
         let mut caveats = Vec::new();
-        // The side to believe is the host's, or else the one that `--passes` has not touched, or else the largest.
+        // Where the reference has no one value, the side to believe is the host's,
+        // or else the one that `--passes` has not touched, or else the largest.
         let baseline = self.baseline_side(finding);
-        let believed = sides.iter().filter(|_| finding.kind == Kind::Mismatch && !is_from_expect);
+        let needs_values = finding.kind == Kind::Mismatch && !is_from_expect;
+        let is_innocent = |name: &String| self.member(name).is_some() && !finding.variants.contains(name);
+        let believed = sides.iter().filter(|side| needs_values && side.names.iter().any(is_innocent));
         let is_host =
             |name: &String| self.member(name).is_some_and(|(at, _)| self.members[at].0.target == Target::Host);
         let believed =
@@ -150,7 +163,9 @@ impl Panel<'_> {
                     majority.names.len()
                 ),
             };
-            caveats.push(format!("No EXPECT covers the wrong values, and the host cannot run the kernel. {whom}"));
+            caveats.push(format!(
+                "No EXPECT covers the wrong values, and neither the reference nor the host has them. {whom}"
+            ));
         }
         let members = blamed.iter().filter_map(|name| self.member(name));
         let (index, wave_size) = members.filter(|(index, _)| *index < self.suspects).min()?;
@@ -161,12 +176,16 @@ impl Panel<'_> {
         let settings = Settings { subgroup_size, trace: None, ..given.clone() };
 
         let mut plan = up_to(plan, finding);
-        if let Some(side) = believed {
-            let (_, reference) = &self.members[self.member(&side.names[0])?.0];
+        if needs_values {
             let buffer = plan.buffers.iter().position(|buffer| Some(&buffer.name) == finding.buffer.as_ref())?;
-            let start = usize::try_from(finding.index?).ok()? / WINDOW * WINDOW;
+            let index = usize::try_from(finding.index?).ok()?;
+            let reference = finding.is_by_reference.then(|| lab::reference(self.request.source, &build).ok()).flatten();
+            let peer = believed.and_then(|side| self.member(side.names.iter().find(|name| is_innocent(name))?));
+            let witnesses = reference.into_iter().chain(peer.map(|(at, _)| self.members[at].1.clone()));
+            let mut runs = witnesses.filter_map(|built| lab::run(built, &plan, &settings).ok());
+            let right = runs.find(|run| run.buffers[buffer].exact(index).is_some())?;
+            let start = index / WINDOW * WINDOW;
             let window = start..plan.buffers[buffer].count.min(start + WINDOW);
-            let right = lab::run(reference.clone(), &plan, &settings).ok()?;
             plan = lab::expecting(&plan, buffer, window, &right.buffers[buffer]);
         }
         let oracle = Oracle { symptom: Symptom::of(finding), plan, settings };
@@ -241,6 +260,12 @@ impl Suspect {
 
     pub fn survey(&self, source: &toolchain::Source) -> Vec<(Build, Outcome)> {
         let builds = self.comparable(&self.build, source.language);
-        in_parallel(&builds, |build| (build.clone(), self.oracle.judge(build, Built::compile(source, build))))
+        let mut rows = in_parallel(&builds, |it| (it.clone(), self.oracle.judge(it, Built::compile(source, it))));
+        // The reference has none of the other findings, so it would be good whatever the source did.
+        if matches!(self.oracle.symptom.kind, Kind::Mismatch | Kind::Trap) {
+            let outcome = self.oracle.judge(&self.build, lab::reference(source, &self.build));
+            rows.push((lab::for_target(&self.build, Target::Reference), outcome));
+        }
+        rows
     }
 }

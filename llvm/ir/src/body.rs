@@ -24,6 +24,14 @@ pub struct Body {
 }
 
 impl Body {
+    /// For instructions that go into a function, whose names they must not take.
+    pub fn within(function: &crate::Function) -> Body {
+        let results = function.instructions().flat_map(|instruction| &instruction.result);
+        let others = function.params.iter().map(|it| &it.name).chain(function.blocks.iter().map(|it| &it.name));
+        let numbers = results.chain(others).filter_map(|name| name.text().strip_prefix('t')?.parse().ok());
+        Body { values: numbers.max().unwrap_or(0), ..Body::default() }
+    }
+
     /// Gives [`Operand::void`] for an op with no result.
     pub fn emit(&mut self, op: Op) -> Operand {
         static LAYOUT: LazyLock<Layout> = LazyLock::new(|| Layout::new("", &Module::default()));
