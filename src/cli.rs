@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{check, compile, cross, diff, fuzz, inspect, run, test, triage};
+use crate::commands::{amber, check, compile, cross, diff, fuzz, inspect, offloader, run, test, triage};
 use crate::guard::guarded;
 use crate::usage::Usage;
 use crate::{guard, logging, output};
@@ -43,6 +43,10 @@ enum Command {
     Fuzz(fuzz::Args),
     /// Go from a wrong result to the guilty pass, a small reproducer and a report
     Triage(triage::Args),
+    /// Run a compute test that is written for Amber
+    Amber(amber::Args),
+    /// Run a pipeline of LLVM's offload-test-suite, as its offloader does
+    Offloader(offloader::Args),
 }
 
 /// Runs a command line, whose first word is the program's name. `program` is what starts this command again.
@@ -69,6 +73,8 @@ pub fn main(program: PathBuf, words: Vec<OsString>) -> ExitCode {
         Command::Cross(args) => return args.verdict.conclude(guarded(|| cross::run(&args))),
         Command::Compile(args) => return args.verdict.conclude(guarded(|| compile::run(&args))),
         Command::Inspect(args) => Ok(args.format.conclude(guarded(|| inspect::run(&args)))),
+        Command::Amber(args) => return args.verdict.conclude(guarded(|| amber::run(&args))),
+        Command::Offloader(args) => guarded(|| offloader::run(&args)),
         Command::Test(args) => guarded(|| test::run(&args)),
         Command::Fuzz(args) => guarded(|| fuzz::run(&args)),
         Command::Check(args) => guarded(|| Ok(check::run(&args))),

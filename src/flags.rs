@@ -86,6 +86,9 @@ pub struct RunFlags {
     /// Set a specialisation constant of a SPIR-V module; may repeat
     #[arg(long = "spec-constant", value_name = "ID=VALUE", value_parser = specialisation)]
     specialisations: Vec<(u32, String)>,
+    /// Give Vulkan shaders robust access: outside a buffer, a load gives zeros and a store does nothing
+    #[arg(long)]
+    robust: bool,
     /// Print each instruction that one wave runs, with the values that it wrote
     #[arg(long)]
     trace: bool,
@@ -112,6 +115,7 @@ impl RunFlags {
             max_steps: self.max_steps.or(defaults.max_steps),
             timeout: self.timeout.or(defaults.timeout),
             specialisations: given_or(self.specialisations, defaults.specialisations),
+            robust: self.robust || defaults.robust,
             ..self
         }
     }
@@ -135,6 +139,8 @@ impl RunFlags {
             ),
             cancel: None,
             histories: false,
+            robust: self.robust,
+            descriptor_counts: Default::default(),
             specialisations: self.specialisations.iter().cloned().collect(),
         })
     }
@@ -170,7 +176,7 @@ fn specialisation(text: &str) -> Result<(u32, String), &'static str> {
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Building")]
 pub struct BuildFlags {
-    /// A gfx name (gfx1100:wave64 for the other wave size), spirv64, spirv32, spirv64:khronos, amdgcnspirv, reference or host
+    /// A gfx name (gfx1100:wave64 for the other wave size), spirv64, spirv32, spirv64:khronos, amdgcnspirv, vulkan, reference or host
     #[arg(long = "target", value_name = "T", value_delimiter = ',')]
     pub targets: Vec<Target>,
     /// O0, O1, O2, O3 or Os [default: O2]
@@ -191,7 +197,7 @@ pub struct BuildFlags {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
-    /// Run opt with this pipeline before llc
+    /// Run opt with this pipeline before llc; for vulkan, run spirv-opt with these passes
     #[arg(long, value_name = "PIPELINE")]
     passes: Option<String>,
     /// Report a tool that runs this long as a compiler crash [default: 300]

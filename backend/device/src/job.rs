@@ -25,6 +25,8 @@ pub(crate) struct Job<'a> {
     pub entry: Entry,
     pub geometry: Geometry,
     pub stack_end: u32,
+    pub is_robust: bool,
+    pub zeroed_shared: &'a [std::ops::Range<u32>],
     pub images: &'a Images,
     /// Set if the launch is run again, to see whether it uses what one instruction loaded in a race.
     pub followed: Option<(&'a RacingLoads, Origin)>,
@@ -69,6 +71,8 @@ impl<'a> Job<'a> {
             stack_end,
             images,
             waves,
+            is_robust: library.program().is_robust(),
+            zeroed_shared: library.program().zeroed_shared(index),
             followed: None,
             started: Instant::now(),
             steps: AtomicU64::new(0),

@@ -1,6 +1,6 @@
 //! Checks a launch against its kernel, and lays out its arguments.
 
-use wavecheck_ir::{Geometry, Kernel, Param, ParamKind, Program, Refusal};
+use wavecheck_ir::{Descriptor, Geometry, Kernel, Param, ParamKind, Program, Refusal};
 
 use crate::garbage::Pools;
 use crate::memory::Memory;
@@ -142,6 +142,15 @@ fn write_argument(
         }
         (ParamKind::Shared { .. }, _) => return Err(ArgumentProblem::WantsShared),
         (_, Argument::Shared(_)) => return Err(ArgumentProblem::NotShared),
+        (ParamKind::Descriptor { .. }, _) if place.len() == Descriptor::BYTES as usize => {
+            place.fill(0);
+            if let &Argument::Buffer(buffer) = argument {
+                let buffer = memory.buffer(buffer);
+                place[..8].copy_from_slice(&buffer.address.to_le_bytes());
+                place[8..12].copy_from_slice(&u32::try_from(buffer.bytes().len()).unwrap_or(u32::MAX).to_le_bytes());
+            }
+            return Ok(());
+        }
         (_, Argument::Null) => 0,
         (_, &Argument::Buffer(buffer)) => memory.buffer(buffer).address,
     };

@@ -54,8 +54,8 @@ pub use inst::{Access, Builtin, Fault, FaultKind, Inst, Kind, Printer, Remark, R
 pub use op::{FloatCmp, IntCmp, Op, Round};
 pub use passes::Pass;
 pub use program::{
-    Entry, EntryKind, Frontend, FunctionTable, Geometry, Host, Input, Kernel, LoadOptions, Location, Param, ParamKind,
-    Program, ProgramInfo, Segment, SourceLine,
+    Descriptor, Entry, EntryKind, Frontend, FunctionTable, Geometry, Host, Input, Kernel, LoadOptions, Location, Param,
+    ParamKind, Program, ProgramInfo, Segment, SourceLine,
 };
 pub use text::{ReadError, read};
 pub use verify::{VerifyError, verify};

@@ -45,6 +45,16 @@ pub trait Program: Send + Sync {
         true
     }
 
+    /// Whether it was loaded for [`LoadOptions::robust`] access, and is a shader.
+    fn is_robust(&self) -> bool {
+        false
+    }
+
+    /// The bytes of a kernel's shared memory that start as zeros.
+    fn zeroed_shared(&self, _kernel: usize) -> &[std::ops::Range<u32>] {
+        &[]
+    }
+
     fn describe(&self, origin: Origin) -> Location;
 
     /// A listing of all the code.
@@ -81,6 +91,10 @@ pub struct LoadOptions {
     pub lean: Option<Lean>,
     /// Values for specialisation constants, by their ids, as the user wrote them.
     pub specialisations: BTreeMap<u32, String>,
+    /// Vulkan's robust access: outside a buffer, a load gives zeros and a store does nothing.
+    pub robust: bool,
+    /// By set and binding, the length of each array of descriptors that leaves it open. It is 1 otherwise.
+    pub descriptor_counts: BTreeMap<(u32, u32), u32>,
     /// The functions that are no kernels, and are to be called.
     pub callees: Vec<Callee>,
 }
@@ -174,12 +188,39 @@ pub enum ParamKind {
         base: u64,
         null: u64,
     },
+    /// One resource of a shader, or one element of an array of them. It holds a [`Descriptor`].
+    Descriptor {
+        set: u32,
+        binding: u32,
+        element: u32,
+    },
     Integer,
     Float,
     /// Bytes whose type is unknown, or is a vector or a struct.
     Bytes,
     /// An image, a sampler, a pipe or the like.
     Unsupported,
+}
+
+/// What a shader is told of a resource: a 64-bit address, and then a word for each of these. A buffer needs only the
+/// first. For the others, zero stands for one row of texels in the format that the shader declares.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Descriptor {
+    pub bytes: u32,
+    /// In texels. The layers of an array are its last dimension.
+    pub extent: [u32; 3],
+    pub samples: u32,
+    /// As SPIR-V numbers the formats.
+    pub format: u32,
+}
+
+impl Descriptor {
+    pub const BYTES: u32 = 32;
+
+    pub fn words(self) -> [u32; 6] {
+        let [width, height, depth] = self.extent;
+        [self.bytes, width, height, depth, self.samples, self.format]
+    }
 }
 
 /// An allocation that comes with the program.

@@ -129,10 +129,11 @@ impl<'a> Evaluator<'a> {
                 ty.part_count()
             ));
         }
-        let part = |(index, &id): (u64, &Id)| match self.module.type_of(id)?.holds_the_same_as(ty.part(index)?.ty)? {
-            true => self.constant(id),
-            false => Err(malformed!("its constituent %{id} has the wrong type")),
-        };
+        let part =
+            |(index, &id): (u64, &Id)| match self.module.may_stand_for(self.module.type_of(id)?, ty.part(index)?.ty)? {
+                true => self.constant(id),
+                false => Err(malformed!("its constituent %{id} has the wrong type")),
+            };
         (0..).zip(&inst.operands).map(part).collect::<Result<_>>().map(Constant::Composite)
     }
 

@@ -1,5 +1,7 @@
 //! What the decorations of an id mean for its execution.
 
+use std::collections::BTreeMap;
+
 use spirv::{BuiltIn, Decoration, FPRoundingMode, FunctionParameterAttribute, LinkageType};
 
 use crate::error::{Result, unsupported};
@@ -16,6 +18,15 @@ pub struct Decorations {
     pub rounding: Option<FPRoundingMode>,
     pub saturated: bool,
     pub spec_id: Option<u32>,
+    pub is_block: bool,
+    pub set: Option<u32>,
+    pub binding: Option<u32>,
+    pub array_stride: Option<u64>,
+    /// For a struct, how its members lie.
+    pub members: BTreeMap<u32, Decorations>,
+    pub offset: Option<u64>,
+    pub matrix_stride: Option<u64>,
+    pub is_row_major: bool,
     /// The result may legally differ from the one that IEEE 754 gives.
     pub relaxed: bool,
     /// A decoration that would change the meaning, and that wavecheck does not implement.
@@ -43,6 +54,15 @@ impl Decorations {
             }
             SaturatedConversion => self.saturated = true,
             SpecId => self.spec_id = Some(inst.word(2)?),
+            Block | BufferBlock => self.is_block = true,
+            DescriptorSet => self.set = Some(inst.word(2)?),
+            Binding => self.binding = Some(inst.word(2)?),
+            ArrayStride => self.array_stride = Some(inst.word(2)?.into()),
+            Offset => self.offset = Some(inst.word(2)?.into()),
+            MatrixStride => self.matrix_stride = Some(inst.word(2)?.into()),
+            RowMajor => self.is_row_major = true,
+            RelaxedPrecision => self.relaxed = true,
+            ColMajor | CounterBuffer | Flat | GLSLPacked | GLSLShared | Invariant | Location | UserTypeGOOGLE => {}
             // Promises and hints. Every access is made as written, in order, and nothing is contracted.
             Aliased
             | AliasedPointer
@@ -81,6 +101,12 @@ impl Decorations {
         self.unsupported.map_or(Ok(()), |decoration| Err(unsupported!(Decoration(decoration))))
     }
 
+    /// Adds the decorations of a struct's member.
+    pub fn merge_member(&mut self, index: u32, member: &Decorations) {
+        self.unsupported = self.unsupported.or(member.unsupported);
+        self.members.entry(index).or_default().merge(member);
+    }
+
     /// Adds the decorations of a group.
     pub fn merge(&mut self, group: &Decorations) {
         *self = Decorations {
@@ -95,6 +121,14 @@ impl Decorations {
             spec_id: self.spec_id.or(group.spec_id),
             relaxed: self.relaxed || group.relaxed,
             unsupported: self.unsupported.or(group.unsupported),
+            is_block: self.is_block || group.is_block,
+            set: self.set.or(group.set),
+            binding: self.binding.or(group.binding),
+            array_stride: self.array_stride.or(group.array_stride),
+            members: std::mem::take(&mut self.members),
+            offset: self.offset.or(group.offset),
+            matrix_stride: self.matrix_stride.or(group.matrix_stride),
+            is_row_major: self.is_row_major || group.is_row_major,
         };
     }
 }

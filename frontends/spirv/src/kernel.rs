@@ -1,9 +1,10 @@
 //! What can be launched, and what each kernel needs: arguments, shared memory and stack.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirv::{ExecutionMode, Op, Scope, StorageClass};
+use spirv::{ExecutionMode, ExecutionModel, Op, Scope, StorageClass};
 use wavecheck_ir::callee::Callee;
 use wavecheck_ir::{Kernel, Param, ParamKind, Round};
 
@@ -11,17 +12,15 @@ use crate::constant::Evaluator;
 use crate::error::{Context, Result, malformed, unsupported};
 use crate::float::{Format, Modes};
 use crate::frame::contents;
-use crate::link::{Linked, Symbol};
+use crate::link::{CALLERS_PRIVATE_BYTES, Linked, Symbol};
 use crate::module::{Definition, EntryPoint, Module};
 use crate::parse::{Id, Inst};
-use crate::types::{Kind, Scalar, Type};
+use crate::types::{Kind, Role, Scalar, Type};
 
 /// The [`wavecheck_ir::Entry::context`] of a function that is lifted only to be looked at.
 pub const NO_KERNEL: u32 = u32::MAX;
 /// The most work-items in a group, for which a work-group operation has room.
 const MAX_GROUP_SIZE: u32 = 1024;
-/// The private memory below the stack of a function that is no kernel, for what its caller passes pointers to.
-const CALLERS_PRIVATE_BYTES: u32 = 4096;
 const MAX_ARGUMENT_BYTES: u64 = 1 << 20;
 /// A shared variable of this size or more stands for the memory that a launch adds.
 const DYNAMIC_SIZE: u64 = u32::MAX as u64;
@@ -43,12 +42,9 @@ pub struct Start {
     pub context: u32,
     /// Set if the function is no kernel, and is called with arguments from a buffer.
     pub callee: Option<Callee>,
-}
-
-impl Start {
-    pub fn stack_start(&self) -> u32 {
-        if self.callee.is_some() { CALLERS_PRIVATE_BYTES } else { 0 }
-    }
+    pub stack_start: u32,
+    /// Its shared variables that have an initialiser.
+    pub zeroed: Vec<Range<u32>>,
 }
 
 /// What the code of a function depends on in the kernel that runs it.
@@ -90,13 +86,21 @@ impl Kernels {
         let called: FxHashSet<&str> = callees.iter().map(|callee| &*callee.symbol).collect();
         // Nothing here would run such a kernel before the others, as the module asks.
         let initialiser = entry_points().flat_map(|entry| &entry.modes).find(|it| it.0 == ExecutionMode::Initializer);
-        let mut add = |kernel, context, function: Result<Symbol>, callee| {
+        let mut add = |mut kernel: Kernel, context: KernelContext, function: Result<Symbol>, callee: Option<Callee>| {
+            let stack_start = linked.private_end.max(if callee.is_some() { CALLERS_PRIVATE_BYTES } else { 0 });
+            kernel.private_bytes = kernel.private_bytes.saturating_add(stack_start);
+            let zeroed = context.shared.iter().filter_map(|(&symbol, &start)| {
+                let (variable, module) = (linked.variable(symbol)?, linked.module(symbol));
+                let is_null = matches!(module.definition(variable.initialiser?), Ok(Definition::Constant(inst)) if inst.op == Op::ConstantNull);
+                is_null.then(|| start..(u64::from(start) + variable.ty.size).min(kernel.shared_bytes.into()) as u32)
+            });
+            let zeroed = zeroed.collect();
             let context = *contexts.entry(context).or_insert_with_key(|context: &KernelContext| {
                 kernels.contexts.push(context.clone());
                 kernels.contexts.len() as u32 - 1
             });
             let function = initialiser.map_or(function, |&(mode, _)| Err(unsupported!(ExecutionMode(mode))));
-            kernels.starts.push(Start { function, context, callee });
+            kernels.starts.push(Start { function, context, callee, stack_start, zeroed });
             descriptions.push(kernel);
         };
         for (index, module) in linked.modules.iter().enumerate() {
@@ -105,6 +109,11 @@ impl Kernels {
                 let function = Symbol { module: index, id: entry.function };
                 let mut kernel = blank(&entry.name, module.entry_functions.contains(&entry.function), wave_size);
                 match survey.describe(function, entry, &mut kernel).within(&entry.name).within(&module.name) {
+                    _ if entry.model
+                        != if module.is_shader { ExecutionModel::GLCompute } else { ExecutionModel::Kernel } =>
+                    {
+                        add(kernel, KernelContext::default(), Err(unsupported!(ExecutionModel(entry.model))), None);
+                    }
                     Ok((context, None)) => add(kernel, context, Ok(function), None),
                     Ok((context, Some(mode))) => add(kernel, context, Err(unsupported!(ExecutionMode(mode))), None),
                     Err(_) if !kernel.is_entry_point => {}
@@ -120,9 +129,13 @@ impl Kernels {
             let mut kernel = caller(callee, linked.modules[0].pointer_bits / 8, wave_size);
             let function = by_name.get(&*callee.symbol).copied();
             let function = function.ok_or_else(|| unsupported!(Import(callee.symbol.clone())));
+            // Its kernel has other arguments than the module's resources.
+            let function = function.and_then(|function| match linked.module(function).resources.params.is_empty() {
+                true => Ok(function),
+                false => Err(unsupported!("a call to a function of a shader that has resources")),
+            });
             match function.and_then(|function| Ok((function, survey.resources(function, &mut kernel)?))) {
                 Ok((function, shared)) => {
-                    kernel.private_bytes = kernel.private_bytes.saturating_add(CALLERS_PRIVATE_BYTES);
                     add(kernel, KernelContext { shared, ..Default::default() }, Ok(function), Some(callee.clone()));
                 }
                 Err(error) => add(kernel, KernelContext::default(), Err(error), None),
@@ -186,13 +199,16 @@ fn involves_group(module: &Module, inst: &Inst) -> bool {
 /// The exported functions that return nothing. The Khronos translator exports each kernel's body under its own name.
 fn exported_functions(module: &Module) -> Vec<EntryPoint> {
     let taken: FxHashSet<&String> = module.entry_points.iter().map(|entry| &entry.name).collect();
-    let exported =
-        |function: &crate::module::Function| {
-            let (name, _) = module.decorations(function.id).linkage.as_ref()?;
-            let launchable = matches!(function.result.kind, Kind::Void) && !function.blocks.is_empty();
-            (launchable && !taken.contains(name) && !module.entry_functions.contains(&function.id))
-                .then(|| EntryPoint { name: name.clone(), function: function.id, modes: Vec::new() })
-        };
+    let exported = |function: &crate::module::Function| {
+        let (name, _) = module.decorations(function.id).linkage.as_ref()?;
+        let launchable = matches!(function.result.kind, Kind::Void) && !function.blocks.is_empty() && !module.is_shader;
+        (launchable && !taken.contains(name) && !module.entry_functions.contains(&function.id)).then(|| EntryPoint {
+            name: name.clone(),
+            function: function.id,
+            model: ExecutionModel::Kernel,
+            modes: Vec::new(),
+        })
+    };
     module.functions.iter().filter_map(exported).collect()
 }
 
@@ -237,6 +253,13 @@ impl<'a> Survey<'a> {
             if !apply_mode(module, kernel, &mut modes, *mode, operands)? {
                 unsupported = Some(*mode);
             }
+        }
+        if module.is_shader {
+            if !kernel.params.is_empty() {
+                return Err(malformed!("a shader's entry point takes no parameters"));
+            }
+            (kernel.params, kernel.argument_bytes) = (module.resources.params.clone(), module.resources.bytes);
+            kernel.required_group_size = crate::shader::group_size(module)?.or(kernel.required_group_size);
         }
         Ok((KernelContext { shared: self.resources(symbol, kernel)?, modes }, unsupported))
     }
@@ -295,7 +318,7 @@ impl<'a> Survey<'a> {
             kernel.max_group_size = Some(kernel.max_group_size.unwrap_or(u32::MAX).min(MAX_GROUP_SIZE));
         }
         let symbols: BTreeSet<&Symbol> = reached.iter().flat_map(|function| &self.needs[function].shared).collect();
-        let (mut dynamic, mut dynamic_align) = (Vec::new(), 1);
+        let (mut dynamic, mut dynamic_align, mut blocks) = (Vec::new(), 1, None);
         for (symbol, variable) in
             symbols.into_iter().filter_map(|&symbol| Some((symbol, self.linked.variable(symbol)?)))
         {
@@ -304,6 +327,11 @@ impl<'a> Survey<'a> {
             if module.is_import(symbol.id) || variable.ty.size >= DYNAMIC_SIZE {
                 dynamic.push(symbol);
                 dynamic_align = dynamic_align.max(align).max(16);
+            } else if variable.ty.role == Role::Block {
+                // Blocks with an explicit layout are views of the same memory.
+                let start = *blocks.get_or_insert(end.next_multiple_of(16));
+                layout.insert(symbol, start as u32);
+                end = end.max(start + variable.ty.size);
             } else {
                 layout.insert(symbol, end.next_multiple_of(align) as u32);
                 end = end.next_multiple_of(align) + variable.ty.size;
@@ -377,7 +405,8 @@ fn apply_mode(
         (ContractionOff | DenormPreserve | FloatingPointModeIEEEINTEL | FPFastMathDefault | LocalSizeHint, _)
         | (LocalSizeHintId | MaximallyReconvergesKHR | MaxWorkDimINTEL | NoGlobalOffsetINTEL | RoundingModeRTE, _)
         | (NumSIMDWorkitemsINTEL | SignedZeroInfNanPreserve | SubgroupUniformControlFlowKHR | VecTypeHint, _)
-        | (MaximumRegistersINTEL | MaximumRegistersIdINTEL | NamedMaximumRegistersINTEL | Finalizer, _) => {}
+        | (MaximumRegistersINTEL | MaximumRegistersIdINTEL | NamedMaximumRegistersINTEL | Finalizer, _)
+        | (DerivativeGroupLinearKHR | RequireFullQuadsKHR, _) => {}
         _ => return Ok(false),
     }
     Ok(true)

@@ -64,12 +64,22 @@ impl<'m> Rules<'m> {
     fn capability(&mut self, inst: &'m Inst) {
         use Capability::*;
         let any_of = match (inst.op, &inst.operands[..]) {
-            (Op::TypeInt, [8, ..]) => &[Int8][..],
-            (Op::TypeInt, [16, ..]) => &[Int16],
+            (Op::TypeInt, [8, ..]) => {
+                &[Int8, StorageBuffer8BitAccess, StoragePushConstant8, WorkgroupMemoryExplicitLayout8BitAccessKHR][..]
+            }
+            (Op::TypeInt, [16, ..]) => {
+                &[Int16, StorageBuffer16BitAccess, StoragePushConstant16, WorkgroupMemoryExplicitLayout16BitAccessKHR]
+            }
             (Op::TypeInt, [64, ..]) => &[Int64],
             (Op::TypeInt, [32, ..]) => &[],
             (Op::TypeInt, _) => &[ArbitraryPrecisionIntegersALTERA, Int4TypeINTEL],
-            (Op::TypeFloat, [16]) => &[Float16, Float16Buffer],
+            (Op::TypeFloat, [16]) => &[
+                Float16,
+                Float16Buffer,
+                StorageBuffer16BitAccess,
+                StoragePushConstant16,
+                WorkgroupMemoryExplicitLayout16BitAccessKHR,
+            ],
             (Op::TypeFloat, [64]) => &[Float64],
             (Op::TypeVector, [_, 8 | 16]) => &[Vector16, VectorAnyINTEL],
             (Op::TypeVector, [_, 1 | 5..]) => &[VectorAnyINTEL, LongVectorEXT],

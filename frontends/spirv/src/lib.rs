@@ -7,6 +7,7 @@
 //! * A pointer of any storage class is its generic address, and a function has an address too.
 //! * Arguments and results travel in wave registers, and variables live in a frame of private memory unless their
 //!   address is never needed.
+//! * A shader's resources are descriptors among its arguments, and its Private variables lie below the stack.
 
 mod constant;
 mod decorations;
@@ -25,6 +26,8 @@ mod parse;
 mod printf;
 mod program;
 mod pure;
+mod shader;
+mod texel;
 mod text;
 mod types;
 
@@ -32,7 +35,7 @@ use wavecheck_ir::{Frontend, Input, LoadError, LoadOptions, Program};
 
 pub use crate::error::{Defect, Lack};
 
-/// The frontend for Kernel SPIR-V.
+/// The frontend for SPIR-V: OpenCL's kernels, and Vulkan's compute shaders.
 pub struct Spirv;
 
 impl Frontend for Spirv {

@@ -15,6 +15,9 @@ const MAX_VARIABLE_BYTES: u64 = 1 << 30;
 /// The room for each function, and the gap after each variable, so that a stray pointer points at nothing.
 const FUNCTION_SPACING: u64 = 0x100;
 const VARIABLE_GAP: u64 = 0x1000;
+/// The private memory below the stack of a function that is no kernel, for what its caller passes pointers to.
+pub const CALLERS_PRIVATE_BYTES: u32 = 4096;
+const MAX_PRIVATE_BYTES: u64 = 1 << 20;
 /// What the undefined part of an initialiser holds.
 const UNDEFINED_BYTE: u8 = 0xbd;
 
@@ -34,6 +37,9 @@ pub struct Linked {
     pub frames: FxHashMap<Symbol, Result<Frame>>,
     /// Whether functions are to be called one by one, so that what is wrong with some must not stop the others.
     pub is_partial: bool,
+    /// Where a shader's Private variables are in private memory, and where they end.
+    pub private: FxHashMap<Symbol, u32>,
+    pub private_end: u32,
     /// The variables whose initialisers cannot be worked out. They have no memory.
     broken: FxHashMap<Symbol, Error>,
     exports: FxHashMap<String, Symbol>,
@@ -48,8 +54,24 @@ impl Linked {
         if let Some(other) = modules.iter().find(|module| module.pointer_bits != first.pointer_bits) {
             return Err(malformed!("{} and {} have pointers of different widths", first.name, other.name));
         }
+        if let Some(other) =
+            modules[1..].iter().find(|it| it.is_shader != first.is_shader || !it.resources.params.is_empty())
+        {
+            return Err(unsupported!("linking a Vulkan module, as {} would need", other.name));
+        }
         let (functions, frames, broken, exports, addresses, variables) = Default::default();
-        let mut linked = Linked { modules, functions, frames, is_partial, broken, exports, addresses, variables };
+        let mut linked = Linked {
+            modules,
+            functions,
+            frames,
+            is_partial,
+            private: FxHashMap::default(),
+            private_end: 0,
+            broken,
+            exports,
+            addresses,
+            variables,
+        };
         linked.find_exports()?;
         linked.place()?;
         Ok(linked)
@@ -173,6 +195,15 @@ impl Linked {
                     (Symbol { module: index, id: variable.id }, module.decorations(variable.id));
                 let defined_here = !module.is_import(variable.id) && self.resolve(index, variable.id) == symbol;
                 let supported = variable.ty.supported().and(decorations.supported()).is_ok();
+                if module.is_shader && variable.storage == StorageClass::Private && supported {
+                    let start = self.private_end.max(if self.is_partial { CALLERS_PRIVATE_BYTES } else { 0 });
+                    let end = variable.ty.size.saturating_add(start.into());
+                    if end > MAX_PRIVATE_BYTES {
+                        return Err(unsupported!("over {MAX_PRIVATE_BYTES} bytes of Private variables"));
+                    }
+                    self.private.insert(symbol, start);
+                    self.private_end = (end as u32).next_multiple_of(16);
+                }
                 if !(defined_here && supported && in_global_memory(module, variable)) {
                     continue;
                 }
@@ -261,7 +292,7 @@ impl Linked {
 fn in_global_memory(module: &Module, variable: &Variable) -> bool {
     use StorageClass::*;
     match variable.storage {
-        _ if module.builtin(variable.id).is_some() => false,
+        _ if module.is_shader || module.builtin(variable.id).is_some() => false,
         CrossWorkgroup | UniformConstant | DeviceOnlyALTERA | HostOnlyALTERA | Function | Generic => true,
         Private => module.decorations(variable.id).constant,
         _ => false,

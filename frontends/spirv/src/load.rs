@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use rspirv::grammar::reflect::is_block_terminator;
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirv::{AddressingModel, Capability, ExecutionMode, ExecutionModel, FPEncoding, MemoryModel, Op, StorageClass};
+use spirv::{AddressingModel, Dim, ExecutionMode, ExecutionModel, FPEncoding, MemoryModel, Op, StorageClass};
+
+use wavecheck_ir::LoadOptions;
 
 use crate::constant::Evaluator;
 use crate::decorations::Decorations;
@@ -13,9 +15,11 @@ use crate::error::{Context, Error, Result, malformed, unsupported};
 use crate::float::Format;
 use crate::module::{Block, Definition, EntryPoint, Function, Module, Variable};
 use crate::parse::{Id, Inst, parse};
-use crate::types::{Kind, Scalar, Type};
+use crate::shader;
+use crate::types::{Image, Kind, Role, Scalar, Type};
 
-pub fn load(name: &str, bytes: &[u8], specialisations: &BTreeMap<u32, String>) -> Result<Module> {
+pub fn load(name: &str, bytes: &[u8], options: &LoadOptions) -> Result<Module> {
+    let specialisations = &options.specialisations;
     let binary = parse(bytes)?;
     // LLVM marks AMD's flavour by the greatest version in the generator's word.
     let is_amd_flavour = binary.generator & 0xffff == 0xffff;
@@ -39,7 +43,12 @@ pub fn load(name: &str, bytes: &[u8], specialisations: &BTreeMap<u32, String>) -
         entry.modes = loader.modes.get(&entry.function).cloned().unwrap_or_default();
     }
     let module = Module { globals, ..loader.module };
-    Ok(Module { warnings: crate::lenience::warnings(&module), ..module })
+    let mut module = Module { warnings: crate::lenience::warnings(&module), ..module };
+    if module.is_shader {
+        module.resources = shader::Resources::new(&module, options)?;
+        shader::follow_layouts(&mut module);
+    }
+    Ok(module)
 }
 
 struct Loader<'a> {
@@ -62,23 +71,18 @@ impl Loader<'_> {
     fn global(&mut self, inst: &Inst) -> Result<()> {
         let module = &mut self.module;
         match inst.op {
-            Op::Capability if inst.word(0)? == Capability::Shader as u32 => {
-                return Err(unsupported!("a Vulkan or OpenGL shader (capability Shader)"));
-            }
             Op::MemoryModel if module.pointer_bits != 0 => return Err(malformed!("the module has two")),
             Op::MemoryModel => {
-                module.pointer_bits = pointer_bits(inst)?;
+                (module.pointer_bits, module.is_shader) = addressing(inst)?;
                 let pointer = Scalar::Pointer(StorageClass::CodeSectionINTEL, module.pointer_bits);
                 module.code_pointer = Some(Arc::new(Type::simple(Kind::Pointer(pointer, None))));
             }
-            Op::EntryPoint => match inst.enumerant(0, ExecutionModel::from_u32)? {
-                ExecutionModel::Kernel => {
-                    let (function, name) = (inst.word(1)?, inst.string(2)?.0);
-                    module.entry_points.push(EntryPoint { name, function, modes: Vec::new() });
-                    module.entry_functions.insert(function);
-                }
-                model => return Err(unsupported!(ExecutionModel(model))),
-            },
+            Op::EntryPoint => {
+                let (model, function, name) =
+                    (inst.enumerant(0, ExecutionModel::from_u32)?, inst.word(1)?, inst.string(2)?.0);
+                module.entry_points.push(EntryPoint { name, function, model, modes: Vec::new() });
+                module.entry_functions.insert(function);
+            }
             Op::ExecutionMode | Op::ExecutionModeId => {
                 let mode = inst.enumerant(1, ExecutionMode::from_u32)?;
                 self.modes.entry(inst.word(0)?).or_default().push((mode, inst.rest(2).to_vec()));
@@ -93,18 +97,16 @@ impl Loader<'_> {
                 let (mut member, mut decorations) = (inst.clone(), Decorations::default());
                 member.operands.remove(1);
                 decorations.apply(&member)?;
-                let structure = module.decorations.entry(inst.word(0)?).or_default();
-                structure.unsupported = structure.unsupported.or(decorations.unsupported);
+                module.decorations.entry(inst.word(0)?).or_default().merge_member(inst.word(1)?, &decorations);
             }
             Op::GroupDecorate => {
                 let group = module.decorations(inst.word(0)?).clone();
                 inst.rest(1).iter().for_each(|&target| module.decorations.entry(target).or_default().merge(&group));
             }
             Op::GroupMemberDecorate => {
-                let unsupported = module.decorations(inst.word(0)?).unsupported;
-                for &target in inst.rest(1).iter().step_by(2) {
-                    let structure = module.decorations.entry(target).or_default();
-                    structure.unsupported = structure.unsupported.or(unsupported);
+                let group = module.decorations(inst.word(0)?).clone();
+                for &[target, member] in inst.rest(1).as_chunks().0 {
+                    module.decorations.entry(target).or_default().merge_member(member, &group);
                 }
             }
             Op::Variable => {
@@ -154,7 +156,8 @@ impl Loader<'_> {
 
     fn declare_type(&self, inst: &Inst) -> Result<Type> {
         let module = &self.module;
-        module.decorations(inst.id).supported()?;
+        let decorations = module.decorations(inst.id);
+        decorations.supported()?;
         let sized = |id| match module.ty(id)? {
             ty if matches!(ty.kind, Kind::Void | Kind::Function) => Err(malformed!("%{id} has no size")),
             ty => ty.supported().map(|()| ty.clone()),
@@ -171,15 +174,50 @@ impl Loader<'_> {
             Op::TypeEvent if module.pointer_bits != 0 => Kind::Scalar(Scalar::Int(module.pointer_bits)),
             Op::TypePointer => Kind::Pointer(self.pointer(inst, 0)?, Some(inst.word(1)?)),
             Op::TypeFunction => Kind::Function,
-            Op::TypeVector => return Type::vector(sized(inst.word(0)?)?, inst.word(1)?),
-            Op::TypeRuntimeArray => return Type::array(sized(inst.word(0)?)?, 0),
+            Op::TypeVector => {
+                let (element, count) = (sized(inst.word(0)?)?, inst.word(1)?);
+                let (size, align, vector) =
+                    (element.size * u64::from(count), element.align, Type::vector(element, count)?);
+                return Ok(if module.is_shader { Type { size, align, ..vector } } else { vector });
+            }
+            Op::TypeMatrix => {
+                let (column, count) = (sized(inst.word(0)?)?, inst.word(1)?);
+                if !(2..=4).contains(&count)
+                    || !(2..=4).contains(&column.part_count())
+                    || column.scalar()?.format().is_none()
+                {
+                    return Err(malformed!("a matrix has 2 to 4 columns of 2 to 4 floats"));
+                }
+                return Ok(Type { role: Role::Matrix, ..Type::array(column, count.into())? });
+            }
+            Op::TypeImage if module.is_shader => {
+                let (dimensions, format) = (inst.enumerant(1, Dim::from_u32)?, inst.word(6)?);
+                return Ok(Type::handle(Some(Image { dimensions, is_arrayed: inst.word(3)? != 0, format })));
+            }
+            Op::TypeSampledImage if module.is_shader => return Ok(Type::clone(&*sized(inst.word(0)?)?)),
+            Op::TypeSampler if module.is_shader => return Ok(Type::handle(None)),
+            Op::TypeRuntimeArray => return Type::array(sized(inst.word(0)?)?.strided(decorations.array_stride), 0),
             Op::TypeArray => {
-                let element = sized(inst.word(0)?)?;
+                let element = sized(inst.word(0)?)?.strided(decorations.array_stride);
                 return Type::array(element, Evaluator::number(module, inst.word(1)?)?);
             }
             Op::TypeStruct => {
-                let members = inst.operands.iter().map(|&id| sized(id)).collect::<Result<_>>()?;
-                return Type::structure(members, module.decorations(inst.id).packed);
+                let member = |(index, &id)| {
+                    Ok(match decorations.members.get(&index) {
+                        Some(&Decorations { matrix_stride: Some(stride), is_row_major, .. }) => {
+                            sized(id)?.with_matrix_stride(stride, is_row_major)
+                        }
+                        _ => sized(id)?,
+                    })
+                };
+                let members: Vec<_> = (0..).zip(&inst.operands).map(member).collect::<Result<_>>()?;
+                let offsets: Vec<u64> = (0..).map_while(|index| decorations.members.get(&index)?.offset).collect();
+                let ty = match decorations.members.values().any(|member| member.offset.is_some()) {
+                    false => Type::structure(members, decorations.packed)?,
+                    true if offsets.len() == members.len() => Type::placed(members, &offsets)?,
+                    true => return Err(malformed!("only some of its members have an Offset")),
+                };
+                return Ok(Type { role: if decorations.is_block { Role::Block } else { Role::Plain }, ..ty });
             }
             op => return Err(unsupported!(Opcode(op))),
         };
@@ -257,10 +295,15 @@ fn specialise(scalar: Scalar, text: &str) -> Option<u64> {
     }
 }
 
-fn pointer_bits(inst: &Inst) -> Result<u32> {
+/// The width of a pointer, and whether the module is a shader.
+fn addressing(inst: &Inst) -> Result<(u32, bool)> {
     match (inst.enumerant(0, AddressingModel::from_u32)?, inst.enumerant(1, MemoryModel::from_u32)?) {
-        (AddressingModel::Physical32, MemoryModel::OpenCL) => Ok(32),
-        (AddressingModel::Physical64, MemoryModel::OpenCL) => Ok(64),
+        (AddressingModel::Physical32, MemoryModel::OpenCL) => Ok((32, false)),
+        (AddressingModel::Physical64, MemoryModel::OpenCL) => Ok((64, false)),
+        (
+            AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64,
+            MemoryModel::Simple | MemoryModel::GLSL450 | MemoryModel::Vulkan,
+        ) => Ok((64, true)),
         (addressing, memory) => Err(unsupported!("{addressing:?} addressing with the {memory:?} memory model")),
     }
 }

@@ -9,6 +9,7 @@ use wavecheck_ir::layout::AddressMap;
 use crate::decorations::Decorations;
 use crate::error::{Result, malformed, unsupported};
 use crate::parse::{Id, Inst, literal};
+use crate::shader::Resources;
 use crate::types::{Kind, Scalar, Type};
 
 #[derive(Default)]
@@ -17,6 +18,9 @@ pub struct Module {
     pub name: String,
     pub version: (u8, u8),
     pub is_amd_flavour: bool,
+    /// Whether it is for Vulkan. Its pointers are 64-bit addresses here, though it cannot tell.
+    pub is_shader: bool,
+    pub resources: Resources,
     pub pointer_bits: u32,
     /// The type of a function whose id stands where a pointer to it should.
     pub code_pointer: Option<Arc<Type>>,
@@ -85,6 +89,7 @@ pub struct Variable {
 pub struct EntryPoint {
     pub name: String,
     pub function: Id,
+    pub model: spirv::ExecutionModel,
     pub modes: Vec<(ExecutionMode, Vec<u32>)>,
 }
 
@@ -119,6 +124,11 @@ impl Module {
             Kind::Unsupported(name) => Err(unsupported!("{name}")),
             _ => Err(malformed!("a typed pointer is needed")),
         }
+    }
+
+    /// Whether a value of type `given` may be a part of a composite that wants the other.
+    pub fn may_stand_for(&self, given: &Type, wanted: &Type) -> Result<bool> {
+        Ok(given.holds_the_same_as(wanted)? || self.is_shader && given.has_the_scalars_of(wanted)?)
     }
 
     pub fn address_map(&self) -> &'static AddressMap {

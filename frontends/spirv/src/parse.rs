@@ -169,6 +169,9 @@ impl Inst {
             }
             _ => (self.grammar(), index),
         };
+        if grammar.last().is_some_and(|last| last.kind == ImageOperands) && index >= grammar.len() {
+            return true;
+        }
         let repeated = grammar.last().filter(|last| last.quantifier == OperandQuantifier::ZeroOrMore);
         let kind = grammar.get(index).or(repeated).map(|operand| operand.kind);
         matches!(kind, Some(IdRef | IdScope | IdMemorySemantics | PairIdRefIdRef))

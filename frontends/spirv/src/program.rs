@@ -31,7 +31,7 @@ pub struct SpirvProgram {
 impl SpirvProgram {
     pub fn load(inputs: &[Input], options: &LoadOptions) -> Result<Self> {
         let _span = tracing::info_span!("load SPIR-V", modules = inputs.len()).entered();
-        let load = |input: &Input| load::load(input.name, input.bytes, &options.specialisations).within(input.name);
+        let load = |input: &Input| load::load(input.name, input.bytes, options).within(input.name);
         let mut linked = Linked::new(inputs.iter().map(load).collect::<Result<_>>()?, !options.callees.is_empty())?;
         let (segments, function_tables) = linked.contents()?;
         let (modules, first) = (&linked.modules, &linked.modules[0]);
@@ -51,7 +51,13 @@ impl SpirvProgram {
             module.warnings.iter().map(|warning| format!("{}: {warning}", module.name)).collect()
         };
         let info = ProgramInfo {
-            target: if first.is_amd_flavour { "amdgcnspirv".into() } else { format!("spirv{}", first.pointer_bits) },
+            target: if first.is_shader {
+                "vulkan".into()
+            } else if first.is_amd_flavour {
+                "amdgcnspirv".into()
+            } else {
+                format!("spirv{}", first.pointer_bits)
+            },
             details: modules.iter().flat_map(text::details).collect(),
             map: first.address_map().clone(),
             registers,
@@ -108,6 +114,14 @@ impl Program for SpirvProgram {
                 || function.insts().any(|inst| inst.name().starts_with("Atomic") && !updates_shared(module, inst))
         };
         self.linked.modules.iter().any(|module| module.functions.iter().any(|function| is_atomic(module, function)))
+    }
+
+    fn is_robust(&self) -> bool {
+        self.linked.modules[0].resources.is_robust
+    }
+
+    fn zeroed_shared(&self, kernel: usize) -> &[std::ops::Range<u32>] {
+        &self.kernels.starts[kernel].zeroed
     }
 
     fn is_lockstep(&self) -> bool {

@@ -102,6 +102,11 @@ fn instruction(module: &Module, inst: &Inst) -> String {
             OperandKind::LiteralExtInstInteger if module.instruction_set(inst).is_ok_and(|set| set == "OpenCL.std") => {
                 (named(word, spirv::OpenclStd100Op::from_u32), after)
             }
+            OperandKind::LiteralExtInstInteger
+                if module.instruction_set(inst).is_ok_and(|set| set == "GLSL.std.450") =>
+            {
+                (named(word, spirv::GlslStd450Op::from_u32), after)
+            }
             OperandKind::LiteralSpecConstantOpInteger => (named(word, Op::from_u32), after),
             OperandKind::AddressingModel => (named(word, spirv::AddressingModel::from_u32), after),
             OperandKind::MemoryModel => (named(word, spirv::MemoryModel::from_u32), after),

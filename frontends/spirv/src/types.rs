@@ -1,4 +1,4 @@
-//! Types, laid out in memory as OpenCL C lays them out.
+//! Types, laid out in memory as OpenCL C lays them out, unless decorations say otherwise.
 
 use std::sync::Arc;
 
@@ -17,17 +17,38 @@ pub const MAX_LEAVES: u64 = 1 << 14;
 /// The widest integer, in bits.
 const MAX_INTEGER_BITS: u32 = 1024;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Type {
     pub kind: Kind,
+    pub role: Role,
+    /// As an element of an array, the distance to the next.
     pub size: u64,
     pub align: u64,
     /// How many scalars it holds. The count saturates.
     pub leaf_count: u64,
-    depth: u32,
+    pub depth: u32,
 }
 
-#[derive(Debug)]
+/// What a shader's type is beyond its shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    /// An array of columns.
+    Matrix,
+    /// A struct that is a whole buffer.
+    Block,
+    /// The address of a descriptor. A sampler has no image.
+    Handle(Option<Image>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Image {
+    pub dimensions: spirv::Dim,
+    pub is_arrayed: bool,
+    pub format: u32,
+}
+
+#[derive(Clone, Debug)]
 pub enum Kind {
     Void,
     Scalar(Scalar),
@@ -115,7 +136,7 @@ impl Type {
             Kind::Unsupported(_) => (0, 1),
             _ => (0, 0),
         };
-        Type { kind, size, align: size.max(1), leaf_count, depth: 0 }
+        Type { kind, role: Role::Plain, size, align: size.max(1), leaf_count, depth: 0 }
     }
 
     /// It is laid out as LLVM's data layout for SPIR-V has it: aligned as a 64-bit integer.
@@ -124,7 +145,7 @@ impl Type {
             return Err(unsupported!("an integer of more than {MAX_INTEGER_BITS} bits"));
         }
         let leaf_count = u64::from(bits.div_ceil(64));
-        Ok(Type { kind: Kind::Wide(bits), size: leaf_count * 8, align: 8, leaf_count, depth: 0 })
+        Ok(Type { kind: Kind::Wide(bits), role: Role::Plain, size: leaf_count * 8, align: 8, leaf_count, depth: 0 })
     }
 
     pub fn vector(element: Arc<Type>, count: u32) -> Result<Type> {
@@ -136,13 +157,20 @@ impl Type {
         }
         let count = u64::from(count);
         let size = element.size * count.next_power_of_two();
-        Ok(Type { kind: Kind::Vector(element, count), size, align: size.max(1), leaf_count: count, depth: 1 })
+        Ok(Type {
+            kind: Kind::Vector(element, count),
+            role: Role::Plain,
+            size,
+            align: size.max(1),
+            leaf_count: count,
+            depth: 1,
+        })
     }
 
     pub fn array(element: Arc<Type>, count: u64) -> Result<Type> {
         let size = element.size.checked_mul(count).ok_or_else(too_large)?;
         let (align, leaf_count, depth) = (element.align, element.leaf_count.saturating_mul(count), element.depth + 1);
-        Type { kind: Kind::Array(element, count), size, align, leaf_count, depth }.within_limits()
+        Type { kind: Kind::Array(element, count), role: Role::Plain, size, align, leaf_count, depth }.within_limits()
     }
 
     pub fn structure(members: Vec<Arc<Type>>, packed: bool) -> Result<Type> {
@@ -159,7 +187,53 @@ impl Type {
             placed.push((member, offset, first_leaf));
         }
         let size = size.checked_next_multiple_of(align).ok_or_else(too_large)?;
-        Type { kind: Kind::Struct(placed), size, align, leaf_count, depth }.within_limits()
+        Type { kind: Kind::Struct(placed), role: Role::Plain, size, align, leaf_count, depth }.within_limits()
+    }
+
+    /// A struct whose members are at these offsets.
+    pub fn placed(members: Vec<Arc<Type>>, offsets: &[u64]) -> Result<Type> {
+        let mut ty = Type::structure(members, true)?;
+        if let Kind::Struct(members) = &mut ty.kind {
+            members.iter_mut().zip(offsets).for_each(|(member, &offset)| member.1 = offset);
+            ty.size = members.iter().map(|(member, offset, _)| offset.saturating_add(member.size)).max().unwrap_or(0);
+            ty.align = members.iter().map(|(member, ..)| member.align).max().unwrap_or(1);
+        }
+        Ok(ty)
+    }
+
+    pub fn handle(image: Option<Image>) -> Type {
+        let size = wavecheck_ir::Descriptor::BYTES.into();
+        Type { role: Role::Handle(image), size, ..Type::simple(Kind::Scalar(Scalar::Int(64))) }
+    }
+
+    /// The same, as the element of an array of this `stride`.
+    pub fn strided(self: &Arc<Type>, stride: Option<u64>) -> Arc<Type> {
+        match stride {
+            Some(size) if size != self.size => Arc::new(Type { size, ..Type::clone(self) }),
+            _ => self.clone(),
+        }
+    }
+
+    /// A matrix, or an array of them, whose columns or else rows are `stride` apart.
+    pub fn with_matrix_stride(self: &Arc<Type>, stride: u64, is_row_major: bool) -> Arc<Type> {
+        let Kind::Array(element, count) = &self.kind else { return self.clone() };
+        let (element, size) = match (&element.kind, self.role) {
+            (Kind::Vector(scalar, rows), Role::Matrix) if is_row_major => {
+                let kind = Kind::Vector(scalar.strided(Some(stride)), *rows);
+                (Arc::new(Type { kind, size: scalar.size, ..Type::clone(element) }), rows * stride)
+            }
+            (_, Role::Matrix) => (element.strided(Some(stride)), count * stride),
+            _ => (element.with_matrix_stride(stride, is_row_major).strided(Some(element.size)), self.size),
+        };
+        Arc::new(Type { kind: Kind::Array(element, *count), size, ..Type::clone(self) })
+    }
+
+    /// What is left of it without any arrays around it.
+    pub fn innermost(&self) -> &Type {
+        match &self.kind {
+            Kind::Array(element, _) if self.role != Role::Matrix => element.innermost(),
+            _ => self,
+        }
     }
 
     fn within_limits(self) -> Result<Type> {
@@ -220,6 +294,12 @@ impl Type {
         }
     }
 
+    /// Whether the two have the same scalars, wherever those lie in memory.
+    pub fn has_the_scalars_of(&self, other: &Type) -> Result<bool> {
+        let scalars = |ty: &Type| Result::Ok(ty.leaves()?.into_iter().map(|leaf| leaf.scalar.bits()));
+        Ok(self.part_count() == other.part_count() && scalars(self)?.eq(scalars(other)?))
+    }
+
     /// Checks that `values` can be the leaves of this type.
     pub fn check(&self, b: &Builder, values: &[Value]) -> Result<()> {
         match self.leaves()?.iter().map(|leaf| leaf.scalar.ty()).eq(values.iter().map(|&value| b.ty(value))) {
@@ -265,10 +345,14 @@ impl Type {
         match &self.kind {
             _ if self.leaf_count == 0 => {}
             Kind::Vector(element, count) | Kind::Array(element, count) => {
-                (0..*count).try_for_each(|index| element.collect_leaves(offset + index * element.size, leaves))?;
+                (0..*count).try_for_each(|index| {
+                    element.collect_leaves(offset.wrapping_add(index.wrapping_mul(element.size)), leaves)
+                })?;
             }
             Kind::Struct(members) => {
-                members.iter().try_for_each(|(member, at, _)| member.collect_leaves(offset + at, leaves))?;
+                members
+                    .iter()
+                    .try_for_each(|(member, at, _)| member.collect_leaves(offset.wrapping_add(*at), leaves))?;
             }
             Kind::Wide(bits) => {
                 leaves.extend((0..*bits).step_by(64).map(|done| Leaf {

@@ -131,7 +131,7 @@ fn canonical_ir(source: &Source, job: &Job) -> Result<Module, Error> {
         Language::Hip => through_clang(Target::gpu("gfx906"))?,
         Language::OpenCl => through_clang(Target::Spirv64)?,
         Language::LlvmText | Language::Bitcode => job.module(source)?,
-        Language::AmdgpuAssembly | Language::SpirvAssembly => {
+        Language::AmdgpuAssembly | Language::SpirvAssembly | Language::Shader(_) => {
             return Err(Error::Unsupported { path: source.path.clone(), obstacle: Obstacle::Assembly });
         }
     };

@@ -27,7 +27,9 @@ impl Syntax {
         let is_bare = |line: &str| Keyword::starting(line.trim_start_matches(['\u{feff}', ' ', '\t'])).is_some();
         match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
             "plan" => Syntax::Bare,
-            "hip" | "cl" | "cu" | "c" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" => Syntax::C,
+            "hip" | "cl" | "cu" | "c" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" | "comp" | "hlsl" | "slang" => {
+                Syntax::C
+            }
             "ll" | "spvasm" => Syntax::Llvm,
             "s" => Syntax::Assembly,
             _ if text.lines().any(is_bare) && !text.contains("RUN:") => Syntax::Bare,

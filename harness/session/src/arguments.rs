@@ -62,6 +62,8 @@ pub enum Problem {
     NotShared,
     #[error("it needs a buffer or null")]
     WantsBuffer,
+    #[error("it needs a buffer, null, or {{BUFFER, BYTES, WIDTH, HEIGHT, ...}}")]
+    WantsResource,
     #[error("it needs a number")]
     WantsNumber,
     #[error("it is a float, so write {0}.0")]
@@ -110,6 +112,7 @@ pub fn describe(param: &Param) -> String {
     let ty = param.type_name.clone().unwrap_or_else(|| match param.kind {
         ParamKind::Pointer => "pointer".into(),
         ParamKind::Shared { .. } => "local pointer".into(),
+        ParamKind::Descriptor { .. } => "descriptor".into(),
         ParamKind::Integer => format!("i{}", 8 * u64::from(param.bytes)),
         ParamKind::Float => format!("f{}", 8 * u64::from(param.bytes)),
         ParamKind::Bytes => format!("{} bytes", param.bytes),
@@ -127,6 +130,16 @@ fn value(param: &Param, argument: &Argument, pointers: &Pointers) -> Result<Valu
         (ParamKind::Shared { .. }, Argument::Local(bytes)) => return Ok(Value::Shared(*bytes)),
         (ParamKind::Shared { .. } | ParamKind::Pointer, Argument::Null) => return Ok(Value::Null),
         (ParamKind::Pointer, Argument::Buffer(index)) => return Ok(Value::Buffer(*index)),
+        (ParamKind::Descriptor { .. }, Argument::Buffer(index)) => return Ok(Value::Buffer(*index)),
+        (ParamKind::Descriptor { .. }, Argument::Null) => return Ok(Value::Null),
+        (ParamKind::Descriptor { .. }, Argument::Fields(fields))
+            if matches!(fields[..], [Argument::Buffer(_) | Argument::Inside { .. }, _, ..]) =>
+        {
+            let mut bytes = lay_out(argument, pointers)?.bytes;
+            bytes.resize(bytes.len().max(size), 0);
+            bytes
+        }
+        (ParamKind::Descriptor { .. }, _) => return Err(Problem::WantsResource),
         (ParamKind::Shared { .. }, _) => return Err(Problem::WantsShared),
         (_, Argument::Local(_)) => return Err(Problem::NotShared),
         (ParamKind::Pointer, Argument::Bare(_) | Argument::Typed(..)) => return Err(Problem::WantsBuffer),

@@ -2,7 +2,7 @@
 
 use wavecheck_plan::Plan;
 use wavecheck_toolchain::process::in_parallel;
-use wavecheck_toolchain::{self as toolchain, BadInput, Build, Latitude, Source, Target, validate_spirv};
+use wavecheck_toolchain::{self as toolchain, BadInput, Build, Latitude, Source, Target, spirv_passes, validate_spirv};
 
 use crate::references::References;
 use crate::{Built, Class, Error, Failure, Finding, Kind, Report, Script, Settings, Variant, verify};
@@ -70,6 +70,11 @@ pub fn cross(source: &Source, builds: &[Build], plan: Option<&Plan>, settings: &
             report.warn(format!("the builds without the passes are left out: {error}"));
         }
     }
+    if let Some(build) = builds.iter().find(|build| build.target == Target::Vulkan && !report.findings.is_empty()) {
+        let note = guilty_pass(source, build, script, settings)
+            .map(|pass| format!("the first pass of spirv-opt after which this fails is {pass}"));
+        report.findings[0].notes.extend(note);
+    }
     report.findings.splice(..0, aside.findings);
     report.warnings.splice(..0, aside.warnings);
     aside.error.into_iter().for_each(|error| report.stop(error));
@@ -82,6 +87,22 @@ struct Member {
     built: Built,
     /// As a [`Variant`] has it.
     source: usize,
+}
+
+/// The last of the fewest of a shader's passes that give a finding, if there is none without them.
+fn guilty_pass(source: &Source, build: &Build, script: Script, settings: &Settings) -> Option<String> {
+    let (passes, plain): (Vec<&str>, _) =
+        (spirv_passes(build.options.passes.as_ref()?).collect(), build.without_passes()?);
+    let member =
+        |build: &Build| Some(Member { name: build.to_string(), built: Built::compile(source, build).ok()?, source: 0 });
+    let (before, has_finding) =
+        (member(&plain)?, |members: &[_]| !compare(members, script, settings).findings.is_empty());
+    let fails = |&count: &usize| {
+        let options = toolchain::Options { passes: Some(passes[..count].join(",")), ..build.options.clone() };
+        member(&Build { options, ..build.clone() }).is_some_and(|after| has_finding(&[before.clone(), after]))
+    };
+    let count = (1..=passes.len()).find(fails).filter(|_| !has_finding(std::slice::from_ref(&before)))?;
+    Some(format!("number {count}, `{}`", passes[count - 1]))
 }
 
 fn compare(members: &[Member], script: Script, settings: &Settings) -> Report {

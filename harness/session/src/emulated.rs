@@ -37,6 +37,8 @@ impl Emulated {
             subgroup_size: settings.subgroup_size,
             check_waits: settings.checks.waits,
             specialisations: settings.specialisations.clone(),
+            robust: settings.robust,
+            descriptor_counts: settings.descriptor_counts.clone(),
             ..LoadOptions::default()
         };
         Emulated::load(binaries.into(), options)

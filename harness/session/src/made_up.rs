@@ -75,7 +75,7 @@ fn write_kernel(text: &mut String, name: &str, views: &[&Kernel], source: &str, 
             .find(|param| param.kind == ParamKind::Float)
             .and_then(|param| Type::float(param.bytes as usize)));
         let arguments = match param.kind {
-            ParamKind::Pointer => {
+            ParamKind::Pointer | ParamKind::Descriptor { .. } => {
                 let (buffer, seed) = (format!("{prefix}arg{nth}"), seed.wrapping_add(nth as u64));
                 let _ = writeln!(text, "BUFFER: {buffer} {}[{ELEMENTS}] = edges({seed})", ty.unwrap_or(Type::U32));
                 [buffer.clone(), buffer]

@@ -24,6 +24,10 @@ pub struct Settings {
     pub trace: Option<TraceFocus>,
     /// Whether a mismatch comes with the instructions that led to it.
     pub histories: bool,
+    /// Whether Vulkan shaders have robust access.
+    pub robust: bool,
+    /// By set and binding, the lengths of a shader's arrays of descriptors that leave them open.
+    pub descriptor_counts: BTreeMap<(u32, u32), u32>,
     /// Values for SPIR-V's specialisation constants, by id.
     pub specialisations: BTreeMap<u32, String>,
 }

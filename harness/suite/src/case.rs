@@ -17,6 +17,7 @@ use crate::{BLESS_LOG_VARIABLE, BLESS_VARIABLE, Options, PLAN_LOG_VARIABLE, Reco
 
 /// The exit status with which `wavecheck` reports a finding.
 const FINDING: Exit = Exit::Status(1);
+const UNSUPPORTED: Exit = Exit::Status(3);
 /// How long after its time limit a test is given up, if killing its processes has not ended it.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -150,6 +151,10 @@ impl Case {
                 // Neither `not` nor XFAIL can have meant that.
                 _ if shell.met_internal_error => (Status::Broken, "wavecheck or the machine failed".into()),
                 Ok(Exit::SUCCESS) => continue,
+                Ok(UNSUPPORTED) if script.is_amber => {
+                    let reason = shell.transcript.lines().find(|line| line.contains("unsupported: "));
+                    return (Status::Ignored, reason.unwrap_or("unsupported").trim().into());
+                }
                 // A plan that could not run says nothing about the compiler.
                 Ok(exit) if script.is_plan_only && *exit != FINDING => (Status::Broken, "the plan did not run".into()),
                 Ok(_) if script.xfail.is_some() => (Status::ExpectedFailure, "it failed, as expected".into()),

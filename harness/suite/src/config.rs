@@ -28,7 +28,7 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Config {
-        let suffixes = [".hip", ".cl", ".ll", ".s", ".spvasm", ".test", ".mir", ".c", ".cpp", ".cu"];
+        let suffixes = [".hip", ".cl", ".ll", ".s", ".spvasm", ".test", ".mir", ".c", ".cpp", ".cu", ".comp", ".amber"];
         Config {
             root: None,
             suffixes: suffixes.map(String::from).into(),

@@ -5,7 +5,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use wavecheck_toolchain::{Llvm, Target, find_on_path};
+use wavecheck_toolchain::{Llvm, ShaderLanguage, Target, find_on_path};
 
 use crate::machine::Machine;
 
@@ -23,6 +23,10 @@ pub fn missing(command: &[OsString], machine: &Machine) -> Option<String> {
     let words: Vec<&str> = command.iter().filter_map(|word| word.to_str()).collect();
     let llvm = machine.llvm.as_ref();
     match words[..] {
+        ["wavecheck", "compile" | "cross" | "triage", ref args @ ..] if let Some(tool) = missing_for_a_shader(args) => {
+            Some(tool)
+        }
+        ["wavecheck", "amber", ..] => missing_for_a_shader(&["a.comp"]).or_else(|| missing_tool("spirv-as", llvm)),
         ["wavecheck", "compile" | "cross" | "triage" | "fuzz", ref args @ ..] => missing_for_a_build(args, llvm),
         ["wavecheck", "run" | "diff" | "inspect", ref args @ ..] if names_a_file(args, &["spvasm"]) => {
             missing_tool("spirv-as", llvm)
@@ -30,6 +34,12 @@ pub fn missing(command: &[OsString], machine: &Machine) -> Option<String> {
         [tool, ..] => missing_tool(tool, llvm),
         [] => None,
     }
+}
+
+fn missing_for_a_shader(args: &[&str]) -> Option<String> {
+    let languages = [("comp", ShaderLanguage::Glsl), ("hlsl", ShaderLanguage::Hlsl), ("slang", ShaderLanguage::Slang)];
+    let (suffix, language) = languages.into_iter().find(|(suffix, _)| names_a_file(args, &[suffix]))?;
+    language.compiler().is_err().then(|| format!("a compiler for .{suffix} files, and none is installed"))
 }
 
 fn names_a_file(args: &[&str], extensions: &[&str]) -> bool {

@@ -18,6 +18,9 @@ use crate::{Mistake, Options, needs};
 /// What a file with a plan and no RUN line does.
 const PLAN_ONLY: &str = "wavecheck cross %s";
 
+/// What a script for Amber does.
+const AMBER: &str = "wavecheck amber %s";
+
 /// A test that is ready to run.
 pub struct Script {
     /// Each RUN line's number and commands.
@@ -28,6 +31,8 @@ pub struct Script {
     pub xfail: Option<String>,
     pub retries: u32,
     pub is_plan_only: bool,
+    /// Such a script is ignored if it needs what we lack, as Amber skips it on a device that does.
+    pub is_amber: bool,
     /// The line of its first EXPECT, if some command ought to read that.
     pub first_expect: Option<usize>,
     pub warnings: Vec<String>,
@@ -46,7 +51,10 @@ impl Script {
         let located = |Mistake { line, message }| format!("{}:{line}: {message}", test.path.display());
         let mut header = Header::parse(&text).map_err(located)?;
         let is_plan_only = !header.has_run_line();
-        if is_plan_only {
+        let is_amber = is_plan_only && test.path.extension().is_some_and(|suffix| suffix == "amber");
+        if is_amber {
+            header.script.push(Directive { keyword: "RUN:", line: 1, text: AMBER.into() });
+        } else if is_plan_only {
             let plan = Plan::parse(&text, &test.path, Syntax::of(&test.path, &text)).map_err(|it| it.to_string())?;
             let line = plan.as_ref().and_then(|plan| plan.launches().next()).map(|launch| launch.place.line);
             let line = line.ok_or_else(|| {
@@ -62,7 +70,10 @@ impl Script {
         let (config, source) = (&*test.config, &*test.path);
         let substitutions = Substitutions { machine, config, source, scratch, holds: &holds, defined: Vec::new() };
         let mut script = Script::new(&header, substitutions).map_err(located)?;
-        script.is_plan_only = is_plan_only;
+        (script.is_plan_only, script.is_amber) = (is_plan_only, is_amber);
+        if is_amber {
+            return Ok(script);
+        }
         let as_warning = |Mistake { line, message }| Mistake { line, message: format!("warning: {message}\n") };
         script.warnings.extend(std::mem::take(&mut header.near_misses).into_iter().map(as_warning).map(located));
         let prefixes = script.prefixes(&header);
@@ -111,7 +122,16 @@ impl Script {
         });
         drop(commands);
         let retries = header.retries.unwrap_or(0);
-        Ok(Script { lines, skip, xfail, retries, is_plan_only: false, first_expect: None, warnings: Vec::new() })
+        Ok(Script {
+            lines,
+            skip,
+            xfail,
+            retries,
+            is_plan_only: false,
+            is_amber: false,
+            first_expect: None,
+            warnings: Vec::new(),
+        })
     }
 
     /// Whatever could be a FileCheck prefix in use. The header counts too, for the `%if` branches not taken here.

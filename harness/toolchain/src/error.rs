@@ -71,11 +71,11 @@ pub enum BadInput {
     Unreadable { path: PathBuf, cause: Arc<io::Error> },
     #[error("{}: the source is over the limit of {} MiB", path.display(), limit >> 20)]
     TooLarge { path: PathBuf, limit: u64 },
-    #[error("{}: a source's name must end in .hip, .cu, .cpp, .c, .cl, .ll, .bc, .s or .spvasm", .0.display())]
+    #[error("{}: a source's name must end in .hip, .cu, .cpp, .c, .cl, .ll, .bc, .s, .spvasm, .comp, .hlsl or .slang", .0.display())]
     UnknownSuffix(PathBuf),
     #[error("{} is assembly, and not of a kind that {target} takes", path.display())]
     OtherAssembly { path: PathBuf, target: Target },
-    #[error("{} is assembly, so it has no IR", .0.display())]
+    #[error("{} is assembly or a shader, so it has no IR", .0.display())]
     NoIr(PathBuf),
     /// The tool ended in good order, with a complaint about its input.
     #[error("{tool} failed:\n{}", stderr.trim_end())]
@@ -103,6 +103,10 @@ pub enum BadInput {
     NoTranslator { bin: PathBuf, major: u32 },
     #[error("{0} is SPIR-V text, which needs spirv-as; install spirv-tools")]
     NoSpirvAssembler(String),
+    #[error("this needs {}, which is not on PATH", .0.join(" or "))]
+    NoShaderTool(&'static [&'static str]),
+    #[error("{} {}", path.display(), if *target == Target::Vulkan { "is no shader, so the vulkan target cannot build it" } else { "is a shader, which only the vulkan target builds" })]
+    OtherKindOfSource { path: PathBuf, target: Target },
     #[error("`--check valid` needs spirv-val; install spirv-tools")]
     NoSpirvValidator,
     #[error("{} calls the built-in `{name}`, {problem}", path.display())]

@@ -7,7 +7,10 @@ use std::process::Command;
 use wavecheck_llvm_ir::Module;
 
 use crate::scratch::Scratch;
-use crate::{BadInput, Build, Error, Language, Latitude, MachineFault, Opt, Source, Target, assemble_spirv, tool};
+use crate::{
+    BadInput, Build, Error, Language, Latitude, MachineFault, Opt, Shader, Source, Target, assemble_spirv,
+    optimise_spirv, tool,
+};
 
 /// SPIR-V extensions that ordinary compute code needs, each with the first LLVM that knows it by this name.
 const SPIRV_EXTENSIONS: [(&str, u32); 23] = [
@@ -100,6 +103,10 @@ impl<'a> Job<'a> {
             product.path
         };
         let object = match (source.language, &self.build.target) {
+            (_, Target::Vulkan) => return Ok(Compiled { bytes: self.shader(source)?, latitude, stderr }),
+            (Language::Shader(_), target) => {
+                return Err(BadInput::OtherKindOfSource { path: source.path.clone(), target: target.clone() }.into());
+            }
             (Language::SpirvAssembly, target) if target.is_spirv() => {
                 let bytes = assemble_spirv(&source.text, &source.path.display().to_string(), &self.build.options)?;
                 return Ok(Compiled { bytes, latitude, stderr });
@@ -122,6 +129,27 @@ impl<'a> Job<'a> {
         };
         let binary = link(self, &object)?;
         Ok(Compiled { bytes: binary.bytes()?, latitude, stderr: stderr + &binary.stderr })
+    }
+
+    /// Makes a Vulkan module, and runs `spirv-opt` on it if there are passes.
+    fn shader(&self, source: &Source) -> Result<Vec<u8>, Error> {
+        let (Source { path, text, .. }, options) = (source, &self.build.options);
+        let module = match (source.language, source.vulkan_triple()) {
+            (Language::Shader(language), _) => {
+                Shader { language, text, path, environment: Shader::DEFAULT_ENVIRONMENT }.compile(options)?
+            }
+            (Language::SpirvAssembly, _) => assemble_spirv(text, &path.display().to_string(), options)?,
+            (_, Some(triple)) => {
+                let (copy, mut llc) = (self.write("ll", text)?, self.tool("llc")?);
+                llc.arg(format!("-mtriple={triple}")).args(["-O0", "-filetype=obj"]).args(&options.llc_args).arg(&copy);
+                self.step(&mut llc, "spv").map_err(|error| source.naming(error, &copy))?.bytes()?
+            }
+            _ => return Err(BadInput::OtherKindOfSource { path: path.clone(), target: Target::Vulkan }.into()),
+        };
+        options
+            .passes
+            .as_ref()
+            .map_or_else(|| Ok(module.clone()), |passes| optimise_spirv(&module, passes, path, options))
     }
 
     /// Gives LLVM IR text for the target. HIP and OpenCL C go through clang, with `clang_args` and its middle end;

@@ -17,6 +17,7 @@ mod modules;
 mod portable;
 pub mod process;
 pub mod scratch;
+mod shaders;
 mod source;
 mod spirv_text;
 mod target;
@@ -31,6 +32,7 @@ pub use job::{Compiled, Job, Product};
 pub use latitude::Latitude;
 pub use llvm::{Llvm, find_on_path};
 pub use portable::{code_object_version, portable_triple, retarget};
+pub use shaders::{Shader, ShaderLanguage, optimise_spirv, spirv_passes};
 pub use source::{Language, Source};
 pub use spirv_text::{assemble_spirv, is_spirv_text, validate_spirv};
 pub use target::{Gpu, Opt, Target};
@@ -78,7 +80,7 @@ pub type CommandLog = Arc<dyn Fn(&str) + Send + Sync>;
 pub struct Options {
     pub clang_args: Vec<String>,
     pub llc_args: Vec<String>,
-    /// A pipeline for `opt`, run before `llc`.
+    /// A pipeline for `opt`, run before `llc`. For Vulkan, the passes of `spirv-opt`.
     pub passes: Option<String>,
     /// Gives AMDGPU builds of HIP and OpenCL C line tables, so that findings name source lines.
     pub line_tables: bool,

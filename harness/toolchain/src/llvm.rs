@@ -121,7 +121,9 @@ impl Llvm {
             return self.translator().is_ok();
         }
         let triple = target.triple();
-        !target.has_binary() || self.architectures().any(|architecture| triple.starts_with(architecture))
+        !target.has_binary()
+            || *target == Target::Vulkan
+            || self.architectures().any(|architecture| triple.starts_with(architecture))
     }
 
     /// The path of one of its tools.

@@ -21,7 +21,7 @@ impl Job<'_> {
                     self.print(&copy).map_err(|error| error.naming(&copy, &source.path))?
                 }
             },
-            Language::AmdgpuAssembly | Language::SpirvAssembly => {
+            Language::AmdgpuAssembly | Language::SpirvAssembly | Language::Shader(_) => {
                 return Err(BadInput::NoIr(source.path.clone()).into());
             }
         };

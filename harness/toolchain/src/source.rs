@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::{BadInput, Error, Target, is_spirv_text};
+use crate::{BadInput, Error, ShaderLanguage, Target, is_spirv_text};
 
 /// The most bytes in a source file.
 const MAX_SOURCE_BYTES: u64 = 256 << 20;
@@ -16,6 +16,7 @@ pub enum Language {
     Bitcode,
     AmdgpuAssembly,
     SpirvAssembly,
+    Shader(ShaderLanguage),
 }
 
 /// A source file that has been read.
@@ -41,6 +42,9 @@ impl Source {
             "hip" | "cu" | "cpp" | "cc" | "cxx" | "c" => Language::Hip,
             "ll" => Language::LlvmText,
             "bc" => return Ok(Source { path: path.into(), language: Language::Bitcode, text: String::new() }),
+            "comp" => Language::Shader(ShaderLanguage::Glsl),
+            "hlsl" => Language::Shader(ShaderLanguage::Hlsl),
+            "slang" => Language::Shader(ShaderLanguage::Slang),
             "spvasm" => Language::SpirvAssembly,
             _ if is_spirv_text(&bytes) => Language::SpirvAssembly,
             "s" => Language::AmdgpuAssembly,
@@ -56,9 +60,20 @@ impl Source {
         if is_copy { error.naming(copy, &self.path) } else { error }
     }
 
-    /// The one target that an assembly source is written for, if it says.
+    /// The triple of IR that is written for Vulkan.
+    pub(crate) fn vulkan_triple(&self) -> Option<&str> {
+        let line = self.text.lines().find(|line| line.trim_start().starts_with("target triple"))?;
+        line.split('"').nth(1).filter(|triple| {
+            self.language == Language::LlvmText && triple.starts_with("spirv") && triple.contains("vulkan")
+        })
+    }
+
+    /// The one target that a shader or an assembly source is written for, if it says.
     pub fn fixed_target(&self) -> Option<Target> {
         match self.language {
+            Language::Shader(_) => Some(Target::Vulkan),
+            Language::LlvmText => self.vulkan_triple().map(|_| Target::Vulkan),
+            Language::SpirvAssembly if self.text.contains("OpEntryPoint GLCompute") => Some(Target::Vulkan),
             Language::SpirvAssembly if self.text.contains("Physical32") => Some(Target::Spirv32),
             Language::SpirvAssembly => Some(Target::Spirv64),
             Language::AmdgpuAssembly => {

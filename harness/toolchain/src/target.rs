@@ -15,6 +15,8 @@ pub enum Target {
     },
     /// AMD's flavour of SPIR-V, which keeps AMDGPU's intrinsics.
     AmdgcnSpirv,
+    /// Compute shaders, from whichever compiler takes the source.
+    Vulkan,
     /// The CPU that wavecheck runs on.
     Host,
     /// The source's IR, interpreted.
@@ -66,7 +68,10 @@ impl Target {
     }
 
     pub fn is_spirv(&self) -> bool {
-        matches!(self, Target::Spirv64 | Target::Spirv32 | Target::Khronos { .. } | Target::AmdgcnSpirv)
+        matches!(
+            self,
+            Target::Spirv64 | Target::Spirv32 | Target::Khronos { .. } | Target::AmdgcnSpirv | Target::Vulkan
+        )
     }
 
     /// The target whose IR this one takes.
@@ -87,6 +92,7 @@ impl Target {
                 format!("spir{}-unknown-unknown", if *pointer_bits == 64 { "64" } else { "" })
             }
             Target::AmdgcnSpirv => "spirv64-amd-amdhsa".into(),
+            Target::Vulkan => "spirv-unknown-vulkan-compute".into(),
             Target::Host => format!("{}-unknown-linux-gnu", std::env::consts::ARCH),
         }
     }
@@ -120,12 +126,13 @@ impl FromStr for Target {
             "spirv64:khronos" => return Ok(Target::Khronos { pointer_bits: 64 }),
             "spirv32:khronos" => return Ok(Target::Khronos { pointer_bits: 32 }),
             "amdgcnspirv" => return Ok(Target::AmdgcnSpirv),
+            "vulkan" => return Ok(Target::Vulkan),
             "host" => return Ok(Target::Host),
             "reference" => return Ok(Target::Reference),
             _ if is_gpu => {}
             _ => {
                 return Err(
-                    "a target is a gfx name such as gfx906, spirv64, spirv32, spirv64:khronos, amdgcnspirv, host or reference"
+                    "a target is a gfx name such as gfx906, spirv64, spirv32, spirv64:khronos, amdgcnspirv, vulkan, host or reference"
                         .into(),
                 );
             }
@@ -153,6 +160,7 @@ impl fmt::Display for Target {
             Target::Spirv32 => f.write_str("spirv32"),
             Target::Khronos { pointer_bits } => write!(f, "spirv{pointer_bits}:khronos"),
             Target::AmdgcnSpirv => f.write_str("amdgcnspirv"),
+            Target::Vulkan => f.write_str("vulkan"),
             Target::Host => f.write_str("host"),
             Target::Reference => f.write_str("reference"),
         }

@@ -61,6 +61,8 @@ pub fn run(command: &mut Command, options: &Options) -> Result<Printed, Error> {
     } else {
         blame_the_machine(&tool, status, &stderr)?;
         let Some(reason) = crash_reason(status, &stderr) else {
+            // glslang complains on its standard output.
+            let stderr = if stderr.is_empty() { stdout } else { stderr };
             return Err(BadInput::Rejected { tool, stderr }.into());
         };
         reason

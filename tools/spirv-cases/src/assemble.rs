@@ -9,14 +9,17 @@
 //! | `%global.i8` | a pointer; also `local`, `private`, `constant`, `generic`, `input` and `code` |
 //! | `%i32:5 %2xf32:1,nan` | a constant |
 //! | `%WorkDim=i32` | a built-in variable |
-//! | `%cl` | OpenCL.std |
+//! | `%cl`, `%gl` | OpenCL.std and GLSL.std.450 |
+//! | `%mat2.3xf32` | a matrix of two columns |
 //! | `@name` | an imported function, with the types of the call that names it |
 
 use std::collections::{BTreeSet, HashMap};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
-use rspirv::grammar::{INSTRUCTION_TABLE, Instruction, OPENCL_STD_100_INSTRUCTION_TABLE, OperandKind};
+use rspirv::grammar::{
+    GLSL_STD_450_INSTRUCTION_TABLE, INSTRUCTION_TABLE, Instruction, OPENCL_STD_100_INSTRUCTION_TABLE, OperandKind,
+};
 use spirv::Op;
 
 use crate::value::Type;
@@ -173,9 +176,12 @@ impl Assembler {
             return Ok(words(bytes));
         }
         if kind == Some(OperandKind::LiteralExtInstInteger) {
-            let listed = OPENCL_STD_100_INSTRUCTION_TABLE.iter().find(|grammar| grammar.opname == token);
+            let listed = OPENCL_STD_100_INSTRUCTION_TABLE
+                .iter()
+                .chain(GLSL_STD_450_INSTRUCTION_TABLE.iter())
+                .find(|grammar| grammar.opname == token);
             self.contents.insert(token.into());
-            return Ok(vec![listed.with_context(|| format!("OpenCL.std has no {token}"))?.opcode.into()]);
+            return Ok(vec![listed.with_context(|| format!("no instruction set has {token}"))?.opcode.into()]);
         }
         Ok(vec![enumerant(token, kind).with_context(|| format!("`{token}` is unknown"))?])
     }
@@ -214,6 +220,8 @@ impl Assembler {
                 self.line("OpCapability GenericPointer")?;
             }
             format!("OpTypePointer {class} %{pointee}")
+        } else if let Some((count, column)) = name.strip_prefix("mat").and_then(|rest| rest.split_once('.')) {
+            format!("OpTypeMatrix %{column} {count}")
         } else if name == "size" {
             let number = self.operand(&format!("%i{}", self.pointer_bits), None)?[0];
             self.ids.insert(id.into(), number);
@@ -222,6 +230,7 @@ impl Assembler {
             match (name, Type::from_str(name)) {
                 ("void", _) => "OpTypeVoid".into(),
                 ("cl", _) => return self.line("%cl = OpExtInstImport \"OpenCL.std\""),
+                ("gl", _) => return self.line("%gl = OpExtInstImport \"GLSL.std.450\""),
                 (_, Ok(ty)) => ty.declaration(),
                 _ => return Ok(()),
             }

@@ -8,7 +8,8 @@ use std::fmt::Write;
 use anyhow::Result;
 use rspirv::grammar::reflect::is_block_terminator;
 use rspirv::grammar::{
-    INSTRUCTION_TABLE, Instruction, OPENCL_STD_100_INSTRUCTION_TABLE, OperandKind, OperandQuantifier,
+    GLSL_STD_450_INSTRUCTION_TABLE, INSTRUCTION_TABLE, Instruction, OPENCL_STD_100_INSTRUCTION_TABLE, OperandKind,
+    OperandQuantifier,
 };
 use spirv::Capability;
 use wavecheck_device::Error;
@@ -23,6 +24,7 @@ pub struct Coverage {
     /// Each name, and whether it is supported.
     opcodes: Vec<(String, bool)>,
     opencl: Vec<(String, bool)>,
+    glsl: Vec<(String, bool)>,
 }
 
 impl Coverage {
@@ -38,23 +40,32 @@ impl Coverage {
         let mut opcodes = INSTRUCTION_TABLE.iter().map(opcode).collect::<Result<Vec<_>>>()?;
         let unlisted = tested.keys().filter(|name| name.starts_with("Op") && opcodes.iter().all(|op| op.0 != **name));
         opcodes.extend(unlisted.map(|name| (name.clone(), true)).collect::<Vec<_>>());
-        let function = |name: &str| {
-            let code = format!("%x = OpExtInst %i32 %cl {name} %i32:3\nOpReturn");
-            Ok((name.to_owned(), !refuses("", &code, &format!("{name} of OpenCL.std"))?))
+        let function = |id: &str, set: &str, name: &str| {
+            let code = format!("%x = OpExtInst %i32 {id} {name} %i32:3\nOpReturn");
+            Ok((name.to_owned(), !refuses("", &code, &format!("{name} of {set}"))?))
         };
-        let opencl = OPENCL_STD_100_INSTRUCTION_TABLE.iter().map(|it| function(it.opname)).collect::<Result<_>>()?;
+        let opencl = OPENCL_STD_100_INSTRUCTION_TABLE
+            .iter()
+            .map(|it| function("%cl", "OpenCL.std", it.opname))
+            .collect::<Result<_>>()?;
+        let glsl = GLSL_STD_450_INSTRUCTION_TABLE
+            .iter()
+            .map(|it| function("%gl", "GLSL.std.450", it.opname))
+            .collect::<Result<_>>()?;
         Ok(Coverage {
             tested,
             cases: cases.len(),
             rows: cases.iter().map(|case| case.rows.len()).sum(),
             opcodes,
             opencl,
+            glsl,
         })
     }
 
     /// What is supported, and in no case.
     pub fn gaps(&self) -> Vec<&str> {
-        let supported = self.opcodes.iter().chain(&self.opencl).filter(|(_, is_supported)| *is_supported);
+        let supported =
+            self.opcodes.iter().chain(&self.opencl).chain(&self.glsl).filter(|(_, is_supported)| *is_supported);
         supported.map(|(name, _)| name.as_str()).filter(|&name| !self.tested.contains_key(name)).collect()
     }
 
@@ -67,6 +78,7 @@ impl Coverage {
         };
         let (opcodes, opencl, mut refused) =
             (named(&self.opcodes, true), named(&self.opencl, true), named(&self.opcodes, false));
+        let glsl = named(&self.glsl, true);
         let mut page = format!(
             "# SPIR-V coverage\n\n\
             `cargo run --example spirv-cases -- coverage` writes this page, and a test fails if it is stale or if a supported\n\
@@ -75,21 +87,26 @@ impl Coverage {
             | set | in the grammar | supported | with a case |\n|---|---|---|---|\n",
             self.cases, self.rows
         );
-        for (set, all, supported) in [("opcodes", &self.opcodes, &opcodes), ("OpenCL.std", &self.opencl, &opencl)] {
+        for (set, all, supported) in [
+            ("opcodes", &self.opcodes, &opcodes),
+            ("OpenCL.std", &self.opencl, &opencl),
+            ("GLSL.std.450", &self.glsl, &glsl),
+        ] {
             let tested = supported.iter().filter(|&name| self.tested.contains_key(name)).count();
             let _ = writeln!(page, "| {set} | {} | {} | {tested} |", all.len(), supported.len());
         }
         let imports = self.tested.keys().filter_map(|name| Some(format!("`{}`", name.strip_prefix('@')?)));
         refused.retain(|name| INSTRUCTION_TABLE.iter().any(|it| it.opname == &name[2..] && is_for_kernels(it)));
-        refused.extend(named(&self.opencl, false));
+        refused.extend(named(&self.opencl, false).into_iter().chain(named(&self.glsl, false)));
         let _ = write!(
             page,
-            "\n## Opcodes\n\n{}\n## OpenCL.std\n\n{}\n## Imported functions\n\n\
+            "\n## Opcodes\n\n{}\n## OpenCL.std\n\n{}\n## GLSL.std.450\n\n{}\n## Imported functions\n\n\
             These are tested. Each intrinsic is supported at its other types too.\n\n{}\n## Unsupported\n\n\
-            These belong to the core specification and can occur in a kernel. The other unsupported opcodes are for images,\n\
-            shaders, matrices and vendors' hardware.\n\n{}",
+            These belong to the core specification and can occur in a kernel. The other unsupported opcodes are for sampling,\n\
+            graphics and vendors' hardware. [Vulkan](vulkan.md) lists the image opcodes that only a shader may use.\n\n{}",
             with_counts(&opcodes),
             with_counts(&opencl),
+            with_counts(&glsl),
             wrapped(imports),
             wrapped(refused.iter().map(|name| format!("`{name}`"))),
         );

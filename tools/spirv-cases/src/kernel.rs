@@ -26,10 +26,11 @@ pub fn single(instruction: &str, case: &Case) -> Vec<String> {
     let apply = |result: &str, ty: &str, last: &str| match name {
         _ if name.starts_with("Op") => format!("%{result} = {name} %{ty}{operands}"),
         _ if name.starts_with('@') => format!("%{result} = OpFunctionCall %{ty} {name}{operands}"),
+        _ if name.starts_with(char::is_uppercase) => format!("%{result} = OpExtInst %{ty} %gl {name}{operands}{last}"),
         _ => format!("%{result} = OpExtInst %{ty} %cl {name}{operands}{last}"),
     };
     let mut code = match outputs[..] {
-        [first, second] if name.starts_with("Op") || name.starts_with('@') => vec![
+        [first, second] if name.starts_with("Op") || name.starts_with('@') || name.ends_with("Struct") => vec![
             apply("both", &format!("{{{first},{second}}}"), ""),
             format!("%r = OpCompositeExtract %{first} %both 0"),
             format!("%s = OpCompositeExtract %{second} %both 1"),

@@ -37,6 +37,9 @@ pub(super) fn read(
 ) -> Option<()> {
     let place = machine.place(access, address);
     let Some(length) = read_padded(machine, access, place, lane, data) else {
+        if machine.forgives(place) {
+            return Some(());
+        }
         machine.refuse("reads", access.bytes, place, lane, site.origin);
         return None;
     };
@@ -79,6 +82,9 @@ pub(super) fn store(machine: &mut Machine, operands: &Operands, access: &Access,
         let place = machine.place(access, operands.address(lane));
         copy(machine, place, lane, &mut old[..length], false);
         if copy(machine, place, lane, &mut data[..length], true).is_none() {
+            if machine.forgives(place) {
+                continue;
+            }
             return machine.refuse("writes", access.bytes, place, lane, origin);
         }
         let action = Action::Store { changes: old[..length] != data[..length] };
@@ -106,6 +112,10 @@ pub(super) fn update(machine: &mut Machine, operands: &mut Operands, access: &Ac
                 host.cast::<u32>().write_unaligned(change(old) as u32);
                 old
             },
+            None if machine.forgives(place) => {
+                operands.set(0, lane, 0);
+                continue;
+            }
             _ => {
                 let read = read_padded(machine, access, place, lane, &mut data[..length]);
                 let old = u64::from_le_bytes(data);

@@ -4,6 +4,9 @@ use super::Machine;
 
 impl Machine<'_> {
     pub(crate) fn preset_shared(&mut self) {
+        for range in self.job.zeroed_shared {
+            bytemuck::cast_slice_mut::<u32, u8>(&mut self.shared)[range.start as usize..range.end as usize].fill(0);
+        }
         let images = self.job.images;
         if !images.shared.is_empty() {
             self.shared_image().copy_from_slice(&images.shared);

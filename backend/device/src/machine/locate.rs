@@ -159,6 +159,11 @@ impl Machine<'_> {
         window.distance(address) <= if self.job.map.pointer_bytes == 8 { 2 << 32 } else { 1 << 20 }
     }
 
+    /// Whether an access that [`Machine::host`] has refused is to be skipped, with zeros for what it reads.
+    pub(crate) fn forgives(&self, place: Place) -> bool {
+        self.job.is_robust && matches!(place, Place::Global(_)) && !self.has_stopped()
+    }
+
     /// Ends the launch at an access that [`Machine::host`] has refused.
     #[cold]
     pub(crate) fn refuse(&mut self, verb: &str, bytes: u32, place: Place, lane: usize, origin: Origin) {

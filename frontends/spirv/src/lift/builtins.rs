@@ -53,6 +53,9 @@ impl Lifter<'_, '_> {
             }
             LocalInvocationIndex => self.local_index(),
             SubgroupMaxSize => self.b.i32(self.entry.wave_size),
+            // To a shader, even a subgroup that is not full has the whole size.
+            SubgroupSize if self.module.is_shader => self.b.i32(self.entry.wave_size),
+            DeviceIndex => self.b.i32(0),
             SubgroupSize => {
                 let live = self.b.builtin(Builtin::LiveLanes);
                 let bits = self.b.mask_to_bits(live);
@@ -101,7 +104,8 @@ impl Lifter<'_, '_> {
         };
         self.sees_wave_size(format!("{builtin:?}"));
         let (pattern, lane) = (self.b.i64(from_own_lane), self.b.builtin(Builtin::LaneId));
-        let (mask, live) = (self.b.shl(pattern, lane), self.b.builtin(Builtin::LiveLanes));
+        let live = if self.module.is_shader { self.b.bool(true) } else { self.b.builtin(Builtin::LiveLanes) };
+        let mask = self.b.shl(pattern, lane);
         let live = self.b.mask_to_bits(live);
         Some(if inverted { self.b.and_not(live, mask) } else { self.b.and(live, mask) })
     }

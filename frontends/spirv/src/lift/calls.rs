@@ -106,8 +106,9 @@ impl<'p> Lifter<'p, '_> {
         let arguments = arguments(self)?;
         let (mut base, mut callers_stack) = (self.b.i32(0), None);
         if let (0, EntryKind::Kernel(index)) = (self.wave.number, self.entry.kind) {
-            let start = self.program.kernels.starts[index].stack_start().next_multiple_of(frame.align);
+            let start = self.program.kernels.starts[index].stack_start.next_multiple_of(frame.align);
             base = self.b.i32(start);
+            self.start_private_variables()?;
             let top = self.b.i32(start + frame.bytes);
             self.write(stack, shape, top);
         } else if frame.bytes > 0 || shape == Shape::Lanes {

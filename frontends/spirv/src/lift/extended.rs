@@ -1,10 +1,10 @@
-//! OpenCL.std: the functions that touch memory, and the way to the pure ones.
+//! OpenCL.std and GLSL.std.450: the functions that touch memory, and the way to the pure ones.
 
 use std::sync::Arc;
 
-use rspirv::grammar::OPENCL_STD_100_INSTRUCTION_TABLE;
+use rspirv::grammar::{GLSL_STD_450_INSTRUCTION_TABLE, OPENCL_STD_100_INSTRUCTION_TABLE};
 use smallvec::smallvec;
-use spirv::{FPRoundingMode, OpenclStd100Op as Cl};
+use spirv::{FPRoundingMode, GlslStd450Op as Gl, OpenclStd100Op as Cl};
 use wavecheck_ir::{Round, Ty};
 
 use super::Lifter;
@@ -21,8 +21,20 @@ impl<'p> Lifter<'p, '_> {
     pub(super) fn extended(&mut self, inst: &'p Inst) -> Result<Leaves> {
         match self.module.instruction_set(inst)? {
             "OpenCL.std" => self.opencl(inst, inst.enumerant(1, Cl::from_u32)?, inst.rest(2)),
+            "GLSL.std.450" => self.glsl(inst, inst.enumerant(1, Gl::from_u32)?, inst.rest(2)),
             set => Err(unsupported!(InstructionSet(set.into()))),
         }
+    }
+
+    fn glsl(&mut self, inst: &Inst, function: Gl, ids: &[Id]) -> Result<Leaves> {
+        let name = GLSL_STD_450_INSTRUCTION_TABLE.lookup_opcode(function as u32).map_or("", |grammar| grammar.opname);
+        let meaning = match function {
+            Gl::Modf => return self.library_function(inst, Cl::modf, ids),
+            Gl::Frexp => return self.library_function(inst, Cl::frexp, ids),
+            _ => pure::glsl(function).ok_or_else(|| unsupported!("{name} of GLSL.std.450"))?,
+        };
+        let operands = self.operands(ids)?;
+        meaning.apply(self.b, &self.call(inst, name, &operands)?)
     }
 
     pub(super) fn opencl(&mut self, inst: &Inst, function: Cl, operands: &[u32]) -> Result<Leaves> {
@@ -49,6 +61,7 @@ impl<'p> Lifter<'p, '_> {
         if let Some((second, pointer)) = second {
             // LLVM is loose about what a pointer points to, so the type is worked out from the function.
             let component = match function {
+                _ if self.module.is_shader => contents(self.module, pointer)?.scalar()?,
                 Cl::frexp | Cl::lgamma_r | Cl::remquo => Scalar::Int(32),
                 _ => call.result.scalar()?,
             };

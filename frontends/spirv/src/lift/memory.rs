@@ -44,8 +44,11 @@ impl Address {
 impl<'p> Lifter<'p, '_> {
     pub(super) fn window_of(&self, id: Id) -> Option<Space> {
         let variable = self.program.linked.variable(self.program.linked.resolve(self.symbol.module, id));
-        let is_shared = variable.is_some_and(|variable| variable.storage == StorageClass::Workgroup);
-        self.wave.windows.get(&id).copied().or(is_shared.then_some(Space::Shared))
+        match variable.map(|variable| variable.storage) {
+            Some(StorageClass::Workgroup) => Some(Space::Shared),
+            Some(StorageClass::Private) if self.module.is_shader => Some(Space::Private),
+            _ => self.wave.windows.get(&id).copied(),
+        }
     }
 
     /// Follows a pointer that is known to lie in shared or private memory. An access chain on one takes only 32 bits.
@@ -86,8 +89,11 @@ impl<'p> Lifter<'p, '_> {
         };
         let space = match (storage, self.window_of(id)) {
             (CrossWorkgroup | UniformConstant | DeviceOnlyALTERA | HostOnlyALTERA, _) => Space::Global,
+            (StorageBuffer | Uniform | PushConstant | PhysicalStorageBuffer | Image, _) if self.module.is_shader => {
+                Space::Global
+            }
             (Workgroup | Generic, Some(Space::Shared)) => Space::Shared,
-            (Function | Input | Generic, Some(Space::Private)) => Space::Private,
+            (Function | Input | Generic | Private, Some(Space::Private)) => Space::Private,
             (Workgroup | Function | Input | Generic | Private | CodeSectionINTEL, _) => Space::Generic,
             _ => return Err(unsupported!(StorageClass(storage))),
         };
@@ -109,6 +115,9 @@ impl<'p> Lifter<'p, '_> {
         let (pointer, ty) = (inst.word(0)?, self.module.ty(inst.ty)?);
         if let Some(leaves) = self.load_variable(inst, ty)? {
             return Ok(leaves);
+        }
+        if self.module.is_shader {
+            return self.load_logical(pointer);
         }
         let load = |lifter: &mut Self| lifter.address(pointer).and_then(|address| lifter.load(address, ty));
         if !inst.is_predicated() {
@@ -140,6 +149,9 @@ impl<'p> Lifter<'p, '_> {
     }
 
     pub(super) fn store_to(&mut self, pointer: Id, value: &Operand) -> Result<()> {
+        if self.module.is_shader {
+            return self.store_logical(pointer, value.leaves.clone());
+        }
         let address = self.address(pointer)?;
         self.store(address, value)
     }

@@ -8,10 +8,12 @@ mod callee;
 mod calls;
 mod extended;
 mod group;
+mod images;
 mod imports;
 mod inline;
 mod memory;
 mod promotion;
+mod resources;
 mod subgroup;
 mod values;
 mod variables;
@@ -21,7 +23,7 @@ pub use calls::Convention;
 use rustc_hash::FxHashMap;
 use spirv::Op;
 use wavecheck_ir::layout::AddressMap;
-use wavecheck_ir::{Builder, Entry, Fault, Origin, Refusal, Value};
+use wavecheck_ir::{Builder, Entry, Fault, Origin, Refusal, RemarkKind, Value};
 use wavecheck_simt::{Attempts, Wave};
 
 use self::inline::Returning;
@@ -60,8 +62,16 @@ pub fn lift(program: &SpirvProgram, symbol: Symbol, entry: Entry) -> Result<wave
 fn address_of(program: &SpirvProgram, module: usize, id: Id, context: u32) -> Result<u64> {
     let (symbol, aperture) = (program.linked.resolve(module, id), program.info.map.shared_aperture);
     let shared = program.linked.variable(symbol).filter(|v| v.storage == spirv::StorageClass::Workgroup);
-    let is_undefined = |id| matches!(program.linked.module(symbol).definition(id), Ok(Definition::Constant(inst)) if inst.op == Op::Undef);
-    if shared.and_then(|variable| variable.initialiser).is_some_and(|id| !is_undefined(id)) {
+    if let Some(&offset) = program.linked.private.get(&symbol) {
+        return Ok(program.info.map.private_aperture + u64::from(offset));
+    }
+    let is_trivial = |id| {
+        matches!(
+            program.linked.module(symbol).definition(id),
+            Ok(Definition::Constant(Inst { op: Op::Undef | Op::ConstantNull, .. }))
+        )
+    };
+    if shared.and_then(|variable| variable.initialiser).is_some_and(|id| !is_trivial(id)) {
         return Err(unsupported!("the initialiser of {}, a Workgroup variable", program.linked.label(symbol)));
     }
     let layout = program.kernels.contexts.get(context as usize);
@@ -167,11 +177,20 @@ impl<'p, 'd> Lifter<'p, 'd> {
     /// Lifts any instruction but a phi or a terminator.
     fn instruction(&mut self, inst: &'p Inst) -> Result<()> {
         self.module.decorations(inst.id).supported()?;
+        let is_shader = self.module.is_shader;
+        // Vulkan gives these a few ulps.
+        if is_shader && matches!(inst.op, Op::FDiv | Op::FRem | Op::FMod) {
+            self.b.remark(RemarkKind::MayVary, inst.name());
+        }
         let leaves = match inst.op {
             Op::Variable => return self.variable(inst),
             _ if self.frame.pointers.contains_key(&inst.id) => return Ok(()),
             Op::Store if self.frame.pointers.contains_key(&inst.operands[0]) => return Ok(()),
             Op::Store => return self.store_instruction(inst),
+            Op::CopyMemory if is_shader => {
+                let leaves = self.load_logical(inst.word(1)?)?;
+                return self.store_logical(inst.word(0)?, leaves);
+            }
             Op::CopyMemory | Op::CopyMemorySized => return self.copy_instruction(inst),
             Op::RestoreMemoryINTEL => return self.restore_stack(inst),
             Op::ControlBarrier | Op::ControlBarrierArriveINTEL | Op::ControlBarrierWaitINTEL | Op::GroupWaitEvents => {
@@ -190,6 +209,15 @@ impl<'p, 'd> Lifter<'p, 'd> {
             Op::ExtInst => self.extended(inst)?,
             Op::ReadClockKHR => self.clock(self.module.ty(inst.ty)?)?,
             Op::GroupAsyncCopy => self.async_copy(inst)?,
+            Op::AccessChain | Op::InBoundsAccessChain
+                if is_shader && let Some(pointer) = self.descriptor_chain(inst)? =>
+            {
+                pointer
+            }
+            Op::ArrayLength if is_shader => self.array_length(inst)?,
+            _ if is_shader && inst.name().contains("Image") && !inst.operands.is_empty() => {
+                self.image_instruction(inst)?
+            }
             Op::Phi => return Err(malformed!("it does not stand at the start of its block")),
             _ if inst.name().starts_with("Atomic") => self.atomic_instruction(inst)?,
             _ if inst.name().starts_with("Group") || inst.name().starts_with("Subgroup") => self.collective(inst)?,

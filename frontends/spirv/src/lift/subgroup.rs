@@ -13,6 +13,9 @@ use crate::types::{Leaf, Scalar};
 impl<'p> Lifter<'p, '_> {
     pub(super) fn subgroup_instruction(&mut self, inst: &Inst) -> Result<Leaves> {
         use Spv::*;
+        if matches!(inst.op, GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR) {
+            return self.quad_vote(inst);
+        }
         let is_scoped = inst.name().starts_with("Group") && !inst.operands.is_empty();
         if is_scoped && self.scope(inst)? != Scope::Subgroup {
             return Err(unsupported!("Op{:?} at Workgroup scope", inst.op));
@@ -29,6 +32,18 @@ impl<'p> Lifter<'p, '_> {
             GroupNonUniformShuffleXor | SubgroupShuffleXorINTEL => self.relative_lane(Op::Xor, lane, operand(1)?)?,
             GroupNonUniformShuffleUp => self.relative_lane(Op::Sub, lane, operand(1)?)?,
             GroupNonUniformShuffleDown => self.relative_lane(Op::UAddSat, lane, operand(1)?)?,
+            GroupNonUniformQuadBroadcast => {
+                let (first, index) = (self.b.op_imm(Op::And, lane, !3), self.lane_number(operand(1)?)?);
+                let (is_in_quad, none) = (self.b.op_imm(Op::Cmp(IntCmp::ULt), index, 4), self.b.i64(64));
+                let source = self.b.add(first, index);
+                self.b.select(is_in_quad, source, none)
+            }
+            // The directions 0, 1 and 2 are across, down and both.
+            GroupNonUniformQuadSwap => {
+                let direction = self.lane_number(operand(1)?)?;
+                let flipped = self.b.op_imm(Op::Add, direction, 1);
+                self.b.xor(lane, flipped)
+            }
             GroupNonUniformRotateKHR => {
                 let cluster = if inst.operands.len() > 3 { self.cluster_size(inst, 3)? } else { size };
                 let moved = self.relative_lane(Op::Add, lane, operand(1)?)?;
@@ -50,6 +65,16 @@ impl<'p> Lifter<'p, '_> {
         };
         let value = self.operand(operand(0)?)?;
         self.shuffle(&value, source)
+    }
+
+    fn quad_vote(&mut self, inst: &Inst) -> Result<Leaves> {
+        let (is_all, predicate) = (inst.op == Spv::GroupNonUniformQuadAllKHR, self.operand(inst.word(0)?)?.boolean()?);
+        let (deciding, lane) =
+            (if is_all { self.b.not(predicate) } else { predicate }, self.b.builtin(Builtin::LaneId));
+        let (bits, first) = (self.ballot(deciding), self.b.op_imm(Op::And, lane, !3));
+        let shifted = self.b.lshr(bits, first);
+        let quad = self.b.op_imm(Op::And, shifted, 15);
+        Ok(smallvec![self.b.op_imm(Op::Cmp(if is_all { IntCmp::Eq } else { IntCmp::Ne }), quad, 0)])
     }
 
     fn lane_number(&mut self, id: Id) -> Result<Value> {
@@ -125,7 +150,8 @@ impl<'p> Lifter<'p, '_> {
 
     /// The bits of a ballot that stand for work-items.
     fn ballot_operand(&mut self, id: Id) -> Result<Value> {
-        let (ballot, live) = (self.operand(id)?, self.b.builtin(Builtin::LiveLanes));
+        let live = if self.module.is_shader { self.b.bool(true) } else { self.b.builtin(Builtin::LiveLanes) };
+        let ballot = self.operand(id)?;
         let (Scalar::Int(32), &[low, high, _, _]) = (ballot.ty.scalar()?, &ballot.leaves[..]) else {
             return Err(malformed!("a ballot is four 32-bit integers"));
         };

@@ -35,6 +35,9 @@ impl<'p> Lifter<'p, '_> {
         if let Some(what) = self.unsupported.get(&id) {
             return Err(Error::Unsupported(what.clone()));
         }
+        if let Some(pointer) = self.resource(id) {
+            return Ok(smallvec::smallvec![pointer]);
+        }
         match self.lower().leaves(id) {
             Some(leaves) => Ok(leaves),
             None if matches!(self.module.definition(id)?, Definition::Local(_)) => Err(malformed!(NotDominated(id))),

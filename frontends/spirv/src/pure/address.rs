@@ -6,10 +6,10 @@ use wavecheck_ir::layout::AddressMap;
 use wavecheck_ir::{Builder, IntCmp, Op, Shape, Ty, Value};
 
 use super::each::{sign_extend, wrap};
-use super::{Call, Leaves};
+use super::{Call, Leaves, Operand};
 use crate::error::{Result, malformed};
 use crate::parse::enumerant;
-use crate::types::{Kind, Scalar};
+use crate::types::{Kind, Scalar, Type};
 
 pub fn chain(b: &mut Builder, call: &Call, steps_base: bool) -> Result<Leaves> {
     let base = call.operands.first().ok_or_else(|| malformed!("it has no base"))?.single()?;
@@ -20,7 +20,12 @@ pub fn chain(b: &mut Builder, call: &Call, steps_base: bool) -> Result<Leaves> {
 /// With `steps_base`, the first index counts whole objects from the base.
 pub fn chain_offset(b: &mut Builder, call: &Call, steps_base: bool, start: Value) -> Result<Value> {
     let (base, indices) = call.operands.split_first().ok_or_else(|| malformed!("it has no base"))?;
-    let (mut ty, width) = (call.module.pointee(base.ty)?, b.ty(start));
+    offset_in(b, call.module.pointee(base.ty)?, indices, steps_base, start)
+}
+
+/// The same for these indices into a `ty`.
+pub fn offset_in(b: &mut Builder, mut ty: &Type, indices: &[Operand], steps_base: bool, start: Value) -> Result<Value> {
+    let width = b.ty(start);
     let mut terms = Vec::new();
     for (position, index) in indices.iter().enumerate() {
         let value = sign_extend(b, index.integer()?, index.ty.scalar()?.bits());

@@ -5,7 +5,7 @@ use wavecheck_ir::{FloatCmp, IntCmp, Op, Ty, Value};
 
 use super::Meaning::{self, Each as E, Pair, Whole};
 use super::each::{Each, or_garbage, sign_extend};
-use super::{address, composite, convert, geometry, maths};
+use super::{address, composite, convert, geometry, maths, matrix};
 
 const LT: FloatCmp = FloatCmp::LESS;
 const EQ: FloatCmp = FloatCmp::EQUAL;
@@ -87,6 +87,11 @@ pub fn instruction(op: Spv) -> Option<Meaning> {
         }),
         Spv::FMod => E("f:ff", |c| float_remainder(c, maths::floored_remainder)),
         Spv::Dot => Whole(geometry::dot),
+        Spv::Transpose => Whole(matrix::transpose),
+        Spv::MatrixTimesScalar => Whole(matrix::times_scalar),
+        Spv::MatrixTimesMatrix | Spv::MatrixTimesVector => Whole(|b, call| matrix::product(b, call, [false, false])),
+        Spv::VectorTimesMatrix => Whole(|b, call| matrix::product(b, call, [true, false])),
+        Spv::OuterProduct => Whole(|b, call| matrix::product(b, call, [false, true])),
 
         Spv::LogicalEqual => E("b:bb", |c| c.compare(IntCmp::Eq)),
         Spv::LogicalNotEqual => E("b:bb", |c| c.op(Op::Xor)),

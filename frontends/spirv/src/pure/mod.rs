@@ -9,15 +9,18 @@ mod convert;
 mod core;
 mod each;
 mod geometry;
+mod glsl;
 mod llvm;
 mod maths;
+mod matrix;
 mod opencl;
 mod wide;
 
-pub use address::{chain_offset, in_window};
+pub use address::{chain_offset, in_window, offset_in};
 pub use composite::{bit_field, regroup};
 pub use core::instruction;
 pub use each::{Each, or_garbage, sign_extend, wrap};
+pub use glsl::glsl;
 pub use llvm::{intrinsic, intrinsic_alias};
 pub use opencl::{opencl, opencl_named, opencl_second_result};
 use wavecheck_ir::{Builder, RemarkKind, Value};
@@ -74,8 +77,17 @@ impl Meaning {
     }
 
     pub fn apply(self, b: &mut Builder, call: &Call) -> Result<Leaves> {
-        if call.decorations.relaxed {
-            b.remark(RemarkKind::MayVary, format!("{} with fast-math flags", call.name));
+        if call.decorations.relaxed
+            && (!call.module.is_shader || call.result.scalar().is_ok_and(|it| it.format().is_some()))
+        {
+            b.remark(
+                RemarkKind::MayVary,
+                format!(
+                    "{} with {}",
+                    call.name,
+                    if call.module.is_shader { "relaxed precision" } else { "fast-math flags" }
+                ),
+            );
         }
         match self {
             Meaning::Each(signature, meaning) => each::apply(b, call, signature, meaning),
