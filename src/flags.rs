@@ -62,7 +62,7 @@ fn read_plan(path: &Path) -> Result<Option<Plan>, Error> {
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Running")]
 pub struct RunFlags {
-    /// The optional checks: waits, abi, races, undefined, approximations, valid, all or none [default: waits,abi]
+    /// The optional checks: waits, abi, hazards, races, undefined, approximations, valid, all or none [default: waits,abi]
     #[arg(long = "check", value_name = "NAME[,NAME]")]
     checks: Vec<String>,
     /// Spread work-groups over this many threads, even when they use global atomics
@@ -118,6 +118,11 @@ impl RunFlags {
             robust: self.robust || defaults.robust,
             ..self
         }
+    }
+
+    /// These flags, for code that no person wrote. There a hazard is a finding by default.
+    pub fn for_compiled_code(self) -> RunFlags {
+        RunFlags { checks: given_or(self.checks, vec!["waits,abi,hazards".into()]), ..self }
     }
 
     pub fn settings(&self) -> Result<Settings, Error> {

@@ -66,7 +66,7 @@ fn investigate(args: &Args) -> Result<(Report, Option<Triaged>), Error> {
         source: &source,
         plan: plan.as_ref(),
         builds: &building.builds(&default_targets(&source), &options)?,
-        settings: &running.settings()?,
+        settings: &running.for_compiled_code().settings()?,
         out: &args.out,
         reduce_limit: args.reduce_timeout,
         progress: &progress,

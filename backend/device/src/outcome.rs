@@ -57,6 +57,7 @@ pub enum FindingKind {
     BarrierDivergence,
     DataRace,
     MissingWait,
+    Hazard,
     AbiViolation,
 }
 

@@ -21,6 +21,7 @@ pub struct Inst {
 pub enum Kind {
     Op(Op),
     Routine(Routine),
+    WaveRoutine(WaveRoutine),
     Builtin(Builtin),
     Garbage,
     Read(Reg),
@@ -90,6 +91,33 @@ impl Routine {
 }
 
 impl std::fmt::Debug for Routine {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// An `I32` in every lane. The lanes past the wave's size mean nothing.
+pub type Plane = [u32; 64];
+
+/// A total function from some planes to others that a frontend supplies, for a meaning that mixes all lanes.
+#[derive(Clone)]
+pub struct WaveRoutine {
+    pub name: &'static str,
+    /// The results start as zero.
+    pub function: Arc<PlaneFunction>,
+}
+
+type PlaneFunction = dyn Fn(&[Plane], &mut [Plane]) + Send + Sync;
+
+impl WaveRoutine {
+    pub const MAX_RESULTS: usize = 32;
+
+    pub fn new(name: &'static str, function: impl Fn(&[Plane], &mut [Plane]) + Send + Sync + 'static) -> Self {
+        WaveRoutine { name, function: Arc::new(function) }
+    }
+}
+
+impl std::fmt::Debug for WaveRoutine {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(self.name)
     }
@@ -241,13 +269,24 @@ pub enum FaultKind {
     StackOverflow,
     BarrierDivergence,
     AbiViolation,
-    /// The one kind after which the wave goes on.
+    /// After this kind and the next the wave goes on.
     MissingWait,
+    Hazard,
 }
 
 impl FaultKind {
-    pub const ALL: [FaultKind; 8] = {
+    pub const ALL: [FaultKind; 9] = {
         use FaultKind::*;
-        [Unsupported, Trap, OutOfBounds, BadIndirectCall, StackOverflow, BarrierDivergence, AbiViolation, MissingWait]
+        [
+            Unsupported,
+            Trap,
+            OutOfBounds,
+            BadIndirectCall,
+            StackOverflow,
+            BarrierDivergence,
+            AbiViolation,
+            MissingWait,
+            Hazard,
+        ]
     };
 }

@@ -111,6 +111,15 @@ impl<'a> Frame<'a> {
                 let values = active().take_while(|&from| from <= lane).map(|from| args[0][from]);
                 values.reduce(|sum, value| apply(op, ty(0), [sum, value, 0, 0])).unwrap_or(args[1][lane])
             }),
+            Kind::WaveRoutine(routine) => {
+                let planes: Vec<_> = args.iter().map(|arg| arg.map(|word| word as u32)).collect();
+                let mut results = vec![[0; 64]; inst.results.len()];
+                (routine.function)(&planes, &mut results);
+                for (&result, plane) in inst.results.iter().zip(results) {
+                    self.values[result] = each(&mut |lane| plane[lane].into());
+                }
+                return Ok(());
+            }
             Kind::Load(access) => {
                 for lane in active() {
                     let bytes = world.memory(access, args[0][lane], lane).ok_or_else(|| out_of_bounds(lane))?;
@@ -144,7 +153,7 @@ impl<'a> Frame<'a> {
                 }
                 old
             }
-            Kind::Report(fault) if mask != 0 && fault.kind != FaultKind::MissingWait => {
+            Kind::Report(fault) if mask != 0 && !matches!(fault.kind, FaultKind::MissingWait | FaultKind::Hazard) => {
                 return Err(Stop::Fault { fault, lanes: mask });
             }
             _ => {

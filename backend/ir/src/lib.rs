@@ -50,7 +50,10 @@ pub use builder::{Builder, Lean};
 pub use entities::{Block, Origin, Reg, RegData, Registers, Shape, Ty, Value};
 pub use error::{InternalError, LiftError, LoadError, Refusal};
 pub use function::{BlockData, Function, Rendezvous, Terminator, ValueData};
-pub use inst::{Access, Builtin, Fault, FaultKind, Inst, Kind, Printer, Remark, RemarkKind, Routine, Space, Update};
+pub use inst::{
+    Access, Builtin, Fault, FaultKind, Inst, Kind, Plane, Printer, Remark, RemarkKind, Routine, Space, Update,
+    WaveRoutine,
+};
 pub use op::{FloatCmp, IntCmp, Op, Round};
 pub use passes::Pass;
 pub use program::{

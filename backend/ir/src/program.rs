@@ -87,6 +87,8 @@ pub struct LoadOptions {
     pub subgroup_size: Option<u32>,
     /// Whether to instrument the code for the `waits` check.
     pub check_waits: bool,
+    /// The same for the `hazards` check.
+    pub check_hazards: bool,
     /// For the `approximations` check: which way to round what hardware approximates. See [`Builder::leaning`](crate::Builder::leaning).
     pub lean: Option<Lean>,
     /// Values for specialisation constants, by their ids, as the user wrote them.

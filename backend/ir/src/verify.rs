@@ -125,6 +125,11 @@ impl Verifier<'_> {
             (Kind::Routine(routine), args, &[r], false) => {
                 (1..=4).contains(&args.len()) && self.is(r, routine.result, widest)
             }
+            (Kind::WaveRoutine(_), _, results, true) => {
+                types.iter().all(|&ty| ty == Ty::I32)
+                    && (1..=crate::WaveRoutine::MAX_RESULTS).contains(&results.len())
+                    && results.iter().all(|&r| self.is(r, Ty::I32, Lanes))
+            }
             (Kind::Builtin(builtin), [], &[r], false) => match *builtin {
                 Builtin::LaneId => self.is(r, Ty::I32, Lanes),
                 Builtin::LocalId(axis) => axis < 3 && self.is(r, Ty::I32, Lanes),

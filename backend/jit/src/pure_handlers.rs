@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
 use wavecheck_ir::meaning::{Bits, Meaning, Visitor};
-use wavecheck_ir::{Kind, Op, Routine, Ty};
+use wavecheck_ir::{Kind, Op, Plane, Routine, Ty};
 
+use crate::site::Passing;
 use crate::{Context, Handler, LANES, Site, lanes_of};
 
 /// A meaning on one lane's zero-extended operands. Its answer fits the result's type.
@@ -30,7 +32,30 @@ pub(crate) fn for_kind(kind: &Kind) -> Option<Handler> {
     match kind {
         Kind::Op(_) | Kind::Routine(_) => Some(each_lane),
         Kind::Shuffle | Kind::Scatter | Kind::Scan(_) => Some(across_lanes),
+        Kind::WaveRoutine(_) => Some(whole_wave),
         _ => None,
+    }
+}
+
+/// Works on copies, since a result may be the same plane as an operand.
+unsafe extern "C" fn whole_wave(context: *mut Context, site: &Site, _: u64) {
+    let Kind::WaveRoutine(routine) = &site.kind else { return };
+    let size = site.wave_size as usize;
+    let mut planes: SmallVec<[Plane; 32]> = smallvec![[0; LANES]; site.operands.len() + site.results.len()];
+    let (operands, results) = planes.split_at_mut(site.operands.len());
+    // SAFETY: this is a handler, and this is its context. An `I32` is passed as a scalar or as the address of a plane.
+    unsafe {
+        let context = &*context;
+        for ((copy, passing), [word, _]) in operands.iter_mut().zip(&site.operands).zip(&context.operands) {
+            match passing {
+                Passing::Scalar => copy.fill(*word as u32),
+                _ => std::ptr::copy_nonoverlapping(*word as *const u32, copy.as_mut_ptr(), size),
+            }
+        }
+        (routine.function)(operands, results);
+        for (result, [plane, _]) in results.iter().zip(&context.results) {
+            std::ptr::copy_nonoverlapping(result.as_ptr(), *plane as *mut u32, size);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The memory that compiled code works on.
 
-use wavecheck_ir::{RegData, Shape, Ty};
+use wavecheck_ir::{RegData, Shape, Ty, WaveRoutine};
 
 /// The lanes that a plane has room for. A narrower wave uses the first of them.
 pub const LANES: usize = 64;
@@ -94,7 +94,7 @@ pub struct Context {
     /// The operands of the terminator that ended the last run, with masks as bits.
     pub exit: [u64; 3],
     /// A handler's results and operands, two words for each. See [`crate::Site`].
-    pub(crate) results: [[u64; 2]; 16],
+    pub(crate) results: [[u64; 2]; WaveRoutine::MAX_RESULTS],
     pub(crate) operands: [[u64; 2]; MAX_OPERANDS],
     /// Set to 1 when the remark with that slot is reached.
     pub remarks: [u8; REMARK_SLOTS],
@@ -128,7 +128,7 @@ impl Default for Context {
             garbage: std::ptr::null(),
             host: std::ptr::null_mut(),
             exit: [0; 3],
-            results: [[0; 2]; 16],
+            results: [[0; 2]; WaveRoutine::MAX_RESULTS],
             operands: [[0; 2]; MAX_OPERANDS],
             remarks: [0; REMARK_SLOTS],
             temporaries: Vec::new(),

@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 
-use crate::layout::{Fields, Layout};
+use crate::layout::{Fields, Layout, MFMA};
+use crate::matrix::Matrix;
 use crate::table::{Class, Row, Shape, Trait};
 use crate::{Decoded, Encoding, Extension, Feature, Field, Inst, Operand, Place, Target, scalar};
 
@@ -30,6 +31,11 @@ pub fn decode(target: Target, code: &[u8]) -> Result<Decoded, DecodeError> {
     let bits = u128::from_le_bytes(padded);
     let encoding = Encoding::of(target.set, bits as u32).ok_or(DecodeError::Unknown(bits as u32))?;
     let (first, mut words) = Decoder::new(target, encoding, bits)?.finish()?;
+    if first.mnemonic() == "v_mfma_ld_scale_b32"
+        && let Some(scaled) = scaled_product(target, bits).filter(|_| available == 16)
+    {
+        return Ok(Decoded { first: scaled, second: None, bytes: 16 });
+    }
     let mut second = None;
     if encoding == Encoding::DualX {
         let (inst, its_words) = Decoder::new(target, Encoding::DualY, bits)?.finish()?;
@@ -40,6 +46,23 @@ pub fn decode(target: Target, code: &[u8]) -> Result<Decoded, DecodeError> {
         return Err(DecodeError::Truncated);
     }
     Ok(Decoded { first, second, bytes: words * 4 })
+}
+
+/// A product with the prefix that loads its scales, which become its operands `Data` and `Data1`.
+fn scaled_product(target: Target, bits: u128) -> Option<Inst> {
+    Encoding::of(target.set, (bits >> 64) as u32).filter(|&encoding| encoding == Encoding::Vop3p)?;
+    let (mut inst, _) = Decoder::new(target, Encoding::Vop3p, bits >> 64).and_then(Decoder::finish).ok()?;
+    Matrix::of(&inst).filter(|matrix| matrix.chooses_formats)?;
+    let mut prefix = Decoder::new(target, Encoding::Vop3p, bits).ok()?;
+    let fields = prefix.layout.fields;
+    for (from, field) in [(Field::Src0, Field::Data), (Field::Src1, Field::Data1)] {
+        let place = prefix.source(from, fields.read(from, bits)).ok()?;
+        inst.operands.push(Operand { field, place, dwords: 1, half: None });
+    }
+    for field in [Field::OpSel, Field::OpSelHi] {
+        inst.values[field as usize] = fields.read(field, bits) & 3;
+    }
+    Some(inst)
 }
 
 /// The base of [`Feature::ScratchWithNoAddress`].
@@ -65,6 +88,9 @@ impl Decoder {
 
     fn finish(mut self) -> Result<(Inst, u8), DecodeError> {
         if self.inst.row.has(Trait::Opaque) {
+            if let Some(matrix) = Matrix::from_mnemonic(self.inst.mnemonic()) {
+                self.read_matrix(matrix)?;
+            }
             return Ok((self.inst, self.words + self.layout.fields.read(Field::ExtraWords, self.bits) as u8));
         }
         self.read_fields()?;
@@ -109,6 +135,30 @@ impl Decoder {
             return Ok(());
         }
         Err(DecodeError::ReservedBits { mnemonic: self.inst.mnemonic(), bits: unread })
+    }
+
+    fn read_matrix(&mut self, named: Matrix) -> Result<(), DecodeError> {
+        let (fields, target) = (if named.is_mfma { MFMA } else { self.layout.fields }, self.inst.target);
+        fields.pieces().for_each(|(field, ..)| self.set(field, fields.read(field, self.bits)));
+        let matrix = Matrix::of(&self.inst).ok_or_else(|| self.illegal(Field::Cbsz))?;
+        // Before the two files were one, results could only be in AGPRs.
+        let in_agprs = named.is_mfma && (self.inst.is_set(Field::Acc) || !self.has(Feature::UnifiedRegisters));
+        let factor = |which| (matrix.factor_dwords(which, target), self.inst.bit(Field::AccFactors, which));
+        let result = (matrix.result_dwords(target), in_agprs);
+        let shapes = [result, factor(0), factor(1), if matrix.is_sparse { (1, false) } else { result }];
+        for (field, (dwords, is_acc)) in [Field::Dst, Field::Src0, Field::Src1, Field::Src2].into_iter().zip(shapes) {
+            let place =
+                match self.source(Field::Src0, self.inst.get(field) + if field == Field::Dst { 256 } else { 0 })? {
+                    Place::Vector(number) if is_acc => Place::Acc(number),
+                    place => place,
+                };
+            let operand = Operand { field, place, dwords: dwords as u8, half: None };
+            if !self.fits(operand) {
+                return Err(self.illegal(field));
+            }
+            self.inst.operands.push(operand);
+        }
+        Ok(())
     }
 
     fn read_extension(&mut self) -> Result<(), DecodeError> {
@@ -190,6 +240,10 @@ impl Decoder {
             (Field::Data, _) => dwords += u8::from(self.inst.is_set(Field::Tfe)),
             // The two destinations of a dual instruction are in different banks.
             (Field::Dst, Encoding::DualY) => code = code << 1 | !(self.bits >> 56) as u32 & 1,
+            // A transposing load spreads the same elements over twice the lanes.
+            (Field::Dst, Encoding::Global) if self.inst.target.wave64 && self.inst.mnemonic().contains("_tr_") => {
+                dwords /= 2
+            }
             (Field::ScalarOffset, Encoding::Smem) => code = self.scalar_memory_offset(),
             _ => {}
         }

@@ -105,6 +105,34 @@ pub enum Feature {
     /// A wave may give its VGPRs back before it ends.
     DeallocatesVgprs,
 
+    // Matrices.
+    /// WMMA has all of `A` and `B` in each sixteen lanes, and a register for each element of `D` however narrow.
+    RepeatedFactors,
+    /// MFMA flushes the subnormals of 16-bit factors, and of their products and sums.
+    FlushingMatrices,
+    /// MFMA on narrow factors runs in a unit of its own, in half the passes. `blgp` negates doubles.
+    FasterMatrices,
+    /// That unit takes twice as many elements, and a wait state more. How it sums has not been published.
+    WiderMatrices,
+
+    // Hazards. `frontends/amdgpu/src/hazards` has the rules that each brings.
+    /// The hardware leaves some dependencies between its units to be kept by wait states.
+    ManualWaitStates,
+    /// So it does with M0, where the scalar unit has just written it.
+    LateM0,
+    /// Vector instructions of different kinds overlap, and forward fewer of their results.
+    OverlappedValu,
+    /// The errata of the first RDNA processors.
+    Rdna1Errata,
+    /// A permutation of lanes may miss the EXEC that a compare has just written.
+    PermlaneMissesExec,
+    /// A transcendental's result may be read before it is there.
+    LateTranscendentals,
+    /// A lane mask may still be being read when the scalar unit writes it.
+    LateMaskReads,
+    /// Once the vector unit has read an SGPR, a later write of it may not be seen at once.
+    CachedSgprs,
+
     // The start of a kernel, from AMDGPUUsage.
     /// The three work-item ids arrive in one register.
     PackedIds,

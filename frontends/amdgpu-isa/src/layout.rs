@@ -72,6 +72,10 @@ named! {
         Lds "lds", Tfe "tfe",
         /// The data and the destination are AGPRs.
         Acc "acc",
+        /// For MFMA: how `A` is broadcast, from which block, and how the lanes of `B` are swizzled.
+        Cbsz "cbsz", Abid "abid", Blgp "blgp",
+        /// For MFMA: whether each of `A` and `B` is in AGPRs.
+        AccFactors "acc_ab",
         /// The number of address words that follow an image instruction.
         ExtraWords "nsa",
     }
@@ -175,6 +179,15 @@ impl Generation {
         }
     }
 }
+
+/// MFMA has these in place of the packed instructions' modifiers.
+#[rustfmt::skip]
+pub const MFMA: Fields = Fields([
+    &[(Dst, 7, 0), (Src0, 40, 32), (Src1, 49, 41), (Src2, 58, 50)],
+    &[(Cbsz, 10, 8), (Abid, 14, 11), (Acc, 15, 15), (AccFactors, 60, 59), (Blgp, 63, 61)],
+    &[],
+    &[],
+]);
 
 impl Encoding {
     /// The encoding of the instruction that starts with `word`.

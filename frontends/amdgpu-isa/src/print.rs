@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use crate::matrix::{Matrix, Number};
 use crate::table::{Class, Trait};
 use crate::{Decoded, Encoding, Extension, Feature, Field, Inst, InstructionSet, Operand, Place, Waitcnt, scalar};
 
@@ -14,6 +15,9 @@ impl Display for Decoded {
 
 impl Display for Inst {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        if let Some(matrix) = Matrix::of(self) {
+            return self.matrix_text(f, matrix);
+        }
         write!(f, "{}{}", self.mnemonic(), self.suffix())?;
         if self.row.has(Trait::Opaque) {
             return f.write_str(" ...");
@@ -46,6 +50,39 @@ impl Inst {
             None if is_long => "_e64",
             None => "_e32",
         }
+    }
+
+    fn matrix_text(&self, f: &mut Formatter, matrix: Matrix) -> fmt::Result {
+        let is_scaled = self.operand(Field::Data).is_some();
+        let operands: Vec<_> = self.operands.iter().map(|operand| operand.text(self.target.set)).collect();
+        write!(
+            f,
+            "{} {}",
+            self.mnemonic().replace("mfma_", if is_scaled { "mfma_scale_" } else { "mfma_" }),
+            operands.join(", ")
+        )?;
+        let list = |f: &mut Formatter, name: &str, bits: u32| {
+            write!(f, " {name}:[{},{},{}]", bits & 1, bits >> 1 & 1, bits >> 2 & 1)
+        };
+        let lists = [("op_sel", Field::OpSel), ("neg_lo", Field::Neg), ("neg_hi", Field::NegHi)];
+        for (name, field) in lists.into_iter().filter(|it| self.is_set(it.1)) {
+            match field {
+                Field::OpSel if matrix.is_sparse => write!(f, " index_key:{}", self.get(field))?,
+                _ => list(f, name, self.get(field))?,
+            }
+        }
+        if is_scaled {
+            list(f, "op_sel_hi", self.get(Field::OpSelHi))?;
+        }
+        for field in [Field::Cbsz, Field::Abid, Field::Blgp].into_iter().filter(|&field| self.is_set(field)) {
+            match field {
+                Field::Blgp if matrix.result == Number::F64 && self.target.has(Feature::FasterMatrices) => {
+                    list(f, "neg", self.get(field))?
+                }
+                _ => write!(f, " {}:{}", field.name(), self.get(field))?,
+            }
+        }
+        self.flag(f, Field::Clamp, "clamp")
     }
 
     /// The mixed-precision instructions use the bits of `neg_hi` for absolute values.

@@ -27,13 +27,13 @@ impl Generation {
 
 const GCN: Features = Features::NONE
     .with(&[NamedHighSgprs, DppAcrossRows, ScalarOffsetModes, FlatOvertakes, IeeeMode])
-    .with(&[DppMovesShiftedValue, CountedSgprs]);
+    .with(&[DppMovesShiftedValue, CountedSgprs, ManualWaitStates]);
 const GCN3: Features = GCN
     .with(&[TrapBaseSgprs, PlainAddCarries, NarrowSdwa, ExtremesKeepSubnormals, UnsignedScalarOffsets])
     .with(&[LdsLimitInM0, FlatScratchOffset, ElementSizeField]);
-const GCN5: Features = GCN.with(&[ApertureOperands, ApertureRegister, MergedShaders]);
+const GCN5: Features = GCN.with(&[ApertureOperands, ApertureRegister, MergedShaders, LateM0]);
 const CDNA2: Features = GCN5.with(&[UnifiedRegisters, DppRowShare, PackedIds]);
-const CDNA3: Features = CDNA2.with(&[ArchitectedScratch, ScopeBits]);
+const CDNA3: Features = CDNA2.with(&[ArchitectedScratch, ScopeBits, FasterMatrices, OverlappedValu]);
 const RDNA1: Features = Features::NONE
     .with(&[Wave32, WaveInHalves, LongLiterals, DppRowShare, DppFetchInactive, KeepsOtherHalf, ScratchWithNoAddress])
     .with(&[RangeCheckModes, UnifiedFormats, StoreCounter, IeeeMode, ApertureRegister, FlatScratchRegisters])
@@ -41,11 +41,20 @@ const RDNA1: Features = Features::NONE
 const RDNA2: Features = RDNA1.with(&[CycleCounter]);
 const RDNA3: Features = RDNA2
     .with(&[NullBeforeM0, True16, PackedInlineInBothHalves, ArchitectedScratch, SwizzleSizes, FewerFormats])
-    .with(&[DeallocatesVgprs, PackedIds])
+    .with(&[DeallocatesVgprs, PackedIds, RepeatedFactors, PermlaneMissesExec, LateMaskReads])
     .without(&[ScratchWithNoAddress, DppMovesShiftedValue]);
 const RDNA4: Features = RDNA3
     .with(&[ByteSelect, SignedOffsets, AppendWithoutM0, WideCycleCounter, SchedulingMode, IdsInTrapRegisters])
-    .without(&[WaveInHalves, IeeeMode, ApertureRegister, FlatScratchRegisters, CycleCounter]);
+    .with(&[CachedSgprs])
+    .without(&[
+        WaveInHalves,
+        IeeeMode,
+        ApertureRegister,
+        FlatScratchRegisters,
+        CycleCounter,
+        RepeatedFactors,
+        LateMaskReads,
+    ]);
 
 /// Declares each instruction set, with its generation, the KiB of LDS that a work-group can have, and its features.
 macro_rules! instruction_sets {
@@ -69,14 +78,14 @@ instruction_sets! {
     Gfx904: Gfx9, 64, GCN5;
     Gfx906: Gfx9, 64, GCN5;
     Gfx908: Gfx9, 64, GCN5.with(&[FlushingAtomicAdd]);
-    Gfx90a: Gfx9, 64, CDNA2.with(&[FlushingAtomicAdd]);
+    Gfx90a: Gfx9, 64, CDNA2.with(&[FlushingAtomicAdd, FlushingMatrices]);
     Gfx942: Gfx9, 64, CDNA3.with(&[FnuzFloats]);
-    Gfx950: Gfx9, 160, CDNA3;
-    Gfx1010: Gfx10, 64, RDNA1;
-    Gfx1011: Gfx10, 64, RDNA1;
-    Gfx1013: Gfx10, 64, RDNA1;
+    Gfx950: Gfx9, 160, CDNA3.with(&[WiderMatrices]);
+    Gfx1010: Gfx10, 64, RDNA1.with(&[Rdna1Errata, PermlaneMissesExec]);
+    Gfx1011: Gfx10, 64, RDNA1.with(&[Rdna1Errata, PermlaneMissesExec]);
+    Gfx1013: Gfx10, 64, RDNA1.with(&[Rdna1Errata, PermlaneMissesExec]);
     Gfx1030: Gfx10, 64, RDNA2;
-    Gfx1100: Gfx11, 64, RDNA3;
+    Gfx1100: Gfx11, 64, RDNA3.with(&[LateTranscendentals]);
     Gfx1150: Gfx11, 64, RDNA3;
     Gfx1200: Gfx12, 64, RDNA4;
 }

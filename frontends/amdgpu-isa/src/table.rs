@@ -58,7 +58,7 @@ named! {
         MayReturn "returns",
         /// The offset is two offsets of eight bits.
         TwoOffsets "pair",
-        /// The operands are not decoded.
+        /// The table does not give the operands. Only those of a matrix instruction are decoded.
         Opaque "opaque",
     }
 }

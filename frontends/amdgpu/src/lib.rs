@@ -3,10 +3,12 @@
 //! * `object` loads and links ELF files, and reads their kernel descriptors and metadata.
 //! * `rows` maps each mnemonic to an action: a meaning and its parameters.
 //! * `meanings` are functions from values to values. They see no register, no EXEC and no generation.
+//! * `matrix` is the meaning of the matrix instructions: their layouts, and how they sum.
 //! * `lift` is the shared code around them: operands, modifiers, addresses and control flow.
 //! * `callee` has the calling conventions, for functions that their source describes.
 //! * `abi` says which registers a function must preserve.
 //! * `hostcall` answers `printf`.
+//! * `hazards` finds instructions that are too close together.
 //! * `waits` finds registers that are used while a load to them is in flight.
 //!
 //! Registers, EXEC, VCC and SCC are wave registers. The float mode is not: code is lifted once for each mode that
@@ -15,9 +17,11 @@
 mod abi;
 mod callee;
 mod expr;
+mod hazards;
 mod hostcall;
 mod launch;
 mod lift;
+mod matrix;
 mod meanings;
 mod object;
 mod program;

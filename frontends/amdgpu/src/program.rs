@@ -21,6 +21,7 @@ pub struct Linked {
     pub info: ProgramInfo,
     /// Present if the `waits` check is on.
     pub waits: Option<waits::Shared>,
+    pub checks_hazards: bool,
     pub abi: abi::Facts,
     pub has_hostcalls: bool,
     /// Set for a run of the `approximations` check.
@@ -63,6 +64,7 @@ impl Linked {
             image,
             info,
             waits: options.check_waits.then(Default::default),
+            checks_hazards: options.check_hazards,
             abi: Default::default(),
             has_hostcalls,
             lean: options.lean,

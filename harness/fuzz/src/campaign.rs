@@ -55,7 +55,9 @@ impl Campaign<'_> {
         self.check_toolchains()?;
         let mut setup: Vec<String> = self.builds.iter().map(describe).collect();
         setup.sort();
-        setup.push(format!("checks: {}", self.settings.checks.names().join(", ")));
+        // A campaign from before there was a `hazards` check goes on with it.
+        let checks = wavecheck_session::Checks { hazards: false, ..self.settings.checks };
+        setup.push(format!("checks: {}", checks.names().join(", ")));
         let mut folder = Folder::open(self.folder, &setup)?;
         let missing = folder.record.seeds.missing(self.seeds.clone());
         let (wanted, mut done) = (missing.count(), 0);

@@ -36,6 +36,7 @@ impl Emulated {
         let options = LoadOptions {
             subgroup_size: settings.subgroup_size,
             check_waits: settings.checks.waits,
+            check_hazards: settings.checks.hazards || settings.checks.waits,
             specialisations: settings.specialisations.clone(),
             robust: settings.robust,
             descriptor_counts: settings.descriptor_counts.clone(),
@@ -255,6 +256,7 @@ pub(crate) fn finding(plan: &Plan, found: &device::Finding) -> Finding {
         FindingKind::BarrierDivergence => Kind::BarrierDivergence,
         FindingKind::DataRace => Kind::DataRace,
         FindingKind::MissingWait => Kind::MissingWait,
+        FindingKind::Hazard => Kind::Hazard,
         FindingKind::AbiViolation => Kind::AbiViolation,
     };
     let element = found.buffer.as_ref().and_then(|place| {

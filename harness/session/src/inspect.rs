@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use wavecheck_ir::{
-    Entry, Fault, FaultKind, Function, Kernel, Kind, LiftError, LoadOptions, Origin, Program, Terminator,
+    Entry, Fault, FaultKind, Function, Kernel, Kind, LiftError, LoadOptions, Location, Origin, Program, Terminator,
 };
 
 use crate::{Binary, Error, Site, arguments, binary, names};
@@ -57,16 +57,22 @@ pub struct Unsupported {
 
 /// Loads a binary and lifts all of it. The two listings are made only on request.
 pub fn inspect(binary: &Binary, with_disassembly: bool, with_ir: bool) -> Result<Inspection, Error> {
-    let program = binary::load(std::slice::from_ref(binary), &LoadOptions::default())?;
+    let program =
+        binary::load(std::slice::from_ref(binary), &LoadOptions { check_hazards: true, ..LoadOptions::default() })?;
     let info = program.info();
     let kernels = info.kernels.iter().enumerate().map(|(index, kernel)| Entry::kernel(index, kernel));
     let (mut unsupported, mut warnings, mut ir) = (Vec::new(), info.warnings.clone(), String::new());
-    let mut sites = BTreeMap::new();
+    let (mut sites, mut hazards) = (BTreeMap::new(), BTreeMap::new());
     for entry in kernels.chain(program.functions()) {
         match program.lift(entry) {
             Ok(function) => {
-                let faults = faults(&function).filter(|(_, fault)| fault.kind == FaultKind::Unsupported);
-                sites.extend(faults.map(|(origin, fault)| (origin, fault.message.clone())));
+                for (origin, fault) in faults(&function) {
+                    match fault.kind {
+                        FaultKind::Unsupported => sites.insert(origin, fault.message.clone()),
+                        FaultKind::Hazard => hazards.insert((origin, fault.message.clone()), fault.message.clone()),
+                        _ => None,
+                    };
+                }
                 ir.extend(with_ir.then(|| listing(&*program, &function)));
             }
             Err(LiftError::Unsupported(what)) => {
@@ -79,6 +85,10 @@ pub fn inspect(binary: &Binary, with_disassembly: bool, with_ir: bool) -> Result
     unsupported.extend(
         sites.into_iter().map(|(origin, message)| Unsupported { message, site: Some(program.describe(origin).into()) }),
     );
+    warnings.extend(hazards.into_iter().map(|((origin, _), message)| {
+        let Location { address, instruction, .. } = program.describe(origin);
+        format!("hazard at {address}, `{instruction}`: {message}")
+    }));
     let tables = info.function_tables.iter().map(|table| {
         (
             names::readable(&table.name),

@@ -87,6 +87,18 @@ impl Report {
             self.warnings.push(warning);
         }
     }
+
+    /// Makes warnings of the hazards, unless `checks` ask for them. Then they come last, since they explain nothing
+    /// that happened here.
+    pub(crate) fn excuse_hazards(&mut self, checks: crate::Checks) {
+        self.findings.sort_by_key(|finding| finding.kind == Kind::Hazard);
+        let is_excused = |finding: &mut Finding| finding.kind == Kind::Hazard && !checks.hazards;
+        for hazard in self.findings.extract_if(.., is_excused).collect::<Vec<_>>() {
+            let sites: Vec<_> =
+                [hazard.other, hazard.place].into_iter().flatten().map(|it| it.site.to_string()).collect();
+            self.warn(format!("hazard between {}: {}", sites.join(" and "), hazard.message));
+        }
+    }
 }
 
 impl From<Error> for Report {
@@ -183,6 +195,7 @@ kinds! {
     CompilerCrash "compiler-crash",
     InvalidModule "invalid-module",
     Approximation "approximation",
+    Hazard "hazard",
 }
 
 impl Kind {

@@ -61,7 +61,7 @@ impl Resident {
         };
         let reached =
             |device::Unsupported { what, actor }| Reached::new(what, launch, actor.map(|it| it.location.into()));
-        let report = Report {
+        let mut report = Report {
             findings,
             error: ran.unsupported.map(reached).map(Error::from),
             warnings: self.emulated.warnings().into(),
@@ -69,6 +69,7 @@ impl Resident {
             coverage: Some(coverage),
             ..Report::default()
         };
+        report.excuse_hazards(self.settings.checks);
         Ok((report, ran.steps))
     }
 

@@ -37,6 +37,8 @@ pub struct Settings {
 pub struct Checks {
     pub waits: bool,
     pub abi: bool,
+    /// Whether a hazard is a finding. Otherwise it is a warning, if `waits` is on.
+    pub hazards: bool,
     pub races: bool,
     pub undefined: bool,
     pub approximations: bool,
@@ -45,13 +47,21 @@ pub struct Checks {
 }
 
 impl Checks {
-    pub const NONE: Checks =
-        Checks { waits: false, abi: false, races: false, undefined: false, approximations: false, valid: false };
+    pub const NONE: Checks = Checks {
+        waits: false,
+        abi: false,
+        hazards: false,
+        races: false,
+        undefined: false,
+        approximations: false,
+        valid: false,
+    };
 
-    fn switches(&mut self) -> [(&'static str, &mut bool); 6] {
+    fn switches(&mut self) -> [(&'static str, &mut bool); 7] {
         [
             ("waits", &mut self.waits),
             ("abi", &mut self.abi),
+            ("hazards", &mut self.hazards),
             ("races", &mut self.races),
             ("undefined", &mut self.undefined),
             ("approximations", &mut self.approximations),
@@ -85,7 +95,7 @@ impl FromStr for Checks {
                 .filter(|(name, _)| word == *name || word == "all" && !matches!(*name, "approximations" | "valid"));
             if named.map(|(_, on)| *on = true).count() == 0 {
                 return Err(format!(
-                    "`{word}` is not waits, abi, races, undefined, approximations, valid, all or none"
+                    "`{word}` is not waits, abi, hazards, races, undefined, approximations, valid, all or none"
                 ));
             }
         }

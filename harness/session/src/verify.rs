@@ -154,7 +154,7 @@ fn with_every_wave_size(variants: Vec<Variant>) -> Vec<Variant> {
 /// Why the findings of a made-up plan say more about the plan than about the code, if they do.
 fn why_the_guess_was_wrong(report: &Report) -> Option<BadGuess> {
     let faults = || {
-        let of_any_kernel = [Kind::Mismatch, Kind::MissingWait, Kind::AbiViolation];
+        let of_any_kernel = [Kind::Mismatch, Kind::MissingWait, Kind::Hazard, Kind::AbiViolation];
         report.findings.iter().filter(move |finding| !of_any_kernel.contains(&finding.kind))
     };
     let variants = &report.coverage.as_ref()?.variants;

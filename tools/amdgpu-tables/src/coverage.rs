@@ -14,18 +14,16 @@ const INTRODUCTION: &str = "\
 An opcode is one number in one encoding, so the short and the long form of `v_add_f32` count as two. Every opcode below
 is decoded. One that does not run is reported as `unsupported`, by name and address, when a wave reaches it.
 [AMDGPU](amdgpu.md#what-is-not-supported) lists the modifiers and modes that are refused on opcodes that do run.
-The matrix family includes the transposing loads that feed it.
 
 | instruction set | opcodes | in excluded families | others | of those, run | share |
 |---|--:|--:|--:|--:|--:|
 ";
 
-/// The family of an instruction that has no part in compute kernels, or that needs a matrix unit.
+/// The family of an instruction that has no part in compute kernels.
 pub fn excluded_family(encoding: Encoding, mnemonic: &str) -> Option<&'static str> {
     let has = |marks: &[&str]| marks.iter().any(|mark| mnemonic.contains(mark));
     match encoding {
         _ if has(&["_bvh"]) && encoding != Encoding::Sopp => Some("ray tracing"),
-        _ if has(&["mfma", "wmma", "_tr_"]) => Some("matrix"),
         Encoding::Image | Encoding::Sample => Some("image"),
         _ if encoding.is_graphics() || has(&["v_interp"]) => Some("export and interpolation"),
         _ => None,

@@ -120,8 +120,7 @@ const INLINE_EIGHT: u32 = 136;
 
 impl Opcode {
     fn is_opaque(&self) -> bool {
-        self.encoding.is_graphics()
-            || ["mfma", "wmma", "_tr_", "v_interp"].iter().any(|it| self.text.mnemonic.contains(it))
+        self.encoding.is_graphics() || ["mfma", "wmma", "v_interp"].iter().any(|it| self.text.mnemonic.contains(it))
     }
 
     fn changes(&self) -> Vec<(Change, u128)> {
@@ -240,7 +239,8 @@ impl Opcode {
             if is_refused || field == Field::MaskDst && (class != Class::Scalar || index != 1) {
                 continue;
             }
-            let is_wider = wide.is_some_and(|wide| wide.operands.get(index) != self.text.operands.get(index));
+            let is_wider = self.encoding != Encoding::Global
+                && wide.is_some_and(|wide| wide.operands.get(index) != self.text.operands.get(index));
             // gfx9 has no wave32 to compare with. There a pair is a mask if it is scalar, or steers a 32-bit operation.
             let steers = field == Field::Src2 && self.text.operands[0] == "v0";
             let is_gfx9_mask = self.encoding == Encoding::Vop3 && dwords == 2 && (class == Class::Scalar || steers);

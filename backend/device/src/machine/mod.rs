@@ -170,13 +170,16 @@ impl<'a> Machine<'a> {
             FaultKind::AbiViolation if !self.job.options.check_abi => return,
             FaultKind::AbiViolation => FindingKind::AbiViolation,
             FaultKind::MissingWait => FindingKind::MissingWait,
+            FaultKind::Hazard => FindingKind::Hazard,
         };
         let finding = |machine: &Self| Finding {
             other: other.map(|other| machine.job.actor(machine.who(lanes), other)),
             ..machine.finding(kind, fault.message.clone(), lanes, origin)
         };
         match kind {
-            FindingKind::MissingWait => self.note((kind, origin, other.unwrap_or_default()), finding),
+            FindingKind::MissingWait | FindingKind::Hazard => {
+                self.note((kind, origin, other.unwrap_or_default()), finding)
+            }
             _ => self.stop(Stop::Finding(finding(self))),
         }
     }

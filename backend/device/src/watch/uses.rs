@@ -86,7 +86,7 @@ impl<'a> Uses<'a> {
         let everything = |taint: Taint| if taint != 0 { u64::MAX } else { 0 };
         let size = function.wave_size as usize;
 
-        let mut results = [0; 16];
+        let mut results = [0; wavecheck_ir::WaveRoutine::MAX_RESULTS];
         match inst.kind {
             Kind::Op(op) if is_uniform(inst.results[0]) => {
                 results[0] = bits(op, inst, function, taint, |index| operand(index, 0))
@@ -110,6 +110,7 @@ impl<'a> Uses<'a> {
                 };
             }
             Kind::Routine(_) if !is_uniform(inst.results[0]) => results[0] = any_operand,
+            Kind::WaveRoutine(_) => results.fill(everything(any_operand)),
             Kind::MaskToBits => results[0] = any_operand,
             Kind::BitsToMask => results[0] = taint(inst.args[0]) & all,
             Kind::ReadLane | Kind::Shuffle => {
@@ -138,9 +139,9 @@ impl<'a> Uses<'a> {
             Kind::Load(_) | Kind::Store(_) => {
                 self.is_used |= chooser | lanes(inst.args[0]) & mask != 0;
                 let loaded = std::mem::take(&mut self.words);
-                results = loaded.map(|word| {
-                    if inst.results.first().is_some_and(|&it| is_uniform(it)) { everything(word) } else { word }
-                });
+                let is_shared = inst.results.first().is_some_and(|&it| is_uniform(it));
+                results[..loaded.len()]
+                    .copy_from_slice(&loaded.map(|word| if is_shared { everything(word) } else { word }));
                 inst.args[1..].iter().zip(&mut self.words).for_each(|(&data, word)| *word = lanes(data));
             }
             _ if inst.kind.is_pure() => results[0] = everything(any_operand & mask | chooser),

@@ -74,6 +74,14 @@ impl Builder<'_> {
         results
     }
 
+    /// Applies a routine to `I32`s, for so many per-lane `I32`s. Its mask is always all lanes.
+    pub fn wave_routine(&mut self, routine: crate::WaveRoutine, args: &[Value], count: usize) -> SmallVec<[Value; 2]> {
+        let results: SmallVec<_> = (0..count).map(|_| self.new_value(Ty::I32, Shape::Lanes)).collect();
+        let all = self.bool(true);
+        self.push(Kind::WaveRoutine(routine), args, Some(all), results.clone());
+        results
+    }
+
     /// Stores [`Access::words`] `I32`s, or the low one or two bytes of one. Where lanes collide, the highest wins.
     pub fn store(&mut self, access: Access, address: Value, words: &[Value], mask: Value) {
         let args: SmallVec<[Value; 5]> = [address].into_iter().chain(words.iter().copied()).collect();

@@ -55,6 +55,7 @@ impl Function {
         let name = |reg: &Reg| self.register_text(registers, *reg);
         let (head, first) = match &inst.kind {
             Kind::Op(op) => (format!("{op:?}"), vec![]),
+            Kind::WaveRoutine(routine) => ("WaveRoutine".into(), vec![quoted(routine.name)]),
             Kind::Routine(routine) => ("Routine".into(), vec![quoted(routine.name)]),
             Kind::Builtin(builtin) => (format!("{builtin:?}"), vec![]),
             Kind::Read(reg) => ("Read".into(), vec![name(reg)]),

@@ -23,6 +23,7 @@ pub enum ReadError {
 /// Reads and verifies one function, with the wave's registers that it declares.
 ///
 /// Text cannot hold code. So `routines` finds each routine by its name and result, and a `Print` prints its operands.
+/// A `WaveRoutine` takes only its name from there, and gives zeros.
 pub fn read(
     text: &str,
     routines: &dyn Fn(&str, Ty) -> Option<Routine>,
@@ -126,6 +127,7 @@ impl Reader<'_> {
         let (name, details) = head.split_once('(').unwrap_or((head, ""));
         let access = |line: &Line| access(details).ok_or_else(|| line.error_at("an access", head));
         Ok(match name {
+            "WaveRoutine" => Kind::WaveRoutine(crate::WaveRoutine::new(routine(line)?.name, |_, _| {})),
             "Routine" => Kind::Routine(routine(line)?),
             "Read" => Kind::Read(line.register()?.0),
             "Write" => Kind::Write(line.register()?.0),

@@ -178,6 +178,7 @@ impl<'a> Lifter<'a> {
                 }
                 (if inst.returns() || inst.operand(Field::Dst).is_some() { olds } else { Words::new() }, Part::Whole)
             }
+            Transfer::Transposed(row) => (self.load_transposed(inst, port, row)?, Part::Whole),
             Transfer::CountLanes(op) => (smallvec![self.count_lanes(port, op)], Part::Whole),
             Transfer::LoadToLds(width) => return self.load_to_lds(inst, port, width),
             Transfer::Block { stores } => (self.move_block(inst, port, stores)?, Part::Whole),

@@ -10,6 +10,7 @@ mod flow;
 mod hardware;
 mod known;
 mod lanes;
+mod matrix;
 mod memory;
 mod operands;
 mod prologue;
@@ -20,21 +21,24 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 use wavecheck_amdgpu_isa::{Decoded, Extension, Feature, Inst, Target};
-use wavecheck_ir::{Block, Builder, Entry, EntryKind, Fault, FaultKind, Function, LiftError, Origin, Refusal};
+use wavecheck_ir::{
+    Block, Builder, Entry, EntryKind, Fault, FaultKind, Function, LiftError, Origin, Refusal, WaveRoutine,
+};
 
 pub use buffer::scratch_descriptor;
 pub use call::Shader;
 pub use context::Context;
+pub use flow::{Flow, branch_target};
 
 use crate::callee::{self, Start as How};
 use crate::expr::Ir;
+use crate::hazards;
 use crate::object::System;
 use crate::program::Linked;
 use crate::registers::Register;
 use crate::rows::{Action, Control};
 use crate::waits::{Plan, Tracker};
 use counts::Counts;
-use flow::Flow;
 use known::Known;
 
 /// The outcome of lifting an instruction. A fault takes the instruction's place.
@@ -127,6 +131,8 @@ impl Start {
             known: Known::default(),
             crosses_lanes: false,
             counts: Counts::Unchecked,
+            hazards: hazards::Plan::default(),
+            routines: FxHashMap::default(),
             shader: program.shader_at(self.address).filter(|_| !matches!(self.kind, EntryKind::Kernel(_))),
             table_load: symbol
                 .filter(|it| {
@@ -147,6 +153,10 @@ impl Start {
         };
         // The hardware sets up what it is asked to, whatever the counts.
         lifter.counts = Counts::of(program, self.kind);
+        if program.checks_hazards && !ir.builder().is_terminated() {
+            let end = lifter.shader.map(|shader| shader.end);
+            lifter.hazards = hazards::Plan::new(ir, flow, self.target, self.address, end);
+        }
         match started {
             Ok(()) if ir.builder().is_terminated() => {}
             Ok(()) if !flow.is_branch_target(self.address) => lifter.fill_block(flow),
@@ -184,6 +194,8 @@ struct Lifter<'a> {
     crosses_lanes: bool,
     waits: Tracker<'a>,
     counts: Counts,
+    hazards: hazards::Plan,
+    routines: FxHashMap<matrix::RoutineKey, WaveRoutine>,
     shader: Option<Shader>,
     /// See [`callee::table_load`].
     table_load: Option<u64>,
@@ -235,9 +247,10 @@ impl Lifter<'_> {
 
     fn instruction(&mut self, decoded: &Decoded, actions: &[Action]) -> Step {
         self.next = self.address + u64::from(decoded.bytes);
+        self.hazards.instrument(self.ir, self.address);
         self.waits.lanes = None;
         let is_dpp = matches!(decoded.first.extension, Some(Extension::Dpp | Extension::Dpp8));
-        self.crosses_lanes = is_dpp || matches!(actions[0], Action::Move(_));
+        self.crosses_lanes = is_dpp || matches!(actions[0], Action::Move(_) | Action::Matrix);
         // Both halves of a dual instruction read before either writes.
         let mut outcomes = smallvec::SmallVec::<[_; 2]>::new();
         for (inst, action) in decoded.parts().zip(actions) {
@@ -247,6 +260,7 @@ impl Lifter<'_> {
                 Action::Memory(row) => self.memory(inst, row)?,
                 Action::Move(row) => self.rearrange(inst, *row)?,
                 Action::Control(row) => self.control(inst, *row)?,
+                Action::Matrix => self.multiply_matrices(inst)?,
                 Action::Unknown => return Err(Fault::unsupported(inst.mnemonic())),
             }
         }

@@ -74,7 +74,7 @@ impl Minifloat {
     }
 
     /// The exponent of the smallest normal number.
-    fn least_exponent(self) -> i32 {
+    pub fn least_exponent(self) -> i32 {
         2 - (1 << (self.exponent_bits - 1)) - i32::from(self.specials == Specials::NegativeZeroIsNan)
     }
 

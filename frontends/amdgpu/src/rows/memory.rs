@@ -4,6 +4,7 @@
 
 use wavecheck_ir::{Op, Ty};
 
+use crate::matrix::Transposition;
 use crate::meanings::atomic::Atomic;
 use crate::meanings::minifloat::{BF16, F16};
 
@@ -18,6 +19,7 @@ pub struct Memory {
 pub enum Transfer {
     Load(Width),
     Store(Width),
+    Transposed(&'static Transposition),
     /// A load whose data goes to LDS.
     LoadToLds(Width),
     /// With `compared_first`, the first operand is the one that memory is compared with.
@@ -50,7 +52,9 @@ pub struct Width {
 }
 
 pub fn row(mnemonic: &str) -> Option<Memory> {
-    if let Some(name) = mnemonic.strip_prefix("ds_") {
+    if let Some(transposition) = Transposition::find(mnemonic) {
+        return Some(Memory { transfer: Transfer::Transposed(transposition), pair_stride: None });
+    } else if let Some(name) = mnemonic.strip_prefix("ds_") {
         return lds_row(name);
     }
     let units = ["global_", "flat_", "scratch_", "buffer_", "tbuffer_", "s_buffer_", "s_"];

@@ -8,7 +8,7 @@ mod float;
 mod int;
 mod memory;
 
-use wavecheck_amdgpu_isa::InstructionSet;
+use wavecheck_amdgpu_isa::{InstructionSet, Matrix};
 
 pub use alu::{Alu, Quirk, Type};
 pub use control::{Condition, Control, Move, Wait};
@@ -22,6 +22,8 @@ pub enum Action {
     Memory(Memory),
     Move(Move),
     Control(Control),
+    /// The mnemonic itself spells out the product.
+    Matrix,
     /// The mnemonic has no row.
     Unknown,
 }
@@ -33,4 +35,5 @@ pub fn find(set: InstructionSet, mnemonic: &str) -> Option<Action> {
         .or_else(|| memory::row(mnemonic).map(Action::Memory))
         .or_else(|| compare::row(mnemonic).or_else(|| convert::row(mnemonic)).map(Action::Alu))
         .or_else(|| convert::scaled_row(mnemonic).map(Action::Scaled))
+        .or_else(|| Matrix::from_mnemonic(mnemonic).filter(crate::matrix::has_known_layout).map(|_| Action::Matrix))
 }

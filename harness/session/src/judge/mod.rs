@@ -193,6 +193,7 @@ impl<'a> Judge<'a> {
                 statement: Some(launch.place.to_string()),
                 ..finding
             }));
+            self.report.excuse_hazards(self.settings.checks);
             if let Some(what) = outcome.unsupported {
                 self.lose(run.variant, what.into());
             }

@@ -17,7 +17,7 @@ use amdgpu_tables::llvm_mc;
 use amdgpu_tables::trials::none_of;
 use anyhow::{Context, Result, bail, ensure};
 use wavecheck_amdgpu::Amdgpu;
-use wavecheck_amdgpu_isa::table::Row;
+use wavecheck_amdgpu_isa::table::{Row, Trait};
 use wavecheck_amdgpu_isa::{Encoding, InstructionSet, Target};
 use wavecheck_device::{Argument, Device, FindingKind, Launch, Options};
 use wavecheck_ir::{Frontend, Input, LoadOptions};
@@ -48,7 +48,8 @@ static OPCODES: LazyLock<BTreeMap<&str, Vec<Opcode>>> = LazyLock::new(|| {
     for target in usual.into_iter().chain(wide) {
         for (encoding, _, row) in Row::all(target.set) {
             let is_legal = !(target.wave64 && matches!(encoding, Encoding::DualX | Encoding::DualY));
-            if is_legal && wavecheck_amdgpu::supports(target.set, row.mnemonic) {
+            // `corpus/amdgpu/matrices.hip` and `tools/check-matrices` test the products.
+            if is_legal && !row.has(Trait::Opaque) && wavecheck_amdgpu::supports(target.set, row.mnemonic) {
                 opcodes.entry(target.set.usual_name(row.mnemonic)).or_default().push(Opcode { target, encoding, row });
             }
         }

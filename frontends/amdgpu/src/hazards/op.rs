@@ -1,0 +1,214 @@
+//! An instruction as the rules see it: its unit, and the registers that it reads and writes.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+use wavecheck_amdgpu_isa::Matrix;
+use wavecheck_amdgpu_isa::{Decoded, Encoding, Extension, Feature, Field, Inst, Operand, Place, Waitcnt, scalar};
+
+use crate::registers::Register;
+use crate::rows::{Action, Control, Move, Quirk, Transfer, Type};
+
+pub struct Op {
+    /// Of a dual instruction, the first half. The sets of registers cover both.
+    pub inst: Inst,
+    pub unit: Unit,
+    pub matrix: Option<Matrix>,
+    pub is_transcendental: bool,
+    pub is_branch: bool,
+    /// The registers that its text names as sources, and an accumulator.
+    pub reads: Set,
+    /// Those of them, or VCC where the text leaves it out, that it takes as a lane mask or a carry.
+    pub masks: Set,
+    pub writes: Set,
+    /// The aligned pair in which each scalar source starts.
+    pub sgpr_pairs: Set,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unit {
+    Scalar,
+    ScalarMemory,
+    Vector,
+    Lds,
+    VectorMemory,
+    Graphics,
+}
+
+/// Some runs of registers.
+#[derive(Clone, Default)]
+pub struct Set(SmallVec<[Range<Register>; 4]>);
+
+impl Set {
+    pub fn scalar(first: u8, count: u16) -> Self {
+        Self([Register::scalar(first)..Register::scalar(first).after(count)].into_iter().collect())
+    }
+
+    fn add(&mut self, operand: Operand) {
+        self.0.extend(Register::at(operand.place).map(|first| first..first.after(operand.dwords.into())));
+    }
+
+    pub fn meets(&self, other: &Self) -> bool {
+        self.0.iter().any(|a| other.0.iter().any(|b| a.start < b.end && b.start < a.end))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn scalars(&self) -> Self {
+        Self(self.0.iter().filter(|run| run.start.is_scalar()).cloned().collect())
+    }
+
+    /// Its SGPRs and VCC, without M0, EXEC and the trap handler's.
+    pub fn general_scalars(&self) -> Self {
+        Self(self.scalars().0.into_iter().filter(|run| run.start < Register::scalar(scalar::VCC + 2)).collect())
+    }
+
+    pub fn vectors(&self) -> Self {
+        Self(self.0.iter().filter(|run| !run.start.is_scalar()).cloned().collect())
+    }
+
+    pub fn without(&self, other: &Self) -> Self {
+        Self(self.0.iter().filter(|run| !other.0.contains(run)).cloned().collect())
+    }
+
+    pub fn has_exec(&self) -> bool {
+        self.meets(&Self::scalar(scalar::EXEC, 2))
+    }
+}
+
+impl PartialEq for Set {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+const TRANSCENDENTALS: [&str; 7] = ["v_exp_", "v_log_", "v_rcp_", "v_rsq_", "v_sqrt_", "v_sin_", "v_cos_"];
+
+impl Op {
+    pub fn new(decoded: &Decoded, actions: &[Action]) -> Self {
+        let inst = decoded.first.clone();
+        let unit = match inst.encoding {
+            Encoding::Smem => Unit::ScalarMemory,
+            encoding if encoding < Encoding::Smem => Unit::Scalar,
+            encoding if encoding < Encoding::Ds => Unit::Vector,
+            Encoding::Ds => Unit::Lds,
+            encoding if encoding <= Encoding::Sample => Unit::VectorMemory,
+            _ => Unit::Graphics,
+        };
+        let mut op = Self {
+            unit,
+            matrix: Matrix::of(&inst),
+            is_transcendental: TRANSCENDENTALS.iter().any(|name| inst.mnemonic().starts_with(name)),
+            is_branch: matches!(actions[0], Action::Control(Control::Branch(_))),
+            inst,
+            reads: Set::default(),
+            masks: Set::default(),
+            writes: Set::default(),
+            sgpr_pairs: Set::default(),
+        };
+        decoded.parts().zip(actions).for_each(|(inst, action)| op.add_operands(inst, action));
+        for run in [&op.reads, &op.masks].into_iter().flat_map(|set| set.general_scalars().0) {
+            let first = (0..scalar::VCC + 2).step_by(2).rfind(|&even| Register::scalar(even) <= run.start);
+            op.sgpr_pairs.0.extend(first.into_iter().flat_map(|first| Set::scalar(first, 2).0));
+        }
+        op
+    }
+
+    fn add_operands(&mut self, inst: &Inst, action: &Action) {
+        let has = |quirk| matches!(action, Action::Alu(row) if row.has(quirk));
+        let mask = |first| Set::scalar(first, 1 + u16::from(inst.target.wave64)).0;
+        let transfer = if let Action::Memory(row) = action { Some(row.transfer) } else { None };
+        let swaps = matches!(action, Action::Move(Move::SwapBlocks(_) | Move::Relative { swaps: true, .. }));
+        let is_source = matches!(action, Action::Control(Control::SetHardwareRegister))
+            || matches!(action, Action::Alu(row) if row.result == Type::Flag);
+        for &operand in &inst.operands {
+            let (reads, writes) = match (operand.field, transfer) {
+                (Field::Dst, _) if is_source => (true, false),
+                (Field::Dst, _) => {
+                    (has(Quirk::Accumulates) || swaps || self.matrix.is_some_and(|it| it.is_sparse), true)
+                }
+                (Field::MaskDst, _) => (false, true),
+                (Field::Src0, _) => (true, swaps),
+                (Field::Data, Some(Transfer::Load(_) | Transfer::Formatted { stores: false, .. })) => (false, true),
+                (Field::Data, Some(Transfer::Atomic { .. })) => {
+                    (true, inst.returns() && inst.operand(Field::Dst).is_none())
+                }
+                (Field::Data, None) if self.unit == Unit::ScalarMemory => (false, true),
+                _ => (true, false),
+            };
+            [(reads, &mut self.reads), (writes, &mut self.writes)]
+                .into_iter()
+                .filter(|it| it.0)
+                .for_each(|it| it.1.add(operand));
+        }
+        if has(Quirk::WritesExec) || has(Quirk::SavesExec) || has(Quirk::UpdatesExec) {
+            self.writes.0.extend(mask(scalar::EXEC));
+        }
+        if let Action::Alu(row) = action
+            && let Some(position) =
+                row.sources.iter().position(|&ty| ty == Type::Flag).filter(|_| self.unit == Unit::Vector)
+        {
+            match inst.sources().nth(position) {
+                Some(operand) => self.masks.add(operand),
+                None => self.masks.0.extend(mask(scalar::VCC)),
+            }
+        }
+    }
+
+    /// The registers of one operand.
+    pub fn at(&self, field: Field) -> Set {
+        let mut set = Set::default();
+        self.inst.operand(field).into_iter().for_each(|operand| set.add(operand));
+        set
+    }
+
+    pub fn is(&self, prefix: &str) -> bool {
+        self.inst.mnemonic().starts_with(prefix)
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        self.inst.target.has(feature)
+    }
+
+    pub fn is_valu(&self) -> bool {
+        self.unit == Unit::Vector
+    }
+
+    pub fn is_mfma(&self) -> bool {
+        self.matrix.is_some_and(|matrix| matrix.is_mfma)
+    }
+
+    /// A vector instruction that is no MFMA.
+    pub fn is_plain_valu(&self) -> bool {
+        self.is_valu() && !self.is_mfma()
+    }
+
+    /// Whether it takes VGPRs to memory, to LDS or to an export.
+    pub fn leaves_the_alu(&self) -> bool {
+        matches!(self.unit, Unit::Lds | Unit::VectorMemory | Unit::Graphics)
+    }
+
+    pub fn is_dpp(&self) -> bool {
+        self.inst.extension == Some(Extension::Dpp)
+    }
+
+    pub fn reads_operand(&self, place: Place) -> bool {
+        self.inst.operands.iter().any(|operand| operand.place == place)
+    }
+
+    pub fn wait_states(&self) -> u32 {
+        if self.is("s_nop") { (self.inst.get(Field::Imm) & 15) + 1 } else { 1 }
+    }
+
+    /// Whether it waits until these bits of the counters of dependencies are zero.
+    pub fn drains(&self, counter: u32) -> bool {
+        (self.is("s_waitcnt_depctr") || self.is("s_wait_alu")) && self.inst.get(Field::Imm) & counter == 0
+    }
+
+    pub fn waitcnt(&self) -> Option<Waitcnt> {
+        let inst = &self.inst;
+        (inst.mnemonic() == "s_waitcnt").then(|| Waitcnt::unpack(inst.target.generation(), inst.get(Field::Imm)))
+    }
+}

@@ -1,0 +1,292 @@
+//! The meaning of every matrix instruction, as one routine over the registers of a whole wave.
+
+mod layout;
+mod sum;
+mod transpose;
+
+use std::sync::LazyLock;
+
+use wavecheck_amdgpu_isa::{Feature, Field, Inst, Matrix, Number};
+use wavecheck_ir::{Plane, WaveRoutine};
+
+use crate::meanings::minifloat::{BF6, BF16, EightBit, F16, FP4, FP6, Minifloat, power_of_two};
+pub use layout::has_known_layout;
+use layout::{Layout, Slot, lane_of_pattern};
+pub use sum::Sum;
+use sum::{COLUMNS, Row};
+pub use transpose::Transposition;
+
+/// The fields that change what a matrix instruction computes.
+pub const MODIFIERS: [Field; 8] =
+    [Field::Cbsz, Field::Abid, Field::Blgp, Field::Neg, Field::NegHi, Field::OpSel, Field::OpSelHi, Field::Clamp];
+
+/// The routine's operands are the registers of `A`, `B` and `C`, and then the indices of a sparse `A` or the two
+/// scales. Its results are the registers of `D`. With `flushes`, single-precision subnormal factors count as zero.
+pub fn routine(inst: &Inst, matrix: Matrix, eight_bit: EightBit, flushes: bool) -> WaveRoutine {
+    let product = Product::new(inst, matrix, eight_bit, flushes);
+    WaveRoutine::new(inst.mnemonic(), move |operands, results| {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            // SAFETY: the host has both features.
+            #[allow(unsafe_code)]
+            return unsafe { product.run_with_avx2(operands, results) };
+        }
+        product.run(operands, results);
+    })
+}
+
+/// Where an element is among the words of some registers.
+#[derive(Clone, Copy)]
+struct Position {
+    word: u16,
+    shift: u8,
+}
+
+impl Position {
+    fn new(first_register: u32, lane: u32, bit: u32) -> Self {
+        Self { word: ((first_register + bit / 32) * 64 + lane) as u16, shift: (bit % 32) as u8 }
+    }
+
+    #[inline(always)]
+    fn narrow(self, words: &[u32]) -> u32 {
+        words[usize::from(self.word)] >> self.shift
+    }
+
+    /// For an element that may go on into the next register.
+    #[inline(always)]
+    fn wide(self, words: &[u32]) -> u64 {
+        let next = words.get(usize::from(self.word) + 64).copied().unwrap_or(0);
+        (u64::from(next) << 32 | u64::from(words[usize::from(self.word)])) >> self.shift
+    }
+}
+
+/// How the bits of an element become a number.
+enum Format {
+    Double,
+    /// The bits are moved up by `shift`, and only those of `kept` count.
+    Single {
+        shift: u32,
+        kept: u32,
+    },
+    Half,
+    Signed32,
+    /// For each value of the element's bits.
+    Listed(Vec<f64>),
+}
+
+static HALVES: LazyLock<Vec<f32>> = LazyLock::new(|| (0..1 << 16).map(|bits| F16.decode(bits) as f32).collect());
+
+fn minifloat(number: Number, eight_bit: EightBit) -> Option<Minifloat> {
+    match number {
+        Number::F16 => Some(F16),
+        Number::Fp8 => Some(eight_bit.fp8),
+        Number::Bf8 => Some(eight_bit.bf8),
+        Number::Fp6 => Some(FP6),
+        Number::Bf6 => Some(BF6),
+        Number::Fp4 => Some(FP4),
+        _ => None,
+    }
+}
+
+impl Format {
+    fn of(number: Number, eight_bit: EightBit, is_signed: bool) -> Self {
+        let count = 1u64 << number.bits().min(8);
+        let integer = |bits: u64| bits as f64 - if is_signed && bits >= count / 2 { count as f64 } else { 0.0 };
+        match (number, minifloat(number, eight_bit)) {
+            (Number::F64, _) => Self::Double,
+            (Number::F32, _) => Self::Single { shift: 0, kept: !0 },
+            (Number::Xf32, _) => Self::Single { shift: 0, kept: !0x1fff },
+            (Number::Bf16, _) => Self::Single { shift: 16, kept: !0 },
+            (Number::F16, _) => Self::Half,
+            (Number::I32, _) => Self::Signed32,
+            (_, Some(format)) => Self::Listed((0..count).map(|bits| format.decode(bits)).collect()),
+            (_, None) => Self::Listed((0..count).map(integer).collect()),
+        }
+    }
+}
+
+/// The elements of one operand, in the order in which they are wanted.
+struct Elements {
+    format: Format,
+    positions: Vec<Position>,
+    /// The scale of each, where the instruction has them.
+    scales: Vec<Position>,
+    absolute: bool,
+    /// The factor of each, where any is negated.
+    signs: Vec<f64>,
+}
+
+impl Elements {
+    #[inline(always)]
+    fn read(&self, words: &[u32]) -> Vec<f64> {
+        let mut values = vec![0.0; self.positions.len()];
+        let each = values.iter_mut().zip(&self.positions);
+        match &self.format {
+            Format::Double => each.for_each(|(value, at)| *value = f64::from_bits(at.wide(words))),
+            Format::Single { shift, kept } => {
+                each.for_each(|(value, at)| *value = f32::from_bits(at.narrow(words) << shift & kept).into())
+            }
+            Format::Half => {
+                let halves = &HALVES[..1 << 16];
+                each.for_each(|(value, at)| *value = halves[usize::from(at.narrow(words) as u16)].into())
+            }
+            Format::Signed32 => each.for_each(|(value, at)| *value = (at.narrow(words) as i32).into()),
+            Format::Listed(all) => each.for_each(|(value, at)| *value = all[at.wide(words) as usize & (all.len() - 1)]),
+        }
+        if self.absolute {
+            values.iter_mut().for_each(|value| *value = value.abs());
+        }
+        values.iter_mut().zip(&self.signs).for_each(|(value, sign)| *value *= sign);
+        for (value, at) in values.iter_mut().zip(&self.scales) {
+            let biased = at.narrow(words) as u8;
+            *value *= if biased == u8::MAX { f64::NAN } else { power_of_two(i32::from(biased) - 127) };
+        }
+        values
+    }
+}
+
+/// An instruction with its layout worked out. `B`, `C` and `D` are cut into tiles of [`COLUMNS`] columns, and a
+/// narrower matrix repeats its columns to fill one.
+struct Product {
+    matrix: Matrix,
+    sum: Sum,
+    /// By block, row and `k`.
+    a: Elements,
+    /// Where a sparse `A` says which of four places each of its elements has.
+    indices: Vec<Position>,
+    /// By tile, `k` and column.
+    b: Elements,
+    /// By tile, row and column.
+    c: Elements,
+    d: Vec<Position>,
+    least_exponents: [i32; 2],
+    flushes: bool,
+    saturates: bool,
+}
+
+impl Product {
+    fn new(inst: &Inst, matrix: Matrix, eight_bit: EightBit, flushes: bool) -> Self {
+        let (Matrix { m, n, k, blocks, .. }, target) = (matrix, inst.target);
+        let layout = Layout { matrix, target };
+        let (cbsz, abid, blgp) = (inst.get(Field::Cbsz), inst.get(Field::Abid), inst.get(Field::Blgp));
+        let blgp_negates = matrix.result == Number::F64 && target.has(Feature::FasterMatrices);
+        let broadcasts = !matrix.is_sparse && !matrix.chooses_formats && matrix.result != Number::F64;
+        let is_float = matrix.result != Number::I32;
+        // WMMA has a bit for the low half of each register and one for the high half.
+        let sign = |which: usize, at: &Position| {
+            let field = if at.shift < 16 || which == 2 { Field::Neg } else { Field::NegHi };
+            if is_float && inst.bit(field, which) || blgp_negates && blgp >> which & 1 != 0 { -1.0 } else { 1.0 }
+        };
+        let elements = |which: usize, number, positions: Vec<Position>, scales| {
+            let mut signs: Vec<f64> = positions.iter().map(|at| sign(which, at)).collect();
+            if !signs.contains(&-1.0) {
+                signs.clear();
+            }
+            let format = Format::of(number, eight_bit, matrix.is_mfma || inst.bit(Field::Neg, which));
+            Elements { format, positions, scales, signs, absolute: which == 2 && is_float && inst.bit(Field::NegHi, 2) }
+        };
+
+        let first_of_b = matrix.factor_dwords(0, target);
+        let first_of_c = first_of_b + matrix.factor_dwords(1, target);
+        let after_c = first_of_c + matrix.result_dwords(target);
+        let in_rows = |length: u32| (0..blocks * m * length).map(move |x| (x / length / m, x / length % m, x % length));
+        let in_tiles = |height: u32| {
+            let (width, across) = (COLUMNS as u32, n.div_ceil(COLUMNS as u32));
+            (0..blocks * across * height * width).map(move |x| {
+                let tile = x / width / height;
+                (tile / across, (tile % across * width + x % width) % n, x / width % height)
+            })
+        };
+        let slot_of_a = |(block, row, k)| {
+            let block = if broadcasts && cbsz != 0 { ((block >> cbsz << cbsz) + abid) % blocks } else { block };
+            layout.factor(0, block, row, k)
+        };
+        let slot_of_b = |(block, column, k)| {
+            let slot = layout.factor(1, block, column, k);
+            Slot { lane: if broadcasts { lane_of_pattern(blgp, slot.lane) } else { slot.lane }, ..slot }
+        };
+        let factor = |which: usize, slot: Slot| {
+            Position::new([0, first_of_b][which], slot.lane, slot.nth * matrix.factors[which].bits())
+        };
+        // Each 32 elements along `k` share a scale.
+        let is_scaled = inst.operand(Field::Data).is_some();
+        let scale = |which: usize, (_, line, k): (u32, u32, u32)| {
+            let byte = u32::from(inst.bit(Field::OpSel, which)) + 2 * u32::from(inst.bit(Field::OpSelHi, which));
+            is_scaled.then(|| Position::new(after_c + which as u32, k / 32 * m + line, 8 * byte))
+        };
+        let index = |Slot { lane, nth }| {
+            let set = if matrix.is_mfma { abid * u32::from(cbsz == 0) } else { inst.get(Field::OpSel) };
+            matrix.is_sparse.then(|| Position::new(after_c, lane, 2 * (set * layout.stored_by_a_lane() + nth) % 32))
+        };
+        let is_unpacked = target.has(Feature::RepeatedFactors);
+        let result = |first, offset: u32, (block, column, row)| {
+            let Slot { lane, nth } = layout.result(block, row, column);
+            Position::new(first, lane, nth * if is_unpacked { 32 } else { matrix.result.bits() } + offset)
+        };
+        let half = if is_unpacked && matrix.result.bits() == 16 && inst.bit(Field::OpSel, 2) { 16 } else { 0 };
+
+        let of_a = || in_rows(k >> u32::from(matrix.is_sparse));
+        let a = of_a().map(|it| factor(0, slot_of_a(it))).collect();
+        let b = in_tiles(k).map(|it| factor(1, slot_of_b(it))).collect();
+        Self {
+            matrix,
+            sum: Sum::of(matrix, target),
+            a: elements(0, matrix.factors[0], a, of_a().filter_map(|it| scale(0, it)).collect()),
+            indices: of_a().filter_map(|it| index(slot_of_a(it))).collect(),
+            b: elements(1, matrix.factors[1], b, in_tiles(k).filter_map(|it| scale(1, it)).collect()),
+            c: elements(2, matrix.result, in_tiles(m).map(|it| result(first_of_c, half, it)).collect(), Vec::new()),
+            d: in_tiles(m).map(|it| result(0, 0, it)).collect(),
+            least_exponents: matrix.factors.map(|it| minifloat(it, eight_bit).map_or(-126, Minifloat::least_exponent)),
+            flushes: flushes && matrix.factors[0] == Number::F32,
+            saturates: inst.is_set(Field::Clamp),
+        }
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,fma")]
+    fn run_with_avx2(&self, operands: &[Plane], results: &mut [Plane]) {
+        self.run(operands, results);
+    }
+
+    #[inline(always)]
+    fn run(&self, operands: &[Plane], results: &mut [Plane]) {
+        let (words, m, k) = (operands.as_flattened(), self.matrix.m as usize, self.matrix.k as usize);
+        let (mut a, mut b, mut totals) = (self.a.read(words), self.b.read(words), self.c.read(words));
+        if self.matrix.is_sparse {
+            let mut dense = vec![0.0; 2 * a.len()];
+            for (nth, (value, index)) in a.iter().zip(&self.indices).enumerate() {
+                dense[nth / 2 * 4 + index.narrow(words) as usize % 4] += value;
+            }
+            a = dense;
+        }
+        if self.flushes {
+            let small = f64::from(f32::MIN_POSITIVE);
+            a.iter_mut().chain(&mut b).filter(|value| value.abs() < small).for_each(|value| *value *= 0.0);
+        }
+        let (b, rows): (&[Row], &mut [Row]) = (b.as_chunks().0, totals.as_chunks_mut().0);
+        let across = (self.matrix.n as usize).div_ceil(COLUMNS);
+        for (tile, (b, rows)) in b.chunks_exact(k).zip(rows.chunks_exact_mut(m)).enumerate() {
+            self.sum.apply(&a[tile / across * m * k..][..m * k], b, rows, self.least_exponents);
+        }
+        self.write(&totals, results.as_flattened_mut());
+    }
+
+    /// `words` start as zero. A NaN is always the default one, which the host's arithmetic does not promise.
+    #[inline(always)]
+    fn write(&self, totals: &[f64], words: &mut [u32]) {
+        for (&total, at) in totals.iter().zip(&self.d) {
+            let word = usize::from(at.word);
+            match self.matrix.result {
+                Number::F64 => {
+                    let bits = if total.is_nan() { 0x7ff8 << 48 } else { total.to_bits() };
+                    (words[word], words[word + 64]) = (bits as u32, (bits >> 32) as u32);
+                }
+                Number::F16 => words[word] |= (F16.encode(total) as u32) << at.shift,
+                Number::Bf16 => words[word] |= (BF16.encode(total) as u32) << at.shift,
+                Number::I32 if self.saturates => words[word] = total as i32 as u32,
+                Number::I32 => words[word] = total as i64 as u32,
+                _ => words[word] = if total.is_nan() { 0x7fc0_0000 } else { (total as f32).to_bits() },
+            }
+        }
+    }
+}
