@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{amber, check, compile, cross, diff, fuzz, inspect, offloader, run, test, triage};
+use crate::commands::{amber, check, compile, cross, diff, fuzz, inspect, llc, offloader, run, test, triage, validate};
 use crate::guard::guarded;
 use crate::usage::Usage;
 use crate::{guard, logging, output};
@@ -25,6 +25,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Judge every function of LLVM tests, built as their RUN lines say, against what the source allows
+    Validate(validate::Args),
+    /// Stand in for llc, and validate what it compiles on the side
+    Llc,
     /// Link binaries, run a plan and check its expectations
     Run(run::Args),
     /// Run one plan on each binary and compare every buffer after every launch
@@ -57,6 +61,10 @@ pub fn main(program: PathBuf, words: Vec<OsString>) -> ExitCode {
     guard::note_panics();
     logging::start();
     wavecheck_toolchain::process::own_signals();
+    // Every flag after it is llc's own, even `--help`.
+    if words.get(1).is_some_and(|word| word == "llc") {
+        return llc::run(&words[2..]);
+    }
     let format = output::Format { json: words.iter().any(|arg| arg == "--json") };
     let command = match Cli::try_parse_from(words) {
         Ok(cli) => cli.command,
@@ -68,6 +76,8 @@ pub fn main(program: PathBuf, words: Vec<OsString>) -> ExitCode {
     };
     let _span = tracing::info_span!("wavecheck").entered();
     let status = match command {
+        Command::Validate(args) => return validate::run(&args),
+        Command::Llc => return llc::run(&[]),
         Command::Run(args) => return args.verdict.conclude(guarded(|| run::run(&args))),
         Command::Diff(args) => return args.verdict.conclude(guarded(|| diff::run(&args))),
         Command::Cross(args) => return args.verdict.conclude(guarded(|| cross::run(&args))),

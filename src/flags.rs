@@ -220,6 +220,16 @@ impl BuildFlags {
         !self.targets.is_empty() || !self.opts.is_empty() || self.passes.is_some() || has_arguments.contains(&true)
     }
 
+    /// Whether they name builds of their own, in place of those that a test's `llc` lines make.
+    pub fn overrides_run_lines(&self) -> bool {
+        !self.targets.is_empty() || !self.opts.is_empty() || self.passes.is_some()
+    }
+
+    pub fn toolchains(&self) -> Result<Vec<Llvm>, Error> {
+        let named = self.llvms.iter().map(|name| Some(&**name));
+        Ok(named.chain(self.llvms.is_empty().then_some(None)).map(Llvm::choose).collect::<Result<_, _>>()?)
+    }
+
     /// The code that `other` describes, made by this toolchain if one is named.
     pub fn with_code_of(self, other: BuildFlags) -> BuildFlags {
         BuildFlags {

@@ -32,6 +32,7 @@ mod guard;
 mod logging;
 mod output;
 mod render;
+mod summary;
 mod usage;
 
 pub use api::build::{Build, cross};

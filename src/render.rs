@@ -104,10 +104,11 @@ fn coverage(coverage: &Coverage) -> String {
 
 pub fn finding(finding: &Finding) -> String {
     let mut lines = vec![format!("{}: {}", finding.kind.name(), finding.message)];
-    let variants =
-        (!finding.variants.is_empty() && finding.kind != Kind::Mismatch).then(|| finding.variants.join(", "));
+    let variants = (!finding.variants.is_empty() && (finding.kind != Kind::Mismatch || finding.is_of_function))
+        .then(|| finding.variants.join(", "));
+    let sigil = if finding.is_of_function { "@" } else { "kernel " };
     let context: Vec<String> =
-        variants.into_iter().chain(finding.kernel.iter().map(|kernel| format!("kernel {kernel}"))).collect();
+        variants.into_iter().chain(finding.kernel.iter().map(|kernel| format!("{sigil}{kernel}"))).collect();
     let statement = finding.statement.as_ref().map(|statement| format!(" ({statement})")).unwrap_or_default();
     lines.extend((!context.is_empty()).then(|| format!("in {}{statement}", context.join(", "))));
     if let Some(difference) = &finding.difference {

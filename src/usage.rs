@@ -38,6 +38,10 @@ pub enum Usage {
     Foreign { path: PathBuf, flag: &'static str },
     #[error("{} is not a file that --save wrote: {cause}", path.display())]
     NotSaved { path: PathBuf, cause: wavecheck_suite::BadSave },
+    #[error("{} is not what `validate --json` prints: {cause}", path.display())]
+    NotAReport { path: PathBuf, cause: serde_json::Error },
+    #[error("{} is not LLVM IR, which validate takes; `wavecheck cross` takes other sources", .0.display())]
+    NotIr(PathBuf),
     #[error("name a target to compare with the reference")]
     NothingToFuzz,
     #[error("it stopped before any seed was finished")]

@@ -76,14 +76,15 @@ fn investigate(args: &Args) -> Result<(Report, Option<Triaged>), Error> {
 
 /// The flags of the first RUN line that gives `%s` to `wavecheck cross` or `compile`, and needs no other substitution.
 fn how_it_is_tested(source: &Source) -> Option<How> {
-    wavecheck_suite::commands_as_written(&source.text).into_iter().find_map(|mut words| {
+    wavecheck_suite::pipelines_as_written(&source.text).into_iter().flatten().find_map(|command| {
+        let mut words = command.words;
         words.remove(words.iter().position(|word| word == "%s")?);
         if let Some(at) = words.iter().position(|word| word == "-o") {
             words.drain(at..words.len().min(at + 2));
         }
         let [program, command, flags @ ..] = &words[..] else { return None };
         let is_ours = program == "wavecheck" && (command == "cross" || command == "compile");
-        let is_plain = flags.iter().all(|flag| !flag.to_string_lossy().contains('%'));
+        let is_plain = flags.iter().all(|flag| !flag.contains('%'));
         How::try_parse_from(flags).ok().filter(|_| is_ours && is_plain)
     })
 }

@@ -88,6 +88,16 @@ impl Device {
         self.memory.buffer_mut(buffer).forget_writes();
     }
 
+    /// What the program's own variables hold now, at an address that [`Program::variable`] gives.
+    pub fn image(&self, address: u64, bytes: usize) -> Option<&[u8]> {
+        self.memory.image(address, bytes)
+    }
+
+    /// Gives those variables their first contents again.
+    pub fn reset_image(&mut self) {
+        self.memory.reset_image(self.library.program().info());
+    }
+
     pub fn contents_mut(&mut self, buffer: Buffer) -> &mut [u8] {
         self.memory.buffer_mut(buffer).bytes_mut()
     }

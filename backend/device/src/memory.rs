@@ -186,6 +186,19 @@ impl Memory {
         &mut self.buffers[buffer.0]
     }
 
+    /// Some bytes of one of the program's own segments.
+    pub fn image(&self, address: u64, bytes: usize) -> Option<&[u8]> {
+        self.fixed.iter().find_map(|it| it.bytes().get(address.checked_sub(it.address)? as usize..)?.get(..bytes))
+    }
+
+    pub fn reset_image(&mut self, info: &ProgramInfo) {
+        for segment in info.segments.iter().filter(|segment| segment.writable && segment.size != 0) {
+            let Some(allocation) = self.fixed.iter_mut().find(|it| it.address == segment.address) else { continue };
+            let contents = segment.bytes.iter().copied().chain(std::iter::repeat(0));
+            allocation.bytes_mut().iter_mut().zip(contents).for_each(|(byte, first)| *byte = first);
+        }
+    }
+
     pub fn set_launch_blocks(&mut self, blocks: [Vec<u8>; 2]) {
         let first = self.fixed.len() - blocks.len();
         for (allocation, contents) in self.fixed[first..].iter_mut().zip(blocks) {

@@ -39,6 +39,11 @@ pub trait Program: Send + Sync {
     /// Whether any code in the program might do an atomic update of global memory.
     fn may_use_global_atomics(&self) -> bool;
 
+    /// The address of a global variable, by its symbol.
+    fn variable(&self, name: &str) -> Option<u64> {
+        self.info().segments.iter().find(|segment| segment.name == name).map(|segment| segment.address)
+    }
+
     /// True for machine code, in which a wave's lanes run as one and an atomic load or store may look like a plain one.
     /// False where each work-item is a thread of its own. The `races` check needs to know.
     fn is_lockstep(&self) -> bool {

@@ -174,6 +174,10 @@ impl Program for Linked {
         self.has_hostcalls.then(|| Box::<hostcall::Runtime>::default() as _)
     }
 
+    fn variable(&self, name: &str) -> Option<u64> {
+        self.image.variables.values().find(|symbol| symbol.name == name).map(|symbol| symbol.address)
+    }
+
     /// Looks at every word as if it began an instruction, which is quick and errs on the safe side.
     fn may_use_global_atomics(&self) -> bool {
         *self.has_atomics.get_or_init(|| {

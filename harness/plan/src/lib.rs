@@ -74,6 +74,16 @@ impl Plan {
     }
 }
 
+/// The `CALL` statements in the comments of LLVM IR, each with its line. They are in LLVM's syntax, so they are not
+/// read here. Only an `@` tells one from a FileCheck line with that prefix.
+pub fn calls(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    std::iter::zip(1.., text.lines()).filter_map(|(number, line)| {
+        let rest = line.trim_start().strip_prefix(';')?.trim_start_matches([';', ' ', '\t']).strip_prefix("CALL")?;
+        Some((number, rest.trim_start().strip_prefix(':')?.trim()))
+            .filter(|(_, call)| call.starts_with('@') && call.contains('('))
+    })
+}
+
 /// A `BUFFER` statement, with the `TOLERANCE` that names it.
 #[derive(Clone, Debug)]
 pub struct Buffer {

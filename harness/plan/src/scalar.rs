@@ -104,7 +104,7 @@ impl Type {
     }
 
     /// The float nearest to `value`, or the integer with its low bits.
-    pub(crate) fn round(self, value: f64) -> u64 {
+    pub fn round(self, value: f64) -> u64 {
         fn narrow<T: Float>(value: f64) -> u64
         where
             Double: FloatConvert<T>,

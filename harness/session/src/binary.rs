@@ -61,6 +61,10 @@ impl Failure for BadBinary {
 }
 
 impl Binary {
+    pub fn load(self, options: &LoadOptions) -> Result<Box<dyn Program>, Error> {
+        load(&[self], options)
+    }
+
     /// Reads a file, or standard input for `-`. A bundle gives one binary for each of its targets that `targets`
     /// names, or for all of them when it names none.
     pub fn read(path: &Path, targets: &[String]) -> Result<Vec<Binary>, Error> {

@@ -167,7 +167,7 @@ impl Failure for Unbuildable {
 }
 
 /// A build's target, with its level and toolchain if the other builds have others.
-fn name_among(build: &Build, builds: &[Build]) -> String {
+pub fn name_among(build: &Build, builds: &[Build]) -> String {
     let mut name = build.target.to_string();
     if builds.iter().any(|other| other.opt != build.opt) {
         name += &format!(" {}", build.opt);

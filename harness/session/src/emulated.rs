@@ -33,16 +33,7 @@ pub(crate) struct Emulated {
 
 impl Emulated {
     pub fn new(binaries: Vec<Binary>, settings: &Settings) -> Result<Emulated, Error> {
-        let options = LoadOptions {
-            subgroup_size: settings.subgroup_size,
-            check_waits: settings.checks.waits,
-            check_hazards: settings.checks.hazards || settings.checks.waits,
-            specialisations: settings.specialisations.clone(),
-            robust: settings.robust,
-            descriptor_counts: settings.descriptor_counts.clone(),
-            ..LoadOptions::default()
-        };
-        Emulated::load(binaries.into(), options)
+        Emulated::load(binaries.into(), settings.load_options())
     }
 
     fn load(binaries: Arc<[Binary]>, options: LoadOptions) -> Result<Emulated, Error> {
@@ -99,7 +90,7 @@ impl Executable for Emulated {
     }
 }
 
-pub(crate) fn device_options(settings: &Settings) -> device::Options {
+pub fn device_options(settings: &Settings) -> device::Options {
     let defaults = device::Options::default();
     device::Options {
         garbage: Garbage::new(settings.seed),
@@ -246,7 +237,7 @@ impl Executor for Run<'_> {
     }
 }
 
-pub(crate) fn finding(plan: &Plan, found: &device::Finding) -> Finding {
+pub fn finding(plan: &Plan, found: &device::Finding) -> Finding {
     let kind = match found.kind {
         FindingKind::OutOfBounds => Kind::OutOfBounds,
         FindingKind::BadIndirectCall => Kind::BadIndirectCall,

@@ -176,6 +176,10 @@ macro_rules! kinds {
         impl Kind {
             #[doc(hidden)]
             pub const NAMES: &[&str] = &[$($name),*];
+
+            pub fn named(name: &str) -> Option<Kind> {
+                match name { $($name => Some(Kind::$kind),)* _ => None }
+            }
         }
     };
 }
@@ -248,6 +252,9 @@ pub struct Finding {
     /// Why a mismatch may be none. It is among the notes too.
     #[serde(skip)]
     pub excuse: Option<Excuse>,
+    /// Whether `kernel` is any function that `validate` called, and `statement` the line of its definition.
+    #[serde(skip)]
+    pub is_of_function: bool,
     /// Whether the source rules the values out. It knows what is undefined and what races, so there is no excuse then.
     #[serde(skip)]
     pub is_by_reference: bool,

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use wavecheck_device::TraceFocus;
+use wavecheck_ir::LoadOptions;
 
 /// Whatever is `None` has the device's default.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +31,20 @@ pub struct Settings {
     pub descriptor_counts: BTreeMap<(u32, u32), u32>,
     /// Values for SPIR-V's specialisation constants, by id.
     pub specialisations: BTreeMap<u32, String>,
+}
+
+impl Settings {
+    pub fn load_options(&self) -> LoadOptions {
+        LoadOptions {
+            subgroup_size: self.subgroup_size,
+            check_waits: self.checks.waits,
+            check_hazards: self.checks.hazards || self.checks.waits,
+            specialisations: self.specialisations.clone(),
+            robust: self.robust,
+            descriptor_counts: self.descriptor_counts.clone(),
+            ..LoadOptions::default()
+        }
+    }
 }
 
 /// The optional checks.

@@ -38,6 +38,6 @@ fn test_case(Record { name, status, message, notes, time }: &Record) -> TestCase
 }
 
 /// quick-junit drops the control characters that XML forbids, but not these two.
-fn legal(text: &str) -> String {
+pub fn legal(text: &str) -> String {
     text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

@@ -17,15 +17,17 @@ mod results;
 mod script;
 mod shell;
 mod substitute;
+mod written;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 pub use error::{BadConfig, BadSave, Error};
-pub use junit::junit_xml;
+pub use junit::{junit_xml, legal as legal_in_xml};
 pub use libtest::{LibtestFlags, run};
 pub use results::{Change, Changes, Record, Results, Saved, Status};
 pub use shell::inert;
+pub use written::{WrittenCommand, pipelines_as_written};
 
 /// What a run of some tests is given, apart from libtest's flags.
 #[derive(Clone, Debug)]
@@ -55,14 +57,6 @@ pub const BLESS_VARIABLE: &str = "WAVECHECK_BLESS";
 pub const BLESS_LOG_VARIABLE: &str = "WAVECHECK_BLESS_LOG";
 /// Names a file to which a `wavecheck` in a RUN line adds the path of each plan that it reads, and a NUL.
 pub const PLAN_LOG_VARIABLE: &str = "WAVECHECK_PLAN_LOG";
-
-/// The words of each command in a test's RUN lines, with no substitution made.
-pub fn commands_as_written(text: &str) -> Vec<Vec<std::ffi::OsString>> {
-    let script = directives::Header::parse(text).unwrap_or_default().script;
-    let lines = script.iter().filter(|directive| directive.keyword == "RUN:");
-    let lists: Vec<shell::List> = lines.filter_map(|line| shell::parse(&line.text).ok()).collect();
-    lists.iter().flat_map(shell::commands).collect()
-}
 
 /// A mistake at a line of a test.
 #[derive(Debug, PartialEq)]

@@ -57,7 +57,7 @@ impl Script {
         } else if is_plan_only {
             let plan = Plan::parse(&text, &test.path, Syntax::of(&test.path, &text)).map_err(|it| it.to_string())?;
             let line = plan.as_ref().and_then(|plan| plan.launches().next()).map(|launch| launch.place.line);
-            let line = line.ok_or_else(|| {
+            let line = line.or(wavecheck_plan::calls(&text).next().map(|(line, _)| line)).ok_or_else(|| {
                 let advice = "a file that only serves other tests belongs in a folder named Inputs";
                 format!("{}: there is no RUN line and no plan; {advice}", test.path.display())
             })?;

@@ -13,13 +13,15 @@ use crate::shell::inert;
 /// The most bytes in a command after substitution.
 const MAX_COMMAND_BYTES: usize = 1 << 20;
 
+/// Evaluates the condition of an `%if`.
+type Holds<'a> = &'a dyn Fn(&str) -> Result<bool, String>;
+
 pub struct Substitutions<'a> {
     pub machine: &'a Machine,
     pub config: &'a Config,
     pub source: &'a Path,
     pub scratch: &'a Path,
-    /// Evaluates the condition of an `%if`.
-    pub holds: &'a dyn Fn(&str) -> Result<bool, String>,
+    pub holds: Holds<'a>,
     /// What DEFINE has made, oldest first.
     pub defined: Vec<(String, String)>,
 }
@@ -48,7 +50,7 @@ impl Substitutions<'_> {
     }
 
     pub fn expand(&self, line: &str) -> Result<String, String> {
-        let mut line = self.choose_branches(&escape_percents(line))?;
+        let mut line = choose_branches(&escape_percents(line), self.holds)?;
         // The newest goes first, so a definition can use the ones before it.
         for (name, value) in self.defined.iter().rev() {
             if let uses @ 1.. = line.matches(name).count() {
@@ -63,7 +65,7 @@ impl Substitutions<'_> {
 
     /// Expands the suite's substitutions and the standard ones. Within its own value, a name has its standard meaning.
     fn expand_given<'a>(&'a self, text: &str, open: &mut Vec<&'a str>, out: &mut String) -> Result<(), String> {
-        let text = self.choose_branches(text)?;
+        let text = choose_branches(text, self.holds)?;
         let mut rest = &*text;
         while let Some(at) = rest.find('%') {
             *out += &rest[..at];
@@ -143,40 +145,40 @@ impl Substitutions<'_> {
     fn temporary(&self) -> PathBuf {
         self.scratch.join(self.source.file_name().unwrap_or_default()).with_added_extension("tmp")
     }
+}
 
-    /// Resolves each `%if CONDITION %{ ... %} %else %{ ... %}`.
-    fn choose_branches(&self, mut text: &str) -> Result<String, String> {
-        self.branch(&mut text, 0)
+/// Resolves each `%if CONDITION %{ ... %} %else %{ ... %}`.
+pub fn choose_branches(mut text: &str, holds: Holds) -> Result<String, String> {
+    branch(&mut text, 0, holds)
+}
+
+/// Takes text up to the `%}` that closes this branch, or to the end if it is the whole line.
+fn branch(rest: &mut &str, depth: usize, holds: Holds) -> Result<String, String> {
+    if depth > MAX_NESTING {
+        return Err(format!("`%if` nests deeper than the limit of {MAX_NESTING}"));
     }
-
-    /// Takes text up to the `%}` that closes this branch, or to the end if it is the whole line.
-    fn branch(&self, rest: &mut &str, depth: usize) -> Result<String, String> {
-        if depth > MAX_NESTING {
-            return Err(format!("`%if` nests deeper than the limit of {MAX_NESTING}"));
-        }
-        let mut chosen = String::new();
-        while let Some((before, after)) = rest.split_once('%') {
-            chosen += before;
+    let mut chosen = String::new();
+    while let Some((before, after)) = rest.split_once('%') {
+        chosen += before;
+        *rest = after;
+        if let Some(after) = after.strip_prefix('}').filter(|_| depth > 0) {
             *rest = after;
-            if let Some(after) = after.strip_prefix('}').filter(|_| depth > 0) {
-                *rest = after;
-                return Ok(chosen);
-            }
-            let Some(after) = after.strip_prefix("if").filter(|after| after.starts_with([' ', '\t'])) else {
-                chosen.push('%');
-                continue;
-            };
-            let condition;
-            (condition, *rest) = after.split_once("%{").ok_or("`%if` lacks its `%{`")?;
-            let (then, mut otherwise) = (self.branch(rest, depth + 1)?, String::new());
-            if let Some(after) = rest.trim_start().strip_prefix("%else") {
-                *rest = after.trim_start().strip_prefix("%{").ok_or("`%else` lacks its `%{`")?;
-                otherwise = self.branch(rest, depth + 1)?;
-            }
-            chosen += &if (self.holds)(condition)? { then } else { otherwise };
+            return Ok(chosen);
         }
-        if depth > 0 { Err("`%if` lacks its `%}`".into()) } else { Ok(chosen + rest) }
+        let Some(after) = after.strip_prefix("if").filter(|after| after.starts_with([' ', '\t'])) else {
+            chosen.push('%');
+            continue;
+        };
+        let condition;
+        (condition, *rest) = after.split_once("%{").ok_or("`%if` lacks its `%{`")?;
+        let (then, mut otherwise) = (branch(rest, depth + 1, holds)?, String::new());
+        if let Some(after) = rest.trim_start().strip_prefix("%else") {
+            *rest = after.trim_start().strip_prefix("%{").ok_or("`%else` lacks its `%{`")?;
+            otherwise = branch(rest, depth + 1, holds)?;
+        }
+        chosen += &if holds(condition)? { then } else { otherwise };
     }
+    if depth > 0 { Err("`%if` lacks its `%}`".into()) } else { Ok(chosen + rest) }
 }
 
 fn path(path: &Path) -> String {

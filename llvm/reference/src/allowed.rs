@@ -23,6 +23,11 @@ impl Allowed {
         Allowed([(value, bits)].into())
     }
 
+    /// The one value that has these little-endian bytes, cut to a width.
+    pub fn exactly(bytes: &[u8], bits: u32) -> Allowed {
+        Allowed::new(Scalar::wrapped(&BigUint::from_bytes_le(bytes).into(), bits), bits)
+    }
+
     pub fn bits(&self) -> u32 {
         self.0.iter().map(|(_, bits)| bits).sum()
     }

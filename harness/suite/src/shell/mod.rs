@@ -13,7 +13,7 @@ use wavecheck_toolchain::process::Deadline;
 
 pub use state::State;
 use syntax::Join;
-pub use syntax::{List, inert, literal, parse};
+pub use syntax::{List, Redirection, Simple, Word, inert, literal, parse};
 
 /// Runs the lines of one test.
 pub struct Shell<'a> {
@@ -66,8 +66,12 @@ impl Shell<'_> {
 
 /// The program and arguments of each command in a line, as far as they are known before it runs.
 pub fn commands(list: &List) -> impl Iterator<Item = Vec<std::ffi::OsString>> {
-    list.iter().flat_map(|(_, pipeline)| pipeline).filter_map(|simple| {
-        let words = simple.words.iter().map(|word| literal(&word.0)).collect();
-        Some(pipeline::Invocation::new(words, State::default()).ok()?.args)
-    })
+    list.iter().flat_map(|(_, pipeline)| pipeline).filter_map(|simple| Some(plain_command(simple)?.0))
+}
+
+/// A command's words after any `not` and `env`, and whether it is expected to fail.
+pub fn plain_command(simple: &Simple) -> Option<(Vec<std::ffi::OsString>, bool)> {
+    let words = simple.words.iter().map(|word| literal(&word.0)).collect();
+    let invocation = pipeline::Invocation::new(words, State::default()).ok()?;
+    Some((invocation.args, !invocation.inversions.is_empty()))
 }

@@ -22,11 +22,11 @@ pub struct Invocation {
     pub args: Vec<OsString>,
     state: State,
     /// Outermost first.
-    inversions: Vec<Inversion>,
+    pub inversions: Vec<Inversion>,
 }
 
 #[derive(Clone, Copy)]
-enum Inversion {
+pub enum Inversion {
     /// `not`, for which a crash is still a failure.
     Failure,
     /// `not --crash`.

@@ -12,7 +12,7 @@ use lexer::Token;
 use logos::{Lexer, Logos};
 
 use crate::name::unquote;
-use crate::{Module, Name, Operand, Type};
+use crate::{Module, Name, Op, Operand, Type};
 
 /// The most bytes of text in a module.
 pub const MAX_BYTES: usize = 256 << 20;
@@ -54,6 +54,14 @@ impl FromStr for Type {
 
     fn from_str(text: &str) -> Result<Type> {
         Reader::new(text).whole(Reader::ty)
+    }
+}
+
+impl FromStr for Op {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Op> {
+        Ok(Reader::new(text).whole(Reader::instruction)?.op)
     }
 }
 

@@ -17,7 +17,7 @@ use crate::shape::Shape;
 use crate::stop::{Flaw, Lack, Result, stop};
 use crate::values::float::Modes;
 use crate::values::scalar::{Pointer, Scalar};
-use crate::{Dialect, Options, Region};
+use crate::{Allowed, Dialect, Options, Region};
 
 /// The object that functions' addresses point into, one byte for each.
 const FUNCTIONS: u32 = 0;
@@ -34,6 +34,8 @@ pub struct Program<'m> {
     pub(crate) shared: Vec<u32>,
     /// SPIR-V's built-in variables, which each work-item has its own copy of.
     pub(crate) inputs: Vec<(u32, Id, Shape)>,
+    /// Whether its code object version is 4 or less, whose hidden arguments start with the offsets.
+    pub(crate) has_old_hidden_arguments: bool,
     symbols: FxHashMap<&'m Name, Symbol<'m>>,
     functions: Vec<&'m Function>,
     groups: FxHashMap<u32, &'m Attributes>,
@@ -54,6 +56,7 @@ impl<'m> Program<'m> {
     /// Nothing can go wrong yet: whatever cannot be run stops only a launch that reaches it.
     pub fn new(module: &'m Module, options: Options) -> Program<'m> {
         let functions: Vec<&Function> = module.functions().collect();
+        let version = module.flag("amdhsa_code_object_version").or(module.flag("amdgpu_code_object_version"));
         let mut program = Program {
             module,
             layout: Layout::for_triple(&options.triple, module),
@@ -61,6 +64,7 @@ impl<'m> Program<'m> {
             options,
             shared: Vec::new(),
             inputs: Vec::new(),
+            has_old_hidden_arguments: version.is_some_and(|version| version < 500),
             symbols: functions.iter().enumerate().map(|(nth, it)| (&it.name, Symbol::Function(nth))).collect(),
             decoded: vec![Vec::new(); functions.len()].into(),
             groups: FxHashMap::default(),
@@ -123,6 +127,21 @@ impl<'m> Program<'m> {
         self.shared.extend((region == Region::Shared && !is_dynamic).then_some(object));
         self.inputs.extend(input.map(|(id, shape)| (object, id, shape)));
         self.symbols.insert(&global.name, Symbol::Object(object));
+    }
+
+    pub fn module(&self) -> &'m Module {
+        self.module
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The scalars of a constant.
+    pub fn allowed(&self, constant: &Operand) -> Option<Vec<Allowed>> {
+        let (shape, row) =
+            (Shape::of(&constant.ty, &self.layout).ok()?, self.constant(&constant.ty, &constant.value).ok()?);
+        Some(std::iter::zip(row, shape.elements()).map(|(value, ty)| Allowed::new(value, ty.bits())).collect())
     }
 
     pub fn layout(&self) -> &Layout {

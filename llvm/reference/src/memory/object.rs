@@ -124,6 +124,12 @@ impl Object {
         pieces
     }
 
+    /// The bytes of the set or the pointer that a byte is part of.
+    pub fn held_at(&self, at: usize) -> Option<Range<usize>> {
+        let head = matches!(self.states[at] & !WRITTEN, HEAD | TAIL).then(|| self.head(at))?;
+        Some(head..head + self.held[&head].1)
+    }
+
     fn head(&self, at: usize) -> usize {
         at - self.states[..=at].iter().rev().take_while(|state| *state & !WRITTEN == TAIL).count()
     }

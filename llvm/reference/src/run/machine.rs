@@ -49,6 +49,11 @@ impl<'a> Contents<'a> {
         self.0.is_written(range)
     }
 
+    /// A range, widened to the whole of a set that it starts in.
+    pub fn whole(self, range: Range<usize>) -> Range<usize> {
+        self.0.held_at(range.start).filter(|held| held.len() > range.len()).unwrap_or(range)
+    }
+
     pub fn allowed(self, range: Range<usize>) -> Allowed {
         Allowed(self.0.pieces(range))
     }
@@ -245,12 +250,7 @@ impl<'m> Machine<'m> {
     fn launch_records(&mut self, geometry: &Geometry, temporaries: &mut Vec<u32>) -> Result<[Scalar; 2]> {
         let Geometry { grid, group, offset, dimensions, dynamic_shared_bytes } = *geometry;
         let (mut packet, mut hidden) = (vec![(2, 2, dimensions.into())], Vec::new());
-        let version = self
-            .program
-            .module
-            .flag("amdhsa_code_object_version")
-            .or(self.program.module.flag("amdgpu_code_object_version"));
-        let is_old = version.is_some_and(|version| version < 500);
+        let is_old = self.program.has_old_hidden_arguments;
         for axis in 0..3 {
             let (groups, size) = (u64::from(grid[axis]), u64::from(group[axis]));
             packet.extend([(4 + 2 * axis, 2, size), (12 + 4 * axis, 4, groups * size)]);

@@ -1,0 +1,559 @@
+//! One launch on both sides, and what the source says of the binary's results.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use num_bigint::BigUint;
+use wavecheck_device::{self as device, Device, Images};
+use wavecheck_ir::callee::{Element, Extension, Passed};
+use wavecheck_llvm_ir::Operand;
+use wavecheck_plan::Type;
+use wavecheck_reference::{self as reference, Allowed, Argument, Contents, Machine, ObjectId, Program, Region, Stop};
+use wavecheck_session::{Difference, Error, Finding, Kind as FindingKind, Settings, Side, allowed, device_options};
+
+use crate::Reason;
+use crate::habits::{SHARED_WINDOW, SINK_BYTES, address_map};
+use crate::input::{ARENA_BYTES, Input, Object, PRIVATE_WINDOW, aperture};
+use crate::signature::{Kind, Signature, scalars};
+
+/// How many instructions of the source one work-item may run.
+const MAX_STEPS: u64 = 50_000;
+/// How many of the binary's a wave may. One instruction of the source can become a loop, as a wide division does.
+const MAX_DEVICE_STEPS: u64 = 200_000_000;
+/// Room for the largest records of a whole wave.
+const RECORDS_BYTES: usize = 64 << 14;
+
+/// A binary on a device, with the buffers that all its functions share.
+pub struct Bench {
+    program: Arc<dyn wavecheck_ir::Program>,
+    kernels: HashMap<String, usize>,
+    device: Device,
+    sink: device::Buffer,
+    arena: device::Buffer,
+    arguments: device::Buffer,
+    results: device::Buffer,
+}
+
+/// What the source made of an input, once the lanes on which it has no answer were taken out.
+pub struct Expected<'m> {
+    machine: Machine<'m>,
+    objects: Vec<ObjectId>,
+    pub outcome: reference::Outcome,
+}
+
+pub enum Trial {
+    Agrees {
+        calls: u64,
+        values: u64,
+        free: u64,
+    },
+    Wrong(Box<Wrong>),
+    /// The binary cannot be run on this input.
+    Lacking(Reason),
+    /// It ran out of a stack whose size is ours to choose.
+    Void,
+}
+
+pub struct Wrong {
+    pub finding: Finding,
+    /// The lane that shows it, if one does.
+    pub lane: Option<usize>,
+}
+
+/// Runs the source. Lanes that stop are taken out of `input`, and what stopped them is added to `stops`.
+pub fn expect<'m>(
+    program: &Rc<Program<'m>>,
+    signature: &Signature,
+    input: &mut Input,
+    stops: &mut Vec<Stop>,
+    steps: &mut u64,
+) -> Option<Expected<'m>> {
+    // Taking a lane out can stop another, where they share memory or cross lanes.
+    for _ in 0..3 {
+        let mut machine = Machine::new(program.clone());
+        let place = |object: &Object| {
+            let owner = object.lane.filter(|_| object.region == Region::Private);
+            machine.place(&object.name, object.region, object.address, owner, object.bytes.clone()).ok()
+        };
+        let objects = input.objects.iter().map(place).collect::<Option<_>>()?;
+        let (function, geometry, arguments) = (&signature.function.name, input.geometry, &input.lanes[..]);
+        let mut outcome =
+            machine.run(&reference::Launch { function, geometry, arguments, max_steps: MAX_STEPS, keeps_going: true });
+        *steps += outcome.steps;
+        let Some(first) = outcome.stops.iter().map(|stop| stop.work_item).min() else {
+            return Some(Expected { machine, objects, outcome });
+        };
+        let could_start = outcome.steps > 0;
+        if signature.kind == Kind::Kernel {
+            // The work-items before the first that stopped may make a launch of their own.
+            let may_shrink = signature.required_group.is_none()
+                && first >= signature.group_sizes.0.max(1)
+                && geometry.group[0] > first;
+            (input.geometry.group, input.geometry.grid) = ([first, 1, 1], [1; 3]);
+            input.lanes.iter_mut().filter(|_| !may_shrink).for_each(|lane| *lane = None);
+        } else {
+            outcome.stops.iter().for_each(|stop| input.lanes[stop.work_item as usize] = None);
+        }
+        stops.append(&mut outcome.stops);
+        if !could_start || input.lanes.iter().all(Option::is_none) {
+            break;
+        }
+    }
+    None
+}
+
+/// How a report shows an element.
+fn shown_as(element: Element) -> Type {
+    match element {
+        Element::Half => Type::F16,
+        Element::BFloat => Type::Bf16,
+        Element::Float => Type::F32,
+        Element::Double => Type::F64,
+        Element::Integer { bits: bits @ (8 | 16 | 32 | 64) } => Type::signed(bits as usize / 8).unwrap_or(Type::I64),
+        other => Type::unsigned(other.bits().div_ceil(8).next_power_of_two() as usize).unwrap_or(Type::U64),
+    }
+}
+
+/// A value as it lies in memory.
+fn stored(passed: &Passed, argument: &Argument, size: usize) -> Vec<u8> {
+    let mut bytes = match argument {
+        Argument::Elements(elements) => {
+            let placed = std::iter::zip(scalars(passed), elements).map(|((piece, nth), bytes)| {
+                BigUint::from_bytes_le(bytes) << (8 * piece.in_memory + nth * piece.element.bits())
+            });
+            placed.fold(BigUint::ZERO, |all, bits| all | bits).to_bytes_le()
+        }
+        Argument::Bytes(bytes) => bytes.clone(),
+        Argument::Shared(_) => Vec::new(),
+    };
+    bytes.resize(size, 0);
+    bytes
+}
+
+impl Bench {
+    pub fn new(program: Arc<dyn wavecheck_ir::Program>, settings: &Settings) -> Result<Bench, Error> {
+        let max_steps = settings.max_steps.or(Some(MAX_DEVICE_STEPS));
+        let mut device = Device::new(program.clone(), device::Options { max_steps, ..device_options(settings) })?;
+        let (sink, arena) = (
+            device.allocate("the records", vec![0; SINK_BYTES as usize])?,
+            device.allocate("the arguments' memory", vec![0; ARENA_BYTES as usize])?,
+        );
+        let (arguments, results) = (
+            device.allocate("the arguments", vec![0; RECORDS_BYTES])?,
+            device.allocate("the results", vec![0; RECORDS_BYTES])?,
+        );
+        let kernels =
+            program.info().kernels.iter().enumerate().map(|(index, kernel)| (kernel.name.clone(), index)).collect();
+        Ok(Bench { program, kernels, device, sink, arena, arguments, results })
+    }
+
+    /// The buffer that holds a global object, and its range there.
+    fn find(&self, object: &Object) -> (device::Buffer, Range<usize>) {
+        let buffer = if object.address < self.device.address(self.arena) { self.sink } else { self.arena };
+        let start = (object.address - self.device.address(buffer)) as usize;
+        (buffer, start..start + object.bytes.len())
+    }
+
+    /// Runs the binary on an input, and holds it to what the source gave. `stated` is the result that a plan expects.
+    pub fn try_out(
+        &mut self,
+        program: &Program,
+        signature: &Signature,
+        input: &Input,
+        expected: &Expected,
+        stated: Option<&[Allowed]>,
+    ) -> Result<Trial, Error> {
+        let Some(&kernel) = self.kernels.get(&signature.callee.symbol) else {
+            return Ok(Trial::Lacking(Reason::Binary("it has no such function".into())));
+        };
+        let (map, mut images) = (
+            address_map(program.layout()),
+            Images {
+                shared_offset: SHARED_WINDOW.start as u32,
+                private_offset: PRIVATE_WINDOW.start as u32,
+                ..Images::default()
+            },
+        );
+        let window = |object: &Object| {
+            let start = (object.address
+                - aperture(program, &map, object.region)
+                - if object.region == Region::Shared { SHARED_WINDOW.start } else { PRIVATE_WINDOW.start })
+                as usize;
+            start..start + object.bytes.len()
+        };
+        let fill = |image: &mut Vec<u8>, object: &Object| {
+            image.resize(image.len().max(window(object).end), 0);
+            image[window(object)].copy_from_slice(&object.bytes);
+        };
+        for object in &input.objects {
+            match object.region {
+                Region::Global => {
+                    let (buffer, range) = self.find(object);
+                    self.device.contents_mut(buffer)[range].copy_from_slice(&object.bytes);
+                }
+                Region::Shared => fill(&mut images.shared, object),
+                Region::Private => {
+                    images.private.resize(signature.wave_size as usize, Vec::new());
+                    let owners = images
+                        .private
+                        .iter_mut()
+                        .enumerate()
+                        .filter(|(lane, _)| object.lane.is_none_or(|owner| owner as usize == *lane));
+                    owners.for_each(|(_, image)| fill(image, object));
+                }
+            }
+        }
+        if !images.shared.is_empty()
+            && u64::from(self.program.info().kernels[kernel].shared_bytes) > SHARED_WINDOW.start
+        {
+            return Ok(Trial::Lacking(Reason::Uncallable(
+                "its own work-group variables leave no room for its arguments'",
+            )));
+        }
+        let Some(launch) = self.launch(kernel, signature, input) else {
+            return Ok(Trial::Lacking(Reason::Binary("its parameters are not those of the source".into())));
+        };
+        self.device.reset_image();
+        [self.sink, self.arena].into_iter().for_each(|buffer| self.device.forget_writes(buffer));
+        let ran = match self.device.launch_with(&launch, &images).map_err(Error::from) {
+            Err(error) if !error.is_internal() => return Ok(Trial::Lacking(Reason::Binary(error.to_string()))),
+            outcome => outcome?,
+        };
+        if let Some(device::Unsupported { what, .. }) = ran.unsupported {
+            return Ok(Trial::Lacking(Reason::Binary(what)));
+        } else if ran.findings.iter().any(|finding| finding.kind == device::FindingKind::StackOverflow) {
+            return Ok(Trial::Void);
+        }
+        let fault = ran
+            .findings
+            .iter()
+            .find(|finding| finding.kind != device::FindingKind::DataRace || !expected.outcome.saw_races)
+            .map(|found| {
+                let lane = (signature.kind != Kind::Kernel).then_some(found.actor.lane as usize);
+                Wrong { finding: wavecheck_session::finding(&Default::default(), found), lane }
+            });
+        let mut tally = Tally { values: 0, free: 0, wrong: None };
+        if ran.completed {
+            self.compare_results(signature, input, expected, stated, &mut tally);
+            for (object, &id) in std::iter::zip(&input.objects, &expected.objects) {
+                let (buffer, range) =
+                    if object.region == Region::Global { self.find(object) } else { (self.arena, window(object)) };
+                let found = match (object.region, object.lane) {
+                    (Region::Global, _) => self.device.contents(buffer),
+                    (Region::Shared, _) => &ran.images.shared,
+                    (Region::Private, lane) => {
+                        &ran.images.private[lane.map_or_else(
+                            || input.lanes.iter().position(Option::is_some).unwrap_or(0),
+                            |lane| lane as usize,
+                        )]
+                    }
+                };
+                tally.memory(
+                    &object.name,
+                    object.element,
+                    object.start,
+                    object.lane,
+                    expected.machine.contents(id),
+                    &found[range],
+                );
+            }
+            self.compare_variables(program, signature, expected, &mut tally);
+            tally.wrong = tally.wrong.take().or_else(|| self.stray_store(input));
+        }
+        let calls = if signature.kind == Kind::Kernel {
+            input.geometry.group.iter().chain(&input.geometry.grid).map(|&size| u64::from(size)).product()
+        } else {
+            input.lanes.iter().flatten().count() as u64
+        };
+        let approximated: Vec<&str> = ran
+            .remarks
+            .iter()
+            .filter(|it| it.kind == wavecheck_ir::RemarkKind::Approximated)
+            .map(|it| it.subject.as_str())
+            .collect();
+        if let Some(wrong) = tally.wrong.as_mut().filter(|_| !approximated.is_empty()) {
+            wrong
+                .finding
+                .notes
+                .push(format!("these ran, and hardware only approximates them: {}", approximated.join(", ")));
+        }
+        Ok(tally.wrong.or(fault).map_or(Trial::Agrees { calls, values: tally.values, free: tally.free }, |wrong| {
+            Trial::Wrong(wrong.into())
+        }))
+    }
+
+    fn launch(&mut self, kernel: usize, signature: &Signature, input: &Input) -> Option<device::Launch> {
+        let (callee, params) = (&signature.callee, &self.program.info().kernels[kernel].params);
+        let first = input.lanes.iter().flatten().next()?;
+        let arguments = match signature.kind {
+            Kind::Kernel if callee.convention == "amdgpu_kernel" && self.program.info().target.starts_with("gfx") => {
+                let mut block = vec![0; callee.argument_bytes as usize];
+                for (passed, argument) in std::iter::zip(&callee.params, first) {
+                    let Some(start) =
+                        passed.by_value.map(|copied| copied.offset).or(passed.pieces.first().map(|piece| piece.offset))
+                    else {
+                        continue;
+                    };
+                    // Each later argument lies further on, and overwrites these zeros.
+                    let rest = &mut block[start as usize..];
+                    rest.copy_from_slice(&stored(passed, argument, rest.len()));
+                }
+                params.iter().map(|_| device::Argument::Bytes(block.clone())).collect()
+            }
+            Kind::Kernel => {
+                let each = params.iter().zip(&callee.params).zip(first).map(|((param, passed), argument)| {
+                    device::Argument::Bytes(stored(passed, argument, param.bytes as usize))
+                });
+                Some(each.collect()).filter(|_| params.len() == first.len())?
+            }
+            _ => {
+                let (size, mut mask) = (callee.argument_bytes as usize, 0u64);
+                for (lane, arguments) in
+                    input.lanes.iter().enumerate().filter_map(|(lane, it)| Some((lane, it.as_ref()?)))
+                {
+                    let record = self.device.contents_mut(self.arguments).get_mut(lane * size..(lane + 1) * size)?;
+                    record.fill(0);
+                    mask |= 1 << lane;
+                    let mut put = |at: u32, bytes: &[u8]| record[at as usize..][..bytes.len()].copy_from_slice(bytes);
+                    for (passed, argument) in std::iter::zip(&callee.params, arguments) {
+                        match (argument, passed.by_value) {
+                            (Argument::Bytes(bytes), Some(copied)) => put(copied.offset, bytes),
+                            (Argument::Elements(all), _) => {
+                                scalars(passed).zip(all).for_each(|((piece, nth), bytes)| {
+                                    put(piece.offset + nth * piece.element.bytes(), bytes)
+                                })
+                            }
+                            _ => {}
+                        }
+                    }
+                }
+                self.device.contents(self.results).get(..input.lanes.len() * callee.result_bytes as usize)?;
+                vec![
+                    device::Argument::Buffer(self.arguments),
+                    device::Argument::Buffer(self.results),
+                    device::Argument::Bytes(mask.to_le_bytes().into()),
+                ]
+            }
+        };
+        let reference::Geometry { grid, group, offset, dimensions, dynamic_shared_bytes } = input.geometry;
+        Some(device::Launch {
+            kernel,
+            grid,
+            group,
+            offset,
+            dimensions,
+            dynamic_shared_bytes: dynamic_shared_bytes.into(),
+            arguments,
+        })
+    }
+
+    fn compare_results(
+        &self,
+        signature: &Signature,
+        input: &Input,
+        expected: &Expected,
+        stated: Option<&[Allowed]>,
+        tally: &mut Tally,
+    ) {
+        let (result, size) = (&signature.callee.result, signature.callee.result_bytes as usize);
+        let lanes =
+            (0..input.lanes.len()).filter(|&lane| input.lanes[lane].is_some() && signature.kind != Kind::Kernel);
+        for (order, lane) in lanes.enumerate() {
+            let record = &self.device.contents(self.results)[lane * size..][..size];
+            for (side, row) in stated
+                .map(|row| ("expected", row))
+                .into_iter()
+                .chain([("reference", &expected.outcome.results[lane][..])])
+            {
+                let elements = scalars(result)
+                    .zip(row)
+                    .enumerate()
+                    .filter(|(_, ((piece, _), _))| order == 0 || !signature.is_uniform_result(piece));
+                for (index, ((piece, nth), allowed)) in elements {
+                    let bytes = &record[(piece.offset + nth * piece.element.bytes()) as usize..]
+                        [..piece.element.bytes() as usize];
+                    let extension = result.extension.filter(|_| piece.vector.is_none() && result.pieces.len() == 1);
+                    let place = || ("result".into(), index, side, Some(lane as u32));
+                    tally.element(allowed, piece.element, bytes, place);
+                    if let (Some(extension), bits @ ..32, true) = (extension, piece.element.bits(), allowed.is_exact())
+                    {
+                        let word = Type::U32.load(&[allowed.typical(), vec![0; 4]].concat(), 0) << (64 - bits);
+                        let whole = if extension == Extension::Sign {
+                            (word as i64 >> (64 - bits)) as u32
+                        } else {
+                            (word >> (64 - bits)) as u32
+                        };
+                        tally.element(
+                            &Allowed::exactly(&whole.to_le_bytes(), 32),
+                            Element::Integer { bits: 32 },
+                            bytes,
+                            || ("extended result".into(), index, side, Some(lane as u32)),
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    fn compare_variables(&self, program: &Program, signature: &Signature, expected: &Expected, tally: &mut Tally) {
+        for global in &signature.survey.variables {
+            let contents = expected.machine.global(&global.name).map(|object| expected.machine.contents(object));
+            let found = self
+                .program
+                .variable(&global.name.text())
+                .zip(contents)
+                .and_then(|(address, contents)| self.device.image(address, contents.size()));
+            let innermost =
+                std::iter::successors(Some(&global.ty), |ty| program.layout().member(ty, 0)).take(100).last();
+            let element = innermost
+                .and_then(|ty| crate::signature::element(ty, program.layout()))
+                .unwrap_or(Element::Integer { bits: 8 });
+            if let (Some(contents), Some(found)) = (contents, found) {
+                tally.memory(&format!("@{}", global.name), element, 0, None, contents, found);
+            }
+        }
+    }
+
+    /// A store to global memory that lands in no object.
+    fn stray_store(&self, input: &Input) -> Option<Wrong> {
+        [self.sink, self.arena].into_iter().find_map(|buffer| {
+            let mut ranges: Vec<Range<usize>> = input
+                .objects
+                .iter()
+                .filter(|it| it.region == Region::Global)
+                .map(|it| self.find(it))
+                .filter(|(of, _)| *of == buffer)
+                .map(|(_, range)| range)
+                .collect();
+            ranges.sort_by_key(|range| range.start);
+            let (written, size) = (self.device.written(buffer), self.device.contents(buffer).len());
+            let (ends, starts) = (
+                [0].into_iter().chain(ranges.iter().map(|range| range.end)),
+                ranges.iter().map(|range| range.start).chain([size]),
+            );
+            let is_any = |gap: &Range<usize>| {
+                written.words()[gap.start / 64..gap.end.div_ceil(64)].iter().any(|&word| word != 0)
+                    && written.any(gap.clone())
+            };
+            let address = self.device.address(buffer)
+                + ends
+                    .zip(starts)
+                    .map(|(from, to)| from..to.max(from))
+                    .find(is_any)?
+                    .find(|&at| written.any(at..at + 1))? as u64;
+            let nearest = input.objects.iter().min_by_key(|object| address.abs_diff(object.address + object.start));
+            let place = nearest.map(|it| {
+                format!(
+                    ", at {} bytes from where {} points",
+                    address.wrapping_sub(it.address + it.start) as i64,
+                    it.name
+                )
+            });
+            let message = format!("it stores outside the memory that the source does{}", place.unwrap_or_default());
+            Some(Wrong {
+                finding: Finding {
+                    kind: FindingKind::OutOfBounds,
+                    message,
+                    memory_address: Some(format!("{address:#x}")),
+                    ..Finding::default()
+                },
+                lane: None,
+            })
+        })
+    }
+}
+
+struct Tally {
+    values: u64,
+    free: u64,
+    wrong: Option<Wrong>,
+}
+
+impl Tally {
+    /// `place` gives what the element is in, its index, who says what it may be, and its lane.
+    fn element(
+        &mut self,
+        allowed: &Allowed,
+        element: Element,
+        found: &[u8],
+        place: impl FnOnce() -> (String, usize, &'static str, Option<u32>),
+    ) {
+        *if allowed.is_bounded() { &mut self.values } else { &mut self.free } += 1;
+        if self.wrong.is_some() || allowed.holds(found) {
+            return;
+        }
+        let ((name, index, side, lane), ty) = (place(), shown_as(element));
+        let column = |name: &str, allowed: &Allowed| {
+            let wide =
+                || (format!("{:#x}", BigUint::from_bytes_le(&allowed.typical())), format!("i{}", allowed.bits()));
+            let (value, bits) = if allowed.bits() > 64 { wide() } else { allowed::show(allowed, ty) };
+            Side { names: vec![name.into()], values: vec![value], bits: vec![bits] }
+        };
+        let sides = vec![column(side, allowed), column("the binary", &Allowed::exactly(found, allowed.bits()))];
+        let (right, got) = (&sides[0].values[0], &sides[1].values[0]);
+        let what = if name.ends_with("result") { format!("returns {got}") } else { format!("leaves {got} in {name}") };
+        let wanted =
+            if side == "expected" { format!("{right} is expected") } else { format!("the source allows {right}") };
+        let finding = Finding {
+            kind: FindingKind::Mismatch,
+            message: format!("it {what}, where {wanted}"),
+            index: Some(index as i64),
+            buffer: Some(name),
+            difference: Some(Difference { count: 1, indices: vec![index], sides, tolerance: None }),
+            is_by_reference: true,
+            ..Finding::default()
+        };
+        self.wrong = Some(Wrong { finding, lane: lane.map(|lane| lane as usize) });
+    }
+
+    /// Every byte is compared, and those that the source wrote are counted. `start` is where indices count from.
+    fn memory(
+        &mut self,
+        name: &str,
+        element: Element,
+        start: u64,
+        lane: Option<u32>,
+        contents: Contents,
+        found: &[u8],
+    ) {
+        const LINE: usize = 64;
+        let element = if [8, 16, 32, 64].contains(&element.bits()) { element } else { Element::Integer { bits: 8 } };
+        let (size, is_same) = (element.bits() as usize / 8, |range: &Range<usize>| {
+            contents.bytes()[range.clone()] == found[range.clone()] && contents.is_exact(range.clone())
+        });
+        for line in (0..found.len()).step_by(LINE).map(|at| at..found.len().min(at + LINE)) {
+            let elements = line.clone().step_by(size).map(|at| at..line.end.min(at + size));
+            if is_same(&line) {
+                self.values += if contents.is_written(line.clone()) {
+                    elements.filter(|range| contents.is_written(range.clone())).count() as u64
+                } else {
+                    0
+                };
+                continue;
+            }
+            for range in elements {
+                if is_same(&range) {
+                    self.values += u64::from(contents.is_written(range));
+                    continue;
+                }
+                // What was stored may be wider than what was loaded, and a set loses much when it is cut up.
+                let range = contents.whole(range);
+                let element =
+                    if range.len() == size { element } else { Element::Integer { bits: 8 * range.len() as u32 } };
+                let name = if range.start < start as usize { format!("{name} - {start}") } else { name.into() };
+                let index = range.start.checked_sub(start as usize).unwrap_or(range.start) / range.len();
+                self.element(&contents.allowed(range.clone()), element, &found[range], || {
+                    (name, index, "reference", lane)
+                });
+            }
+        }
+    }
+}
+
+/// The result that the source fixes for a lane, as a constant of its type.
+pub fn fixed_result(signature: &Signature, expected: &Expected, lane: usize, program: &Program) -> Option<Operand> {
+    let row = expected.outcome.results.get(lane).filter(|row| !row.is_empty() && row.iter().all(Allowed::is_exact))?;
+    Some(crate::call::constant(&signature.function.result, program.layout(), &mut row.iter().map(Allowed::typical)))
+}

@@ -1,0 +1,182 @@
+//! Running a recipe's tools. What they refuse is set aside, so that it costs no other function its verdict.
+
+use std::collections::{HashMap, HashSet};
+
+use wavecheck_llvm_ir::{Function, Item, Module, Name, Value};
+use wavecheck_session::{Error, Finding};
+use wavecheck_toolchain::{self as toolchain, BadInput, Job, retarget};
+
+use crate::habits::{self, Sink};
+use crate::recipe::{Line, plain_triple, runnable};
+use crate::{Reason, Recipe, Request, Row};
+
+/// How many times the tools may fail on parts of one module before the rest is given up.
+const MAX_FAILURES: usize = 200;
+
+pub struct Compiled<'a> {
+    /// As both sides get it.
+    pub module: Module,
+    pub sink: Sink,
+    pub parts: Vec<Part<'a>>,
+    pub refused: Vec<Row>,
+    pub notes: Vec<String>,
+}
+
+/// A binary, and the functions to judge in it.
+pub struct Part<'a> {
+    pub binary: Vec<u8>,
+    pub functions: Vec<&'a Function>,
+}
+
+pub fn compile<'a>(request: &Request, recipe: &Recipe, wanted: &[&'a Function]) -> Result<Compiled<'a>, Error> {
+    let mut module = request.module.clone();
+    let obstacle = suit(&mut module, recipe).err();
+    let sink = habits::rewrite(&mut module, recipe);
+    let mut compiled = Compiled { module, sink, parts: Vec::new(), refused: Vec::new(), notes: Vec::new() };
+    let row = |function: &Function| Row::new(request, recipe, function);
+    if let Some(obstacle) = obstacle {
+        compiled
+            .refused
+            .extend(wanted.iter().map(|function| row(function).because(Reason::NotPortable(obstacle.clone()))));
+        return Ok(compiled);
+    }
+    let mut tools = Tools { job: Job::new(&recipe.build)?, line: recipe.line.clone(), notes: Vec::new() };
+    let (mut pending, mut failures) = (vec![wanted.to_vec()], 0);
+    while let Some(functions) = pending.pop() {
+        let whole = failures == 0 && request.functions.is_empty();
+        let error =
+            match if whole { tools.run(&compiled.module) } else { tools.run(&only(&compiled.module, &functions)) } {
+                Ok(binary) => {
+                    compiled.parts.push(Part { binary, functions });
+                    continue;
+                }
+                Err(
+                    error @ (toolchain::Error::Crash(_)
+                    | toolchain::Error::BadInput(BadInput::Rejected { .. } | BadInput::NoBackEnd { .. })),
+                ) => error,
+                Err(error) => return Err(error.into()),
+            };
+        failures += 1;
+        let is_everyones = failures == 1 && tools.run(&only(&compiled.module, &[])).is_err();
+        if is_everyones || failures > MAX_FAILURES || functions.len() == 1 && !whole {
+            compiled.refused.extend(
+                functions
+                    .iter()
+                    .map(|function| refusal(row(function), &error, recipe, is_everyones || functions.len() > 1)),
+            );
+            continue;
+        }
+        // The tools most often name the function, though its callers and those after it may fail too.
+        let is_named = |function: &&Function| {
+            ["'@{}'", "in function {} ", "in function: {})", "In function: {}\n"]
+                .iter()
+                .any(|form| error.stderr().contains(&form.replace("{}", &function.name.text())))
+        };
+        let (named, rest): (Vec<&Function>, Vec<&Function>) = functions.iter().copied().partition(is_named);
+        match named.is_empty() {
+            true => pending.extend(rest.chunks(rest.len().div_ceil(2)).map(Vec::from)),
+            false => pending
+                .extend(named.into_iter().map(|function| vec![function]).chain((!rest.is_empty()).then_some(rest))),
+        }
+    }
+    Ok(Compiled { notes: tools.notes, ..compiled })
+}
+
+/// Respells what an older toolchain would not read, or retargets the module for a build that it was not written for.
+fn suit(module: &mut Module, recipe: &Recipe) -> Result<(), toolchain::Obstacle> {
+    module.triple = module.triple.as_deref().map(|triple| plain_triple(triple).0);
+    module.edit_function_attributes(|attributes| {
+        attributes.respell_denormals();
+        if attributes.string("target-cpu").is_some_and(|processor| runnable(processor).is_none()) {
+            attributes.remove("target-cpu");
+        }
+    });
+    let Some(line) = &recipe.line else { return retarget(module, &recipe.build) };
+    module.triple = Some(line.triple.clone());
+    // `llc` replaces the layout, so `opt` must not work with another.
+    module.data_layout = module.data_layout.take().filter(|layout| layout.split('-').any(|part| part.starts_with('P')));
+    Ok(())
+}
+
+/// The module with just these functions, and what they need.
+fn only(module: &Module, functions: &[&Function]) -> Module {
+    let items: HashMap<&Name, &Item> = module.items.iter().filter_map(|item| Some((item.symbol()?, item))).collect();
+    let (mut needed, mut pending) = (HashSet::new(), Vec::from_iter(functions.iter().map(|function| &function.name)));
+    while let Some(name) = pending.pop() {
+        if let Some(item) = items.get(name).filter(|_| needed.insert(name)) {
+            item.each_value(&mut |value| {
+                pending.extend(if let Value::Global(name) = value { Some(name) } else { None })
+            });
+        }
+    }
+    // Metadata may name any function, so the others stay as declarations.
+    let kept = module.items.iter().filter_map(|item| match item {
+        _ if item.symbol().is_none_or(|name| needed.contains(name)) => Some(item.clone()),
+        Item::Function(function) => {
+            let mut declared = Function { blocks: Vec::new(), ..function.clone() };
+            declared.make_declaration();
+            Some(Item::Function(declared))
+        }
+        _ => None,
+    });
+    Module { triple: module.triple.clone(), data_layout: module.data_layout.clone(), items: kept.collect() }
+}
+
+/// A crash on one function is a finding. A compiler that says it cannot do something may just be older than the test.
+fn refusal(row: Row, error: &toolchain::Error, recipe: &Recipe, is_shared: bool) -> Row {
+    let (tool, complaint) = match error {
+        toolchain::Error::Crash(crash) if !is_shared && !crash.reason.contains("LLVM ERROR") => {
+            return row.with(Finding::crash(recipe.name.clone(), crash));
+        }
+        toolchain::Error::Crash(crash) => (crash.tool.clone(), crash.reason.clone()),
+        toolchain::Error::BadInput(BadInput::Rejected { tool, stderr }) => {
+            let first = stderr
+                .lines()
+                .find(|line| line.contains("error") || line.contains("ERROR"))
+                .or(stderr.lines().next())
+                .unwrap_or_default();
+            (tool.clone(), first.rsplit_once("error: ").map_or(first, |(_, complaint)| complaint).into())
+        }
+        other => ("the toolchain".into(), other.to_string()),
+    };
+    row.because(Reason::Refused { tool, complaint: complaint.chars().take(200).collect() })
+}
+
+struct Tools<'a> {
+    job: Job<'a>,
+    line: Option<Line>,
+    notes: Vec<String>,
+}
+
+impl Tools<'_> {
+    fn run(&mut self, module: &Module) -> Result<Vec<u8>, toolchain::Error> {
+        let mut ir = self.job.write("ll", &module.on_its_lines())?;
+        if module.data_layout.is_some() {
+            // Printing the module spells out what its layout implies, before llc replaces that layout.
+            ir = self.job.step(self.job.tool("opt")?.arg("-S").arg(&ir), "ll")?.path;
+        }
+        let Some(line) = &mut self.line else {
+            if let Some(passes) = &self.job.build.options.passes {
+                ir = self.job.middle_end(&ir, passes, &[])?.path;
+            }
+            return self.job.codegen(&ir, &[])?.bytes();
+        };
+        for flags in &line.opt_stages {
+            ir = self.job.step(self.job.tool("opt")?.args(flags).arg(&ir), "bc")?.path;
+        }
+        loop {
+            let mut llc = self.job.tool("llc")?;
+            let outcome = self.job.step(
+                llc.arg(format!("-mtriple={}", line.triple)).args(&line.llc_flags).arg("-filetype=obj").arg(&ir),
+                "o",
+            );
+            let is_unknown = |flag: &String| {
+                outcome
+                    .as_ref()
+                    .is_err_and(|error| error.stderr().contains(&format!("Unknown command line argument '{flag}'")))
+            };
+            let Some(unknown) = line.llc_flags.iter().position(is_unknown) else { return outcome?.bytes() };
+            self.notes.push(format!("this llc has no {}, so that is left out", line.llc_flags.remove(unknown)));
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Internal to wavecheck, with no stable API: a verdict on each function of an LLVM test, with no plan.
+//!
+//! A file goes through these stages. `recipe` reads its builds off its RUN lines. `habits` makes what a test only
+//! pretends to do observable, and `compile` runs the tools, setting aside what they refuse. Then for each function,
+//! `signature` says how to call it, `search` draws inputs, `bench` makes each call on both sides and compares them, and
+//! `shrink` makes a call that went wrong small.
+
+mod bench;
+mod call;
+mod compile;
+mod draw;
+mod habits;
+mod input;
+mod recipe;
+mod row;
+mod search;
+mod shrink;
+mod signature;
+mod survey;
+
+use std::rc::Rc;
+
+pub use call::{BadCall, Call};
+pub use recipe::{Recipe, Recipes, default_targets, llc_compiles, llc_input};
+pub use row::{Blocks, Reason, Row, Verdict};
+use wavecheck_llvm_ir::{Function, Module};
+use wavecheck_reference::Program;
+use wavecheck_session::{Error, Settings};
+use wavecheck_toolchain::Source;
+use wavecheck_toolchain::process::in_parallel;
+
+use crate::compile::{Compiled, Part};
+
+/// How many functions one thread takes at a time. Each batch loads the binary anew.
+const BATCH: usize = 400;
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub source: &'a Source,
+    /// The source's IR, as it was written.
+    pub module: &'a Module,
+    /// The only functions to judge, unless it is empty.
+    pub functions: &'a [String],
+    /// Calls to make before any that are drawn.
+    pub calls: &'a [Call],
+    /// Multiplies the number of inputs.
+    pub effort: u32,
+    pub settings: &'a Settings,
+}
+
+/// A row for each function that the module defines, in its order. Only a fault of ours or of the machine is an error.
+pub fn validate(request: &Request, recipe: &Recipe) -> Result<Vec<Row>, Error> {
+    let _span = tracing::info_span!("validate", build = recipe.name).entered();
+    let is_wanted = |function: &&Function| {
+        function.is_defined()
+            && (request.functions.is_empty() || request.functions.iter().any(|name| function.name == **name))
+    };
+    let wanted: Vec<&Function> = request.module.functions().filter(is_wanted).collect();
+    if wanted.is_empty() {
+        return Ok(Vec::new());
+    }
+    let Compiled { module, parts, refused, notes, sink } = compile::compile(request, recipe, &wanted)?;
+    let batches: Vec<(&Part, &[&Function])> =
+        parts.iter().flat_map(|part| part.functions.chunks(BATCH).map(move |batch| (part, batch))).collect();
+    let judged = in_parallel(&batches, |(part, batch)| {
+        let program = Rc::new(Program::new(&module, recipe.options(recipe.wave_size(&[]))));
+        search::judge_all(request, recipe, &module, program, &part.binary, &sink, batch)
+    });
+    let mut rows = refused;
+    for batch in judged {
+        rows.extend(batch?);
+    }
+    rows.iter_mut().for_each(|row| row.notes.extend(recipe.note.iter().chain(&notes).cloned()));
+    rows.sort_by_key(|row| row.line);
+    Ok(rows)
+}

@@ -1,0 +1,193 @@
+//! `wavecheck validate`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use wavecheck_llvm_ir::Module;
+use wavecheck_plan::Place;
+use wavecheck_session::{Error, Settings};
+use wavecheck_toolchain::process::in_parallel;
+use wavecheck_toolchain::{Build, Job, Language, Llvm, Source, Target};
+use wavecheck_validate::{BadCall, Call, Recipe, Recipes, Request, validate};
+
+use crate::commands::llc::LOG_SUFFIX;
+use crate::flags::{BuildFlags, RunFlags};
+use crate::guard::guarded;
+use crate::output::VerdictFlags;
+use crate::summary::{Entry, Summary};
+use crate::usage::Usage;
+
+#[derive(clap::Args)]
+#[command(after_help = "The builds are each file's own llc RUN lines, unless --target, --opt or --passes is given.\n\
+                        Exit status: 1 for any finding, else 0 if any function passed, else 3.")]
+pub struct Args {
+    /// LLVM IR (.ll, .bc), and folders of it or of what `wavecheck llc` logged
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Judge only this function; may repeat
+    #[arg(long = "function", value_name = "NAME")]
+    functions: Vec<String>,
+    /// Try this many times as many inputs
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    effort: u32,
+    /// Take only the Kth of every N files, counting from 1
+    #[arg(long, value_name = "K/N", value_parser = shard, default_value = "1/1", hide_default_value = true)]
+    shard: (usize, usize),
+    /// The --json output of an earlier run, whose findings are known and do not fail this one
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Write a JUnit report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    #[command(flatten)]
+    building: BuildFlags,
+    #[command(flatten)]
+    running: RunFlags,
+    #[command(flatten)]
+    verdict: VerdictFlags,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let pair =
+        text.split_once('/').and_then(|(nth, count)| Some((nth.trim().parse().ok()?, count.trim().parse().ok()?)));
+    pair.filter(|(nth, count)| (1..=*count).contains(nth)).ok_or("it must be K/N with K from 1 to N, as in 2/4")
+}
+
+pub fn run(args: &Args) -> ExitCode {
+    args.verdict.conclude(guarded(|| {
+        let known = args.baseline.as_deref().map(Entry::read_all).transpose()?.unwrap_or_default();
+        let mut summary = judge_all(args)?;
+        summary.excuse(&known);
+        if let Some(path) = &args.junit {
+            std::fs::write(path, summary.junit()).map_err(Usage::file("write", path))?;
+        }
+        Ok(summary.into_report(args.verdict.format.json))
+    }))
+}
+
+fn judge_all(args: &Args) -> Result<Summary, Error> {
+    let is_wanted =
+        |path: &Path| [".ll", ".bc", LOG_SUFFIX].iter().any(|suffix| path.to_string_lossy().ends_with(suffix));
+    let mut files = Vec::new();
+    for path in &args.paths {
+        for entry in walkdir::WalkDir::new(path).sort_by_file_name().follow_links(true) {
+            let entry =
+                entry.map_err(|error| Usage::file("read", error.path().unwrap_or(path).to_owned())(error.into()))?;
+            files.extend(
+                (!entry.file_type().is_dir() && (entry.depth() == 0 || is_wanted(entry.path())))
+                    .then(|| entry.into_path()),
+            );
+        }
+    }
+    let is_one_file = files.len() == 1 && !args.paths[0].is_dir();
+    let files: Vec<PathBuf> = files.into_iter().skip(args.shard.0 - 1).step_by(args.shard.1).collect();
+    let (settings, mut summary) = (args.running.settings()?, Summary::default());
+    let llvms = if files.iter().all(|file| file.to_string_lossy().ends_with(LOG_SUFFIX)) {
+        Vec::new()
+    } else {
+        args.building.toolchains()?
+    };
+    let bar = if is_one_file { ProgressBar::hidden() } else { ProgressBar::new(files.len() as u64) };
+    ProgressStyle::with_template("{wide_bar} {pos} of {len} files, {eta} to go")
+        .into_iter()
+        .for_each(|style| bar.set_style(style));
+    let judged = in_parallel(&files, |path| {
+        let outcome = guarded(|| judge_file(args, path, &llvms, &settings));
+        bar.inc(1);
+        outcome
+    });
+    bar.finish_and_clear();
+    for (path, outcome) in std::iter::zip(&files, judged) {
+        match outcome {
+            Ok(entries) if entries.is_empty() => summary.skipped.push(path.clone()),
+            Ok(entries) => summary.entries.extend(entries),
+            Err(error) if is_one_file => return Err(error),
+            Err(error) => summary.errors.push(error.within(path.display())),
+        }
+    }
+    Ok(summary)
+}
+
+fn judge_file(args: &Args, path: &Path, llvms: &[Llvm], settings: &Settings) -> Result<Vec<Entry>, Error> {
+    if path.to_string_lossy().ends_with(LOG_SUFFIX) {
+        return Entry::read_all(path);
+    }
+    let (source, options) = (Source::open(path)?, args.building.options());
+    let bases: Vec<Build> = llvms
+        .iter()
+        .map(|llvm| Build {
+            llvm: llvm.clone(),
+            target: Target::Spirv64,
+            opt: Default::default(),
+            options: options.clone(),
+        })
+        .collect();
+    let Some(module) = read_ir(&source, &bases[0])? else { return Err(Usage::NotIr(path.into()).into()) };
+    let (mut recipes, mut has_run_lines) = (Vec::new(), false);
+    for base in bases.iter().filter(|_| !args.building.overrides_run_lines()) {
+        let Recipes { all, skipped } = Recipes::of_run_lines(&source.text, &module, base);
+        has_run_lines |= skipped + all.len() > 0;
+        let toolchain = if bases.len() > 1 { format!(" (LLVM {})", base.llvm) } else { String::new() };
+        recipes.extend(all.into_iter().map(|mut recipe| {
+            recipe.name += &toolchain;
+            recipe
+        }));
+    }
+    if !has_run_lines {
+        let of_lines =
+            Recipes::of_run_lines(&source.text, &module, &bases[0]).all.into_iter().map(|recipe| recipe.build.target);
+        let targets = Some(Vec::from_iter(of_lines))
+            .filter(|all| !all.is_empty())
+            .unwrap_or_else(|| wavecheck_validate::default_targets(&module));
+        recipes = if targets.is_empty() && args.building.targets.is_empty() {
+            Vec::new()
+        } else {
+            of_builds(&args.building.builds(&targets, &options)?)
+        };
+    }
+    let calls = calls(&source, &module)?;
+    judge(
+        &Request {
+            source: &source,
+            module: &module,
+            functions: &args.functions,
+            calls: &calls,
+            effort: args.effort,
+            settings,
+        },
+        &recipes,
+    )
+}
+
+/// A source's module, if it is LLVM IR.
+pub fn read_ir(source: &Source, build: &Build) -> Result<Option<Module>, Error> {
+    Ok(matches!(source.language, Language::LlvmText | Language::Bitcode)
+        .then(|| Job::new(build)?.module(source))
+        .transpose()?)
+}
+
+/// The `CALL` statements in a source's comments.
+pub fn calls(source: &Source, module: &Module) -> Result<Vec<Call>, Error> {
+    let read = |(line, text)| {
+        let call = Call::parse(Place::new(&source.path.display().to_string(), line), text)?;
+        let is_defined = module.function(&call.function).is_some_and(|function| function.is_defined());
+        if is_defined { Ok(call) } else { Err(call.refuse(BadCall::NoSuchFunction(call.function.clone()))) }
+    };
+    wavecheck_plan::calls(&source.text).map(read).collect()
+}
+
+pub fn of_builds(builds: &[Build]) -> Vec<Recipe> {
+    let builds: Vec<Build> = builds.iter().filter(|build| build.target.has_binary()).cloned().collect();
+    builds.iter().map(|build| Recipe::of_build(build.clone(), wavecheck_session::name_among(build, &builds))).collect()
+}
+
+/// An entry for each function and build, by function.
+pub fn judge(request: &Request, recipes: &[Recipe]) -> Result<Vec<Entry>, Error> {
+    let mut entries = Vec::new();
+    for rows in in_parallel(recipes, |recipe| validate(request, recipe)) {
+        entries.extend(rows?.into_iter().map(Entry::from));
+    }
+    entries.sort_by_key(|entry| entry.line);
+    Ok(entries)
+}
