@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::layout::{Fields, Layout, MFMA};
+use crate::layout::{Fields, Layout, MFMA, TENSOR};
 use crate::matrix::Matrix;
 use crate::table::{Class, Row, Shape, Trait};
 use crate::{Decoded, Encoding, Extension, Feature, Field, Inst, Operand, Place, Target, scalar};
@@ -31,14 +31,14 @@ pub fn decode(target: Target, code: &[u8]) -> Result<Decoded, DecodeError> {
     let bits = u128::from_le_bytes(padded);
     let encoding = Encoding::of(target.set, bits as u32).ok_or(DecodeError::Unknown(bits as u32))?;
     let (first, mut words) = Decoder::new(target, encoding, bits)?.finish()?;
-    if first.mnemonic() == "v_mfma_ld_scale_b32"
-        && let Some(scaled) = scaled_product(target, bits).filter(|_| available == 16)
+    if first.mnemonic().contains("_ld_scale")
+        && let Some(scaled) = scaled_product(&first, bits).filter(|_| available == 16)
     {
         return Ok(Decoded { first: scaled, second: None, bytes: 16 });
     }
     let mut second = None;
-    if encoding == Encoding::DualX {
-        let (inst, its_words) = Decoder::new(target, Encoding::DualY, bits)?.finish()?;
+    if let Some(encoding) = encoding.second_half() {
+        let (inst, its_words) = Decoder::new(target, encoding, bits)?.finish()?;
         words = words.max(its_words);
         second = Some(Box::new(inst));
     }
@@ -49,18 +49,24 @@ pub fn decode(target: Target, code: &[u8]) -> Result<Decoded, DecodeError> {
 }
 
 /// A product with the prefix that loads its scales, which become its operands `Data` and `Data1`.
-fn scaled_product(target: Target, bits: u128) -> Option<Inst> {
+fn scaled_product(prefix: &Inst, bits: u128) -> Option<Inst> {
+    let (target, dwords) = (prefix.target, if prefix.mnemonic().ends_with("b64") { 2 } else { 1 });
     Encoding::of(target.set, (bits >> 64) as u32).filter(|&encoding| encoding == Encoding::Vop3p)?;
     let (mut inst, _) = Decoder::new(target, Encoding::Vop3p, bits >> 64).and_then(Decoder::finish).ok()?;
-    Matrix::of(&inst).filter(|matrix| matrix.chooses_formats)?;
+    Matrix::of(&inst).filter(|matrix| matrix.may_be_scaled())?;
     let mut prefix = Decoder::new(target, Encoding::Vop3p, bits).ok()?;
     let fields = prefix.layout.fields;
     for (from, field) in [(Field::Src0, Field::Data), (Field::Src1, Field::Data1)] {
         let place = prefix.source(from, fields.read(from, bits)).ok()?;
-        inst.operands.push(Operand { field, place, dwords: 1, half: None });
+        inst.operands.push(Operand { field, place, dwords, half: None });
     }
-    for field in [Field::OpSel, Field::OpSelHi] {
-        inst.values[field as usize] = fields.read(field, bits) & 3;
+    let [low, high, formats_a, formats_b] =
+        [Field::OpSel, Field::OpSelHi, Field::Neg, Field::NegHi].map(|field| fields.read(field, bits));
+    if target.has(Feature::DeepWmma) {
+        inst.values[Field::ScaleSelect as usize] = low & 1 | (high & 1) << 2;
+        inst.values[Field::ScaleFormats as usize] = formats_a & 3 | (formats_b & 3) << 2;
+    } else {
+        inst.values[Field::ScaleSelect as usize] = low & 1 | (high & 1) << 1 | (low & 2) << 1 | (high & 2) << 2;
     }
     Some(inst)
 }
@@ -90,6 +96,8 @@ impl Decoder {
         if self.inst.row.has(Trait::Opaque) {
             if let Some(matrix) = Matrix::from_mnemonic(self.inst.mnemonic()) {
                 self.read_matrix(matrix)?;
+            } else if self.inst.encoding == Encoding::Image && self.has(Feature::Tensors) {
+                self.read_tensor()?;
             }
             return Ok((self.inst, self.words + self.layout.fields.read(Field::ExtraWords, self.bits) as u8));
         }
@@ -131,7 +139,7 @@ impl Decoder {
             self.set(field, fields.read(field, self.bits) & allowed);
             unread &= !fields.write(field, allowed, 0);
         }
-        if unread == 0 || matches!(encoding, Encoding::DualX | Encoding::DualY) {
+        if unread == 0 || encoding.is_dual() {
             return Ok(());
         }
         Err(DecodeError::ReservedBits { mnemonic: self.inst.mnemonic(), bits: unread })
@@ -144,8 +152,12 @@ impl Decoder {
         // Before the two files were one, results could only be in AGPRs.
         let in_agprs = named.is_mfma && (self.inst.is_set(Field::Acc) || !self.has(Feature::UnifiedRegisters));
         let factor = |which| (matrix.factor_dwords(which, target), self.inst.bit(Field::AccFactors, which));
-        let result = (matrix.result_dwords(target), in_agprs);
-        let shapes = [result, factor(0), factor(1), if matrix.is_sparse { (1, false) } else { result }];
+        let third = if matrix.is_sparse {
+            (matrix.index_dwords(target), false)
+        } else {
+            (matrix.addend_dwords(target), in_agprs)
+        };
+        let shapes = [(matrix.result_dwords(target), in_agprs), factor(0), factor(1), third];
         for (field, (dwords, is_acc)) in [Field::Dst, Field::Src0, Field::Src1, Field::Src2].into_iter().zip(shapes) {
             let place =
                 match self.source(Field::Src0, self.inst.get(field) + if field == Field::Dst { 256 } else { 0 })? {
@@ -153,6 +165,18 @@ impl Decoder {
                     place => place,
                 };
             let operand = Operand { field, place, dwords: dwords as u8, half: None };
+            if !self.fits(operand) {
+                return Err(self.illegal(field));
+            }
+            self.inst.operands.push(operand);
+        }
+        Ok(())
+    }
+
+    fn read_tensor(&mut self) -> Result<(), DecodeError> {
+        TENSOR.pieces().for_each(|(field, ..)| self.set(field, TENSOR.read(field, self.bits)));
+        for (field, dwords) in [(Field::Src0, 4), (Field::Src1, 8), (Field::Src2, 4), (Field::Data, 4)] {
+            let operand = Operand { field, place: self.source(Field::Dst, self.inst.get(field))?, dwords, half: None };
             if !self.fits(operand) {
                 return Err(self.illegal(field));
             }
@@ -233,6 +257,7 @@ impl Decoder {
             return Ok(None);
         }
         match (field, self.inst.encoding) {
+            (Field::Literal, _) if self.inst.mnemonic().ends_with("_f64") => dwords = 2,
             (Field::Addr, _) => dwords = self.address_dwords(),
             (Field::Base, Encoding::Smem) => code *= 2,
             (Field::Base, Encoding::Buffer | Encoding::TypedBuffer) => code *= 4,
@@ -250,18 +275,18 @@ impl Decoder {
         let is_wide = fields.width(field) == 9;
         let place = match class {
             _ if dwords == 0 => Place::Off,
-            _ if field == Field::Literal => self.literal()?,
+            _ if field == Field::Literal => self.literal(dwords == 2)?,
             Class::Decimal | Class::Hex => Place::Imm(code),
             Class::Vcc if !(field == Field::MaskDst && self.inst.is_set(Field::NamedDst)) => Place::Scalar(scalar::VCC),
-            Class::Acc if !is_wide || code >= 256 => Place::Acc(code as u8),
+            Class::Acc if !is_wide || code >= 256 => Place::Acc(code as u16 & 255),
             // The global wave sync instructions have their data in the address field.
             Class::Vector if self.inst.is_set(Field::Acc) && (field != Field::Addr || self.inst.is_set(Field::Gds)) => {
-                Place::Acc(code as u8)
+                Place::Acc(code as u16 & 255)
             }
             Class::Vector | Class::Half
                 if !(is_wide || field == Field::Src1 && self.inst.bit(Field::ScalarSources, 1)) =>
             {
-                Place::Vector(code as u8)
+                Place::Vector(code as u16 & 255)
             }
             _ => self.source(field, code)?,
         };
@@ -289,15 +314,18 @@ impl Decoder {
             193..=208 => Place::Int((192 - code as i32) as i8),
             240..=248 => Place::Float((code - 240) as u8),
             235..=239 if self.has(Feature::ApertureOperands) => Place::Special(code as u8),
+            230 | 231 if self.has(Feature::LanesInFlatScratch) => Place::Special(code as u8),
+            254 if self.has(Feature::WideLiterals) => self.literal(true)?,
             251..=254 => Place::Special(code as u8),
-            255 => self.literal()?,
-            256.. => Place::Vector(code as u8),
+            255 => self.literal(false)?,
+            256.. => Place::Vector(code as u16 & 255),
             _ => return Err(self.illegal(field)),
         })
     }
 
-    fn literal(&mut self) -> Result<Place, DecodeError> {
+    fn literal(&mut self, is_wide: bool) -> Result<Place, DecodeError> {
         let has_room = match self.inst.encoding {
+            _ if self.layout.words + 1 + u8::from(is_wide) > 3 => false,
             Encoding::Vop3 | Encoding::Vop3p => self.has(Feature::LongLiterals),
             encoding => encoding != Encoding::Smem && encoding < Encoding::Ds,
         };
@@ -308,8 +336,9 @@ impl Decoder {
                 value: 255,
             });
         }
-        self.words = self.layout.words + 1;
-        Ok(Place::Literal((self.bits >> (32 * self.layout.words)) as u32))
+        self.words = self.words.max(self.layout.words + 1 + u8::from(is_wide));
+        let bits = self.bits >> (32 * self.layout.words);
+        Ok(if is_wide { Place::WideLiteral(bits as u64) } else { Place::Literal(bits as u32) })
     }
 
     /// The long encoding picks a half with `op_sel`, and the short ones with the top bit of the register's number.
@@ -319,7 +348,7 @@ impl Decoder {
             let index = if operand.field == Field::Dst { 3 } else { operand.field as usize - Field::Src0 as usize };
             operand.half = Some(self.inst.bit(Field::OpSel, index).into());
         } else {
-            (operand.place, operand.half) = (Place::Vector(number & 127), Some(number >> 7));
+            (operand.place, operand.half) = (Place::Vector(number & 127), Some((number >> 7) as u8));
         }
     }
 
@@ -339,7 +368,8 @@ impl Decoder {
                 first % dwords.next_power_of_two().min(4) == 0 && end(first) <= limit.into()
             }
             Place::Vector(first) | Place::Acc(first) => {
-                end(first) <= 256 && (dwords == 1 || first % 2 == 0 || !self.has(Feature::UnifiedRegisters))
+                first + u16::from(dwords) <= self.inst.target.set.vgprs()
+                    && (dwords == 1 || first % 2 == 0 || !self.has(Feature::AlignedTuples))
             }
             _ => true,
         }
@@ -353,8 +383,8 @@ impl Decoder {
     fn address_dwords(&self) -> u8 {
         let inst = &self.inst;
         match inst.encoding {
-            Encoding::Flat => 2,
-            Encoding::Global => 1 + u8::from(self.base_is_off()),
+            Encoding::Flat if !self.has(Feature::ScaledOffsets) => 2,
+            Encoding::Flat | Encoding::Global => 1 + u8::from(self.base_is_off()),
             Encoding::Scratch if self.has(Feature::ArchitectedScratch) => inst.is_set(Field::HasAddr).into(),
             Encoding::Scratch if self.has(Feature::ScratchWithNoAddress) && inst.get(Field::Base) == NO_ADDRESS => 0,
             Encoding::Scratch => self.base_is_off().into(),

@@ -12,7 +12,7 @@ pub enum Feature {
     WaveInHalves,
     /// A descriptor counts the SGPRs that a wave has. Later, every wave has them all.
     CountedSgprs,
-    /// VGPRs and AGPRs are one file: memory instructions reach both, and tuples start at even registers.
+    /// VGPRs and AGPRs are one file, and memory instructions reach both.
     UnifiedRegisters,
     /// `flat_scratch` and `xnack_mask` take the places of s102 to s105.
     NamedHighSgprs,
@@ -20,6 +20,12 @@ pub enum Feature {
     TrapBaseSgprs,
     /// M0 and NULL have traded their numbers.
     NullBeforeM0,
+    /// A tuple of vector registers starts at an even one.
+    AlignedTuples,
+    /// There are 1,024 VGPRs, and MODE holds the two high bits of each operand's number.
+    VgprBanks,
+    /// Waves have 32 lanes, and never 64.
+    OnlyWave32,
 
     // Operands and modifiers.
     /// The apertures can be read as operands.
@@ -32,6 +38,14 @@ pub enum Feature {
     ExtremesKeepSubnormals,
     /// The long encodings may have a literal.
     LongLiterals,
+    /// A short encoding may have a literal of 64 bits.
+    WideLiterals,
+    /// Dual instructions have a long encoding, with three sources and negation.
+    LongDuals,
+    /// Packed opcodes have eight bits.
+    WidePackedOpcodes,
+    /// A packed single-precision instruction sees the first word of a scalar source in both halves. From LLVM.
+    PackedScalarsRepeat,
     /// DPP can shift the whole wave, and broadcast from one row to the next.
     DppAcrossRows,
     /// DPP can give every lane of a row the value of one.
@@ -88,6 +102,17 @@ pub enum Feature {
     StoreCounter,
     /// A flat instruction leaves at once the queue that none of its lanes needs.
     FlatOvertakes,
+    /// An offset in a register may be scaled by the size of the access. One in a VGPR is signed, and flat accesses
+    /// may have a scalar base.
+    ScaledOffsets,
+    /// A flat address of private memory names its lane, and there is no private aperture.
+    LanesInFlatScratch,
+    /// A buffer descriptor has 57 bits of address, and counts bytes in 45.
+    WideDescriptors,
+    /// The image encoding holds the instructions that move tensors, and there are no images.
+    Tensors,
+    /// A memory instruction may be replayed until its address has been translated, which `xcnt` counts.
+    TranslationCounter,
 
     // Hardware registers and messages.
     /// MODE has the bits IEEE and DX10_CLAMP. Without them the first is clear and the second set.
@@ -102,6 +127,8 @@ pub enum Feature {
     WideCycleCounter,
     /// A wave may turn off the hardware's checks of dependencies.
     SchedulingMode,
+    /// `s_setreg_imm32_b32` on MODE sets the VGPRs' banks from its literal, whatever field it names. From LLVM.
+    SetregClobbersBanks,
     /// A wave may give its VGPRs back before it ends.
     DeallocatesVgprs,
 
@@ -114,6 +141,8 @@ pub enum Feature {
     FasterMatrices,
     /// That unit takes twice as many elements, and a wait state more. How it sums has not been published.
     WiderMatrices,
+    /// WMMA is at least twice as deep, runs beside the other vector instructions, and may scale its factors.
+    DeepWmma,
 
     // Hazards. `frontends/amdgpu/src/hazards` has the rules that each brings.
     /// The hardware leaves some dependencies between its units to be kept by wait states.
@@ -138,6 +167,8 @@ pub enum Feature {
     PackedIds,
     /// The work-group's ids and the wave's arrive in trap registers.
     IdsInTrapRegisters,
+    /// Work-groups may be launched in clusters.
+    Clusters,
     /// Hull and geometry shaders are merged with the stage before, and get their scratch offset in s5.
     MergedShaders,
     /// A kernel with waves of 32 lanes must ask for sixteen SGPRs. From LLVM.

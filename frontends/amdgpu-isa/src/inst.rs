@@ -17,6 +17,21 @@ impl Decoded {
     pub fn parts(&self) -> impl Iterator<Item = &Inst> {
         std::iter::once(&self.first).chain(self.second.as_deref())
     }
+
+    /// With the VGPRs that it names when `s_set_vgpr_msb` has chosen `banks`: two bits for each of three sources, and
+    /// then for the destination.
+    pub fn in_banks(&self, banks: u8) -> Self {
+        let mut moved = self.clone();
+        for inst in std::iter::once(&mut moved.first).chain(moved.second.as_deref_mut()) {
+            for index in 0..inst.operands.len() {
+                let slot = inst.bank_slot(inst.operands[index].field);
+                if let (Place::Vector(number), Some(slot)) = (&mut inst.operands[index].place, slot) {
+                    *number += u16::from(banks >> (2 * slot) & 3) << 8;
+                }
+            }
+        }
+        moved
+    }
 }
 
 /// One operation with its operands and modifiers.
@@ -65,6 +80,19 @@ impl Inst {
         self.operands.iter().copied().find(|operand| operand.field == field && operand.place != Place::Off)
     }
 
+    /// Which pair of bits picks the bank of the operand in `field`, as LLVM's `getVGPRLoweringOperandTables` has it.
+    fn bank_slot(&self, field: Field) -> Option<u8> {
+        Some(match (field, self.encoding) {
+            // The scales of a product are always in the first bank.
+            (Field::Data | Field::Data1, Encoding::Vop3p) => return None,
+            (Field::Data, Encoding::Buffer | Encoding::TypedBuffer) | (Field::Dst, _) => 3,
+            (Field::Src1, _) if self.mnemonic().contains("_fmamk_") => 2,
+            (Field::Src0 | Field::Addr, _) => 0,
+            (Field::Src1 | Field::Data, _) => 1,
+            _ => 2,
+        })
+    }
+
     /// The inputs of an ALU instruction.
     pub fn sources(&self) -> impl Iterator<Item = Operand> {
         self.operands.iter().copied().filter(|operand| (Field::Src0..=Field::Imm).contains(&operand.field))
@@ -85,13 +113,14 @@ pub struct Operand {
 pub enum Place {
     /// An SGPR, or one of the registers in [`scalar`].
     Scalar(u8),
-    Vector(u8),
-    Acc(u8),
+    Vector(u16),
+    Acc(u16),
     /// An inline integer.
     Int(i8),
     /// An inline float: an index into 0.5, -0.5, 1, -1, 2, -2, 4, -4 and 1/2π.
     Float(u8),
     Literal(u32),
+    WideLiteral(u64),
     /// A number in a field of its own.
     Imm(u32),
     /// One of the read-only sources in [`scalar`].
@@ -111,6 +140,8 @@ pub mod scalar {
     pub const NULL: u8 = 125;
     pub const EXEC: u8 = 126;
 
+    pub const FLAT_SCRATCH_BASE_LO: u8 = 230;
+    pub const FLAT_SCRATCH_BASE_HI: u8 = 231;
     pub const SHARED_BASE: u8 = 235;
     pub const SHARED_LIMIT: u8 = 236;
     pub const PRIVATE_BASE: u8 = 237;

@@ -30,6 +30,7 @@ named! {
     Encoding {
         Sop1 "sop1", Sopc "sopc", Sopp "sopp", Sopk "sopk", Sop2 "sop2", Smem "smem",
         Vop1 "vop1", Vopc "vopc", Vop2 "vop2", Vop3p "vop3p", Vop3 "vop3", DualX "vopdx", DualY "vopdy",
+        LongDualX "vopd3x", LongDualY "vopd3y",
         Ds "ds", Flat "flat", Scratch "scratch", Global "global", Buffer "mubuf", TypedBuffer "mtbuf",
         Image "image", Sample "sample", Export "exp", Interp "interp", LdsDirect "ldsdir",
     }
@@ -68,6 +69,7 @@ named! {
         HasScalarOffset "soe",
         /// A scratch access adds its vector address.
         HasAddr "sve",
+        ScaleOffset "scale_offset",
         Gds "gds", Glc "glc", Slc "slc", Dlc "dlc", Scc "scc", Hint "th", Scope "scope", Nv "nv",
         Lds "lds", Tfe "tfe",
         /// The data and the destination are AGPRs.
@@ -76,6 +78,10 @@ named! {
         Cbsz "cbsz", Abid "abid", Blgp "blgp",
         /// For MFMA: whether each of `A` and `B` is in AGPRs.
         AccFactors "acc_ab",
+        /// For scaled WMMA: the formats of the scales of `A` and of `B`, at two bits each.
+        ScaleFormats "scale_fmt",
+        /// For a scaled product: which part of each of its two operands has the scales, at two bits each.
+        ScaleSelect "scale_sel",
         /// The number of address words that follow an image instruction.
         ExtraWords "nsa",
     }
@@ -189,6 +195,14 @@ pub const MFMA: Fields = Fields([
     &[],
 ]);
 
+/// The operands of an instruction that moves a tensor are the four groups of its descriptor.
+pub const TENSOR: Fields = Fields([
+    &[(Src0, 71, 64), (Src1, 79, 72), (Src2, 87, 80), (Data, 95, 88)],
+    &[(Hint, 54, 52), (Scope, 51, 50), (Nv, 7, 7)],
+    &[],
+    &[],
+]);
+
 impl Encoding {
     /// The encoding of the instruction that starts with `word`.
     pub fn of(set: InstructionSet, word: u32) -> Option<Self> {
@@ -199,7 +213,15 @@ impl Encoding {
     pub fn layout(self, set: InstructionSet) -> Option<Layout> {
         use Encoding::*;
         match self {
+            Smem if set.has(Feature::ScaledOffsets) => {
+                Some(self.scalar_layout(set.generation())?.and(&[(ScaleOffset, 56, 56)]))
+            }
             Sop1 | Sopc | Sopp | Sopk | Sop2 | Smem => self.scalar_layout(set.generation()),
+            Vop3p if set.has(Feature::WidePackedOpcodes) => {
+                let usual = self.vector_layout(set.generation())?;
+                Some(Layout { mask: 0xff << 24, ..usual }.and(&[(Opcode, 23, 23)]))
+            }
+            LongDualX | LongDualY => set.has(Feature::LongDuals).then(|| self.long_dual_layout()),
             Vop1 | Vopc | Vop2 | Vop3p | Vop3 | DualX | DualY => self.vector_layout(set.generation()),
             Ds => Some(ds_layout(set)),
             Flat => flat_layout(set, 0),
@@ -209,6 +231,32 @@ impl Encoding {
             TypedBuffer => typed_buffer_layout(set),
             Image | Sample | Export | Interp | LdsDirect => self.graphics_layout(set.generation()),
         }
+    }
+
+    /// Whether it is either half of a dual instruction.
+    pub fn is_dual(self) -> bool {
+        (Self::DualX..=Self::LongDualY).contains(&self)
+    }
+
+    /// For the first half of a dual instruction, the encoding of the second.
+    pub fn second_half(self) -> Option<Self> {
+        match self {
+            Self::DualX => Some(Self::DualY),
+            Self::LongDualX => Some(Self::LongDualY),
+            _ => None,
+        }
+    }
+
+    pub fn is_second_half(self) -> bool {
+        matches!(self, Self::DualY | Self::LongDualY)
+    }
+
+    #[rustfmt::skip]
+    fn long_dual_layout(self) -> Layout {
+        Layout::new(0b11001111, 8, 3, match self {
+            Self::LongDualX => &[(Opcode, 23, 18), (Dst, 71, 64), (Src0, 8, 0), (Src1, 55, 48), (Src2, 63, 56), (Neg, 43, 41)],
+            _ => &[(Opcode, 17, 12), (Dst, 95, 88), (Src0, 40, 32), (Src1, 79, 72), (Src2, 87, 80), (Neg, 46, 44)],
+        })
     }
 
     /// Whether only the mnemonic and the length are decoded.
@@ -298,7 +346,8 @@ fn flat_layout(set: InstructionSet, segment: u32) -> Option<Layout> {
         Gfx10 => common.segment(segment, 14).and(&[(Offset, 11, 0), (Glc, 16, 16), (Slc, 17, 17), (Dlc, 12, 12), (Lds, 13, 13)]),
         Gfx11 => common.segment(segment, 16).and(&[(Offset, 12, 0), (Glc, 14, 14), (Slc, 15, 15), (Dlc, 13, 13), (HasAddr, 55, 55)]),
         Gfx12 => Layout::new(0b11101100 | segment, 8, 3, &[(Opcode, 21, 14), (Base, 6, 0), (Dst, 39, 32), (Data, 62, 55), (Addr, 71, 64)])
-            .and(&[(Offset, 95, 72), (Hint, 54, 52), (Scope, 51, 50), (Nv, 7, 7), (HasAddr, 49, 49)]),
+            .and(&[(Offset, 95, 72), (Hint, 54, 52), (Scope, 51, 50), (Nv, 7, 7), (HasAddr, 49, 49)])
+            .and(if set.has(Feature::ScaledOffsets) { &[(ScaleOffset, 48, 48)] } else { &[] }),
     })
 }
 

@@ -11,14 +11,15 @@ pub struct Matrix {
     pub blocks: u32,
     /// The elements of `A` and of `B`.
     pub factors: [Number; 2],
-    /// The elements of `C` and `D`.
+    /// The elements of `C`, and of `D`.
+    pub addend: Number,
     pub result: Number,
     /// Only two of each four elements along a row of `A` are stored. The third source says which, and `C` is in the
     /// destination.
     pub is_sparse: bool,
     /// MFMA, and not WMMA.
     pub is_mfma: bool,
-    /// Whether `cbsz` and `blgp` choose the factors' formats.
+    /// Whether its modifiers choose the factors' formats.
     pub chooses_formats: bool,
 }
 
@@ -58,7 +59,7 @@ impl Number {
     fn from_name(name: &str) -> Option<Self> {
         let names =
             [("f64", F64), ("f32", F32), ("xf32", Xf32), ("f16", F16), ("bf16", Bf16), ("fp8", Fp8), ("bf8", Bf8)];
-        let others = [("f8f6f4", Fp8), ("i32", I32), ("i8", I8), ("iu8", I8), ("iu4", I4)];
+        let others = [("f8f6f4", Fp8), ("f4", Fp4), ("i32", I32), ("i8", I8), ("iu8", I8), ("iu4", I4)];
         names.into_iter().chain(others).find(|it| it.0 == name).map(|it| it.1)
     }
 }
@@ -68,7 +69,11 @@ impl Matrix {
     pub fn from_mnemonic(mnemonic: &str) -> Option<Self> {
         let mut words = mnemonic.strip_prefix("v_")?.split('_').peekable();
         let unit = words.next().filter(|unit| ["mfma", "smfmac", "wmma", "swmmac"].contains(unit))?;
-        let result = Number::from_name(words.next()?)?;
+        let (addend, result) = match words.next()? {
+            "bf16f32" if unit == "wmma" => (F32, Bf16),
+            // The sparse one has `C` in its destination, which is as wide as floats need. No source says how `D` lies there.
+            name => Number::from_name(name).map(|number| (number, number))?,
+        };
         let mut sizes = words.next()?.splitn(3, 'x');
         let (m, n, last): (u32, u32, _) = (sizes.next()?.parse().ok()?, sizes.next()?.parse().ok()?, sizes.next()?);
         let (k, joined) = last.split_at(last.find(|c: char| !c.is_ascii_digit()).unwrap_or(last.len()));
@@ -94,6 +99,7 @@ impl Matrix {
             k,
             blocks,
             factors,
+            addend,
             result,
             is_sparse,
             is_mfma,
@@ -106,9 +112,20 @@ impl Matrix {
         let mut matrix = Self::from_mnemonic(inst.mnemonic())?;
         if matrix.chooses_formats {
             let format = |field| [Fp8, Bf8, Fp6, Bf6, Fp4].get(inst.get(field) as usize).copied();
-            matrix.factors = [format(Field::Cbsz)?, format(Field::Blgp)?];
+            let [a, b] = matrix.format_fields().map(format);
+            matrix.factors = [a?, b?];
         }
         Some(matrix)
+    }
+
+    /// The modifiers that choose the formats of `A` and `B`, if any do.
+    pub fn format_fields(self) -> [Field; 2] {
+        if self.is_mfma { [Field::Cbsz, Field::Blgp] } else { [Field::OpSel, Field::OpSelHi] }
+    }
+
+    /// Whether a prefix can give it a scale for each run of elements along `k`.
+    pub fn may_be_scaled(self) -> bool {
+        self.chooses_formats || self.factors == [Fp4; 2]
     }
 
     /// How many registers hold `A` (0) or `B` (1).
@@ -116,6 +133,15 @@ impl Matrix {
         let lanes = if target.has(Feature::RepeatedFactors) { 16 } else { target.lanes() };
         let elements = if which == 0 { (self.m * self.k) >> u32::from(self.is_sparse) } else { self.k * self.n };
         (elements * self.blocks * self.factors[which].bits()).div_ceil(32 * lanes)
+    }
+
+    /// How many registers say where the elements of a sparse `A` are.
+    pub fn index_dwords(self, target: Target) -> u32 {
+        if target.has(Feature::DeepWmma) { self.k / 64 } else { 1 }
+    }
+
+    pub fn addend_dwords(self, target: Target) -> u32 {
+        Self { result: self.addend, ..self }.result_dwords(target)
     }
 
     pub fn result_dwords(self, target: Target) -> u32 {

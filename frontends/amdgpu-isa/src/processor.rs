@@ -32,7 +32,7 @@ const GCN3: Features = GCN
     .with(&[TrapBaseSgprs, PlainAddCarries, NarrowSdwa, ExtremesKeepSubnormals, UnsignedScalarOffsets])
     .with(&[LdsLimitInM0, FlatScratchOffset, ElementSizeField]);
 const GCN5: Features = GCN.with(&[ApertureOperands, ApertureRegister, MergedShaders, LateM0]);
-const CDNA2: Features = GCN5.with(&[UnifiedRegisters, DppRowShare, PackedIds]);
+const CDNA2: Features = GCN5.with(&[UnifiedRegisters, AlignedTuples, DppRowShare, PackedIds]);
 const CDNA3: Features = CDNA2.with(&[ArchitectedScratch, ScopeBits, FasterMatrices, OverlappedValu]);
 const RDNA1: Features = Features::NONE
     .with(&[Wave32, WaveInHalves, LongLiterals, DppRowShare, DppFetchInactive, KeepsOtherHalf, ScratchWithNoAddress])
@@ -55,6 +55,10 @@ const RDNA4: Features = RDNA3
         RepeatedFactors,
         LateMaskReads,
     ]);
+const CDNA5: Features = RDNA4
+    .with(&[OnlyWave32, AlignedTuples, VgprBanks, WideLiterals, LongDuals, WidePackedOpcodes, PackedScalarsRepeat])
+    .with(&[ScaledOffsets, LanesInFlatScratch, WideDescriptors, Tensors, TranslationCounter, DeepWmma, Clusters])
+    .without(&[CachedSgprs, MergedShaders]);
 
 /// Declares each instruction set, with its generation, the KiB of LDS that a work-group can have, and its features.
 macro_rules! instruction_sets {
@@ -88,6 +92,8 @@ instruction_sets! {
     Gfx1100: Gfx11, 64, RDNA3.with(&[LateTranscendentals]);
     Gfx1150: Gfx11, 64, RDNA3;
     Gfx1200: Gfx12, 64, RDNA4;
+    Gfx1250: Gfx12, 320, CDNA5.with(&[SetregClobbersBanks]);
+    Gfx1251: Gfx12, 320, CDNA5;
 }
 
 use InstructionSet::*;
@@ -106,6 +112,10 @@ impl InstructionSet {
         SETS[self as usize].1 << 10
     }
 
+    pub fn vgprs(self) -> u16 {
+        if self.has(VgprBanks) { 1024 } else { 256 }
+    }
+
     pub fn has(self, feature: Feature) -> bool {
         SETS[self as usize].2.has(feature)
     }
@@ -118,6 +128,10 @@ impl InstructionSet {
     /// The name under which most sets know the instruction that this one calls `mnemonic`.
     pub fn usual_name(self, mnemonic: &str) -> &str {
         match mnemonic {
+            "s_get_pc_i64" => "s_getpc_b64",
+            "s_set_pc_i64" => "s_setpc_b64",
+            "s_swap_pc_i64" => "s_swappc_b64",
+            "s_call_i64" => "s_call_b64",
             _ if !self.has(PlainAddCarries) => mnemonic,
             "v_add_u32" => "v_add_co_u32",
             "v_sub_u32" => "v_sub_co_u32",
@@ -205,14 +219,18 @@ const PROCESSORS: &[Processor] = &[
     processor("gfx1151", 0x4a, Gfx1150),
     processor("gfx1152", 0x55, Gfx1150),
     processor("gfx1153", 0x58, Gfx1150),
+    processor("gfx1154", 0x57, Gfx1150),
     processor("gfx1200", 0x48, Gfx1200),
     processor("gfx1201", 0x4e, Gfx1200),
+    processor("gfx1250", 0x49, Gfx1250),
+    processor("gfx1251", 0x5a, Gfx1251),
     processor("gfx9-generic", 0x51, Gfx900),
     processor("gfx9-4-generic", 0x5f, Gfx942),
     processor("gfx10-1-generic", 0x52, Gfx1010),
     processor("gfx10-3-generic", 0x53, Gfx1030),
     processor("gfx11-generic", 0x54, Gfx1100).with(&[SixteenFirstSgprs]),
     processor("gfx12-generic", 0x59, Gfx1200),
+    processor("gfx12-5-generic", 0x5b, Gfx1250),
 ];
 
 /// All that decoding depends on. The wave size sets the width of lane masks.

@@ -43,7 +43,7 @@ impl Facts {
             None => (USUAL, &[][..]),
         };
         let is_result =
-            |it| results.iter().any(|result| matches!(result.1, Home::Vgpr(n) if Register::vector(n) == it));
+            |it| results.iter().any(|result| matches!(result.1, Home::Vgpr(n) if Register::vector(n.into()) == it));
         let is_saved = |&it: &Register| is_callee_saved(it, convention, target) && !is_result(it);
         let mut registers: BTreeSet<_> = written.iter().copied().filter(is_saved).collect();
         let is_exempt = || {
@@ -66,7 +66,7 @@ fn is_callee_saved(register: Register, convention: &Convention, target: Target) 
         Place::Scalar(number) if number == scalar::EXEC + 1 => target.wave64,
         Place::Scalar(scalar::FLAT_SCRATCH..) if target.has(Feature::NamedHighSgprs) => false,
         Place::Scalar(number) => convention.saved_sgprs.iter().any(|saved| saved.contains(&number)),
-        Place::Vector(number) => number >= 40 && number % 16 >= 8,
+        Place::Vector(number) => (40..256).contains(&number) && number % 16 >= 8,
         Place::Acc(number) => number >= 32 && target.has(Feature::UnifiedRegisters),
         _ => false,
     }
@@ -100,7 +100,7 @@ fn unsaved(image: &Image, target: Target) -> BTreeSet<Register> {
 /// The addresses that data holds, and those that code forms and then treats as a value.
 fn address_taken(image: &Image, target: Target) -> BTreeSet<u64> {
     let mut taken: BTreeSet<_> = image.function_pointers.values().copied().collect();
-    let get_pc = Row::all(target.set).find(|(.., row)| row.mnemonic == "s_getpc_b64");
+    let get_pc = Row::all(target.set).find(|(.., row)| target.set.usual_name(row.mnemonic) == "s_getpc_b64");
     let (Some(layout), Some((_, opcode, _))) = (Encoding::Sop1.layout(target.set), get_pc) else { return taken };
     for section in image.sections.iter().filter(|section| section.is_code) {
         for (word, at) in section.bytes.as_chunks().0.iter().zip((0..).step_by(4)) {
@@ -121,9 +121,13 @@ fn offset_used_as_data(mut code: impl Iterator<Item = Decoded>) -> Option<i32> {
     let mut offset = None;
     for decoded in code {
         for inst in decoded.parts() {
-            let (name, reads) = (inst.mnemonic(), inst.sources().flat_map(registers).any(|it| it == low));
-            let literal =
-                inst.sources().find_map(|it| if let Place::Literal(bits) = it.place { Some(bits) } else { None });
+            let (name, reads) =
+                (inst.target.set.usual_name(inst.mnemonic()), inst.sources().flat_map(registers).any(|it| it == low));
+            let literal = inst.sources().find_map(|it| match it.place {
+                Place::Literal(bits) => Some(bits),
+                Place::WideLiteral(bits) => Some(bits as u32),
+                _ => None,
+            });
             if reads && offset.is_none() {
                 offset = Some(literal.filter(|_| name.starts_with("s_add_"))? as i32);
             } else if reads && (name.starts_with("v_") && name != "v_writelane_b32" || name.starts_with("s_cselect")) {

@@ -19,6 +19,8 @@ pub const DRIVER_TABLE: u64 = MAP.launch_record + 512;
 /// Where a wave's scratch memory is within the queue's. It is not zero, so that a kernel must add it, with the carry.
 pub const WAVE_OFFSET: u32 = 0x4_0000;
 pub const QUEUE_SCRATCH: u64 = MAP.scratch - WAVE_OFFSET as u64;
+/// Where flat addresses name lanes: the top six bits mark private memory, and the next six are the lane.
+pub const FLAT_SCRATCH_BASE: u64 = 1 << 61 | WAVE_OFFSET as u64;
 /// Where it is within all scratch memory, for a FLAT_SCRATCH that holds an offset.
 pub const SCRATCH_OFFSET: u32 = 0x17_0000;
 

@@ -4,6 +4,7 @@
 //! * `rows` maps each mnemonic to an action: a meaning and its parameters.
 //! * `meanings` are functions from values to values. They see no register, no EXEC and no generation.
 //! * `matrix` is the meaning of the matrix instructions: their layouts, and how they sum.
+//! * `tensor` is the meaning of a tensor copy's descriptor.
 //! * `lift` is the shared code around them: operands, modifiers, addresses and control flow.
 //! * `callee` has the calling conventions, for functions that their source describes.
 //! * `abi` says which registers a function must preserve.
@@ -27,6 +28,7 @@ mod object;
 mod program;
 mod registers;
 mod rows;
+mod tensor;
 mod waits;
 
 use wavecheck_amdgpu_isa::InstructionSet;

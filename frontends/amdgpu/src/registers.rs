@@ -5,34 +5,30 @@ use std::fmt;
 use wavecheck_amdgpu_isa::{InstructionSet, Operand, Place, scalar};
 use wavecheck_ir::{Reg, Registers, Shape, Ty};
 
-/// One 32-bit register of the guest. The scalar ones come first, then the VGPRs, then the AGPRs.
+/// One 32-bit register of the guest. The scalar ones come first, then the AGPRs, then the VGPRs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Register(u16);
 
 const SCALARS: u16 = 128;
-/// How many VGPRs there are, and how many AGPRs.
-pub const VECTORS: u16 = 256;
-const GUEST: u32 = (SCALARS + 2 * VECTORS) as u32;
+const AGPRS: u16 = 256;
+/// The IR's registers before those of the guest, which are last since the number of VGPRs varies.
+const OTHERS: u32 = 11 + 2 * HANDOVER_LOADS as u32;
 
-pub const SCC: Reg = Reg::Wave(GUEST);
+pub const SCC: Reg = Reg::Wave(0);
 /// From gfx10 on, FLAT_SCRATCH is a pair of hardware registers and not of SGPRs.
-pub const FLAT_SCRATCH: Reg = Reg::Wave(GUEST + 1);
+pub const FLAT_SCRATCH: Reg = Reg::Wave(1);
 /// The context in which a function returned.
-pub const RETURN_CONTEXT: Reg = Reg::Wave(GUEST + 3);
-/// How many instructions the `waits` check has counted: the vector ones here, and the LDS ones in the next register.
-pub const TICKETS: Reg = Reg::Wave(GUEST + 4);
+pub const RETURN_CONTEXT: Reg = Reg::Wave(3);
+/// How many instructions the `waits` check has counted: one register for each queue that may store to LDS.
+pub const TICKETS: Reg = Reg::Wave(4);
 /// How many SGPRs, VGPRs and AGPRs the kernel has.
-pub const COUNTS: Reg = Reg::Wave(GUEST + 6);
+pub const COUNTS: Reg = Reg::Wave(8);
 /// The state of the loads in flight, as one function hands it to the next: two registers for each.
-pub const HANDOVER: Reg = Reg::Wave(GUEST + 9);
+pub const HANDOVER: Reg = Reg::Wave(11);
 pub const HANDOVER_LOADS: usize = 32;
 
 pub fn declare(set: InstructionSet) -> Registers {
     let mut registers = Registers::default();
-    for register in (0..GUEST as u16).map(Register) {
-        let shape = if register.is_scalar() { Shape::Uniform } else { Shape::Lanes };
-        registers.declare(register.name(set).to_string(), Ty::I32, shape);
-    }
     registers.declare("scc", Ty::I1, Shape::Uniform);
     for name in [
         "hw_flat_scratch_lo",
@@ -40,6 +36,8 @@ pub fn declare(set: InstructionSet) -> Registers {
         "return_context",
         "vector_ticket",
         "lds_ticket",
+        "async_ticket",
+        "tensor_ticket",
         "sgprs",
         "vgprs",
         "agprs",
@@ -50,6 +48,10 @@ pub fn declare(set: InstructionSet) -> Registers {
         registers.declare(format!("load{index}_lanes"), Ty::I64, Shape::Uniform);
         registers.declare(format!("load{index}_age"), Ty::I32, Shape::Uniform);
     }
+    for register in (0..SCALARS + AGPRS + set.vgprs()).map(Register) {
+        let shape = if register.is_scalar() { Shape::Uniform } else { Shape::Lanes };
+        registers.declare(register.name(set).to_string(), Ty::I32, shape);
+    }
     registers
 }
 
@@ -58,8 +60,8 @@ impl Register {
         Self(number as u16)
     }
 
-    pub const fn vector(number: u8) -> Self {
-        Self(SCALARS + number as u16)
+    pub const fn vector(number: u16) -> Self {
+        Self(SCALARS + AGPRS + number)
     }
 
     /// The first register of an operand. NULL is none.
@@ -67,7 +69,7 @@ impl Register {
         match place {
             Place::Scalar(number) if number != scalar::NULL => Some(Self::scalar(number)),
             Place::Vector(number) => Some(Self::vector(number)),
-            Place::Acc(number) => Some(Self::vector(number).after(VECTORS)),
+            Place::Acc(number) => Some(Self(SCALARS + number)),
             _ => None,
         }
     }
@@ -81,14 +83,14 @@ impl Register {
     }
 
     pub fn reg(self) -> Reg {
-        Reg::Wave(self.0.into())
+        Reg::Wave(OTHERS + u32::from(self.0))
     }
 
     pub fn place(self) -> Place {
         match self.0 {
             number @ ..SCALARS => Place::Scalar(number as u8),
-            number if number < SCALARS + VECTORS => Place::Vector((number - SCALARS) as u8),
-            number => Place::Acc((number - SCALARS - VECTORS) as u8),
+            number if number < SCALARS + AGPRS => Place::Acc(number - SCALARS),
+            number => Place::Vector(number - SCALARS - AGPRS),
         }
     }
 

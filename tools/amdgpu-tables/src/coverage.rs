@@ -24,6 +24,7 @@ pub fn excluded_family(encoding: Encoding, mnemonic: &str) -> Option<&'static st
     let has = |marks: &[&str]| marks.iter().any(|mark| mnemonic.contains(mark));
     match encoding {
         _ if has(&["_bvh"]) && encoding != Encoding::Sopp => Some("ray tracing"),
+        _ if has(&["tensor_"]) => None,
         Encoding::Image | Encoding::Sample => Some("image"),
         _ if encoding.is_graphics() || has(&["v_interp"]) => Some("export and interpolation"),
         _ => None,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use wavecheck_amdgpu_isa::layout::Layout;
 use wavecheck_amdgpu_isa::table::{Class, Row, Shape, Trait};
-use wavecheck_amdgpu_isa::{Encoding, Extension, Field, Generation, InstructionSet, Target};
+use wavecheck_amdgpu_isa::{Encoding, Extension, Feature, Field, Generation, InstructionSet, Target};
 
 use crate::llvm_mc;
 
@@ -34,7 +34,9 @@ pub fn examples(target: Target) -> Result<Vec<(Encoding, u32, u128)>> {
 
 /// Disassembles each word with room for one literal or extension after it.
 fn ask(target: Target, words: impl Iterator<Item = (Layout, u128)>) -> Result<Vec<Option<String>>> {
-    let bytes = |(layout, bits): (Layout, u128)| bits.to_le_bytes()[..4 * usize::from(layout.words + 1)].to_vec();
+    let room = |layout: Layout| if layout.words == 1 && target.has(Feature::WideLiterals) { 2 } else { 1 };
+    let bytes =
+        |(layout, bits): (Layout, u128)| bits.to_le_bytes()[..4 * usize::from(layout.words + room(layout))].to_vec();
     llvm_mc::disassemble(target, &words.map(bytes).collect::<Vec<_>>())
 }
 
@@ -44,8 +46,8 @@ fn find_opcodes(target: Target) -> Result<Vec<Opcode>> {
     for &(encoding, layout) in &layouts {
         for number in 0..1 << layout.fields.width(Field::Opcode) {
             let bits = layout.fields.write(Field::Opcode, number, layout.pattern.into());
-            if encoding == Encoding::DualY || Encoding::of(target.set, bits as u32) == Some(encoding) {
-                let starts = starting_points(target.generation(), encoding, layout);
+            if encoding.is_second_half() || Encoding::of(target.set, bits as u32) == Some(encoding) {
+                let starts = starting_points(target.set, encoding, layout);
                 candidates.extend(starts.into_iter().map(|start| (encoding, layout, number, bits | start)));
             }
         }
@@ -57,13 +59,16 @@ fn find_opcodes(target: Target) -> Result<Vec<Opcode>> {
         })
         .collect();
     opcodes.dedup_by_key(|opcode| (opcode.encoding, opcode.number));
+    // LLVM 22 also takes gfx1200's products for gfx1250, which has deeper ones in their place.
+    let is_shallow = |opcode: &Opcode| opcode.encoding == Encoding::Vop3p && (0x40..=0x5a).contains(&opcode.number);
+    opcodes.retain(|opcode| !(target.has(Feature::DeepWmma) && is_shallow(opcode)));
     Ok(opcodes)
 }
 
 /// Settings of the other fields with which an opcode may be legal. Those that show the most operands come first.
-fn starting_points(generation: Generation, encoding: Encoding, layout: Layout) -> Vec<u128> {
+fn starting_points(set: InstructionSet, encoding: Encoding, layout: Layout) -> Vec<u128> {
     use Field::*;
-    let off = generation.no_base();
+    let (generation, off) = (set.generation(), set.generation().no_base());
     let settings: &[&[(Field, u32)]] = match encoding {
         Encoding::Flat | Encoding::Global | Encoding::Scratch => {
             &[&[(Glc, 1), (Hint, 1)], &[(Glc, 1), (Hint, 1), (Base, off)], &[], &[(Base, off)]]
@@ -75,6 +80,12 @@ fn starting_points(generation: Generation, encoding: Encoding, layout: Layout) -
         }
         Encoding::Ds => &[&[], &[(Gds, 1)]],
         Encoding::Buffer => &[&[], &[(Lds, 1)], &[(Glc, 1), (Hint, 1)]],
+        Encoding::Vop3p if set.has(Feature::DeepWmma) => &[
+            &[(OpSelHi, 7)],
+            &[(OpSelHi, 3), (Src0, 256), (Src1, 256), (Src2, 256)],
+            &[(OpSelHi, 7), (Src0, 256), (Src1, 256), (Src2, 256)],
+            &[(Src0, 256), (Src1, 256), (Src2, 256)],
+        ],
         Encoding::Vop3p => &[
             &[(OpSelHi, 7)],
             &[(OpSelHi, 7), (Src0, 256), (Src1, 256), (Src2, 256)],
@@ -82,6 +93,8 @@ fn starting_points(generation: Generation, encoding: Encoding, layout: Layout) -
         ],
         Encoding::Vop1 | Encoding::Vop3 => &[&[], &[(Src0, 256)], &[(Dst, 0x7e)]],
         Encoding::Sop1 => &[&[], &[(Src0, 128)]],
+        // The fifth address is NULL, and so are the two groups that a plain tensor lacks.
+        Encoding::Image if set.has(Feature::Tensors) => return vec![1 | 1 << 22 | 0x7c << 56 | 0x7c7c << 80],
         // These set the channel mask and, for ray tracing, the bits that say how wide the descriptor is.
         Encoding::Image | Encoding::Sample if generation == Generation::Gfx12 => {
             return vec![1 << 22, 15 << 22 | 1 << 4];
@@ -201,6 +214,10 @@ impl Opcode {
             }
         }
         self.allow_hidden_bits(&mut row);
+        // A random word has no halves, though the disassembler shows a bit for them.
+        if mnemonic.starts_with("v_cvt_sr_") && mnemonic.ends_with("8_f16") {
+            row.modifiers.iter_mut().filter(|it| it.0 == Field::OpSel).for_each(|it| it.1 &= !2);
+        }
         // A bit that the opcode needs cannot be flipped, but is allowed.
         for (field, ..) in self.layout.fields.pieces().filter(|it| it.0 > Field::Omod) {
             if self.layout.fields.read(field, self.bits) != 0 && row.allowed(field) == 0 {
@@ -285,7 +302,7 @@ struct Text {
 
 impl Text {
     fn new(encoding: Encoding, line: &str) -> Self {
-        let half = line.split(" :: ").nth(usize::from(encoding == Encoding::DualY)).unwrap_or_default();
+        let half = line.split(" :: ").nth(usize::from(encoding.is_second_half())).unwrap_or_default();
         let whole: String = half.split("/*").map(|part| part.rsplit("*/").next().unwrap_or_default()).collect();
         let (mnemonic, rest) = whole.split_once(' ').unwrap_or((&whole, ""));
         let mut depth = 0;

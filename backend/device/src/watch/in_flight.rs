@@ -1,6 +1,6 @@
 //! The half of the `waits` check that spans waves: a shared store that is still in flight when its wave arrives at a
-//! barrier, and that another wave reads before the next one. A store whose ticket has its top bit set is in a queue of
-//! its own, which even the reads of its own wave may overtake.
+//! barrier, and that another wave reads before the next one. The top two bits of a store's ticket name its queue. In any
+//! but the first, even the reads of its own wave may overtake it.
 
 use rustc_hash::FxHashMap;
 use wavecheck_ir::Origin;
@@ -10,13 +10,15 @@ use crate::event::{Action, Event, Place};
 /// No hardware counter goes higher, so an older store has landed.
 const MOST_IN_FLIGHT: usize = 64;
 
-const UNORDERED: u32 = 1 << 31;
+const QUEUE: u32 = 3 << 30;
+/// The first ticket of the second queue.
+const UNORDERED: u32 = 1 << 30;
 
 #[derive(Default)]
 pub(crate) struct InFlight {
     /// By wave.
     issued: FxHashMap<u32, Vec<Store>>,
-    /// How many of those are in the unordered queue.
+    /// How many of those are in the unordered queues.
     unordered: usize,
     /// The bytes of stores that were in flight when their waves arrived at the barrier that is not yet open.
     arriving: FxHashMap<u64, (u32, Origin)>,
@@ -50,7 +52,7 @@ impl InFlight {
 
     pub fn land(&mut self, wave: u32, ticket: u32) {
         let Some(stores) = self.issued.get_mut(&wave) else { return };
-        let landed = stores.extract_if(.., |store| (ticket & UNORDERED..=ticket).contains(&store.ticket)).count();
+        let landed = stores.extract_if(.., |store| (ticket & QUEUE..=ticket).contains(&store.ticket)).count();
         self.unordered -= if ticket >= UNORDERED { landed } else { 0 };
     }
 

@@ -108,8 +108,8 @@ impl Builder<'_> {
 
     /// For the `waits` check: the wave has issued this store (shared, or generic) under a uniform `I32` `ticket`.
     /// If the store has not landed when the wave arrives at a barrier, another wave's read of those bytes before the
-    /// next barrier is a `missing-wait`. The device remembers a wave's last 64. Tickets with the top bit set are a
-    /// second queue, whose stores the wave's own reads must not meet either.
+    /// next barrier is a `missing-wait`. The device remembers a wave's last 64. A ticket's top two bits name its
+    /// queue. The wave's own reads must not meet the stores of any queue but the first either.
     pub fn store_in_flight(&mut self, access: Access, address: Value, ticket: Value, mask: Value) {
         self.push(Kind::StoreInFlight(access), &[address, ticket], Some(mask), smallvec![]);
     }

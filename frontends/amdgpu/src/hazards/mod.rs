@@ -16,9 +16,9 @@ use wavecheck_amdgpu_isa::Target;
 use wavecheck_ir::{Fault, FaultKind, Op as IrOp, Reg, Shape, Ty};
 
 use crate::expr::Ir;
-use crate::lift::{Flow, branch_target};
+use crate::lift::{Flow, banks_after, branch_target};
 use crate::rows::{Action, Condition, Control};
-use op::Op;
+pub use op::{Op, Set, Unit};
 use rules::{ALL, Remedy, Rule, Source};
 
 /// A rule, by its place among those of the target, and the address of its first instruction.
@@ -51,6 +51,8 @@ struct Analysis<'a, 'f> {
     flow: &'a mut Flow<'f>,
     rules: Vec<&'static Rule>,
     ops: FxHashMap<u64, Op>,
+    /// The banks of the VGPRs at the start of each block. Compilers leave them alike on every way in.
+    banks: FxHashMap<u64, u8>,
     /// What may be pending at the start of each block.
     starts: FxHashMap<u64, Pending>,
 }
@@ -63,7 +65,13 @@ impl Plan {
             return Self::default();
         }
         flow.explore(start);
-        let mut analysis = Analysis { flow, rules, ops: FxHashMap::default(), starts: FxHashMap::default() };
+        let mut analysis = Analysis {
+            flow,
+            rules,
+            ops: FxHashMap::default(),
+            banks: FxHashMap::default(),
+            starts: FxHashMap::default(),
+        };
         let mut suspects = BTreeSet::new();
         analysis.settle(start, end, &mut |_, event, cause| {
             suspects.extend(matches!(event, Event::Meets { .. }).then_some(cause));
@@ -153,22 +161,29 @@ impl Analysis<'_, '_> {
 
     /// Returns what is pending at the end of a block, and where it leads.
     fn walk(&mut self, mut address: u64, end: Option<u64>, observe: Observer) -> (Pending, SmallVec<[u64; 2]>) {
-        let mut pending = self.starts[&address].clone();
+        let (mut pending, mut banks) = (self.starts[&address].clone(), self.banks.get(&address).copied().unwrap_or(0));
+        let mut successors = SmallVec::new();
         while let (true, Ok((decoded, actions))) = (Some(address) != end, self.flow.fetch(address)) {
-            self.ops.entry(address).or_insert_with(|| Op::new(decoded, actions));
+            self.ops.entry(address).or_insert_with(|| Op::new(&decoded.in_banks(banks), actions));
+            banks = banks_after(&decoded.first).unwrap_or(banks);
             let next = address + u64::from(decoded.bytes);
             let control = if let Action::Control(control) = actions[0] { control } else { Control::Nothing };
             let target = branch_target(&decoded.first, next);
             self.step(address, control == Control::Call, &mut pending, observe);
             match control {
-                Control::Branch(Condition::Always) => return (pending, [target].as_slice().into()),
-                Control::Branch(_) => return (pending, [target, next].into()),
-                Control::End | Control::Jump | Control::Illegal => break,
-                _ if self.flow.is_leader(next) => return (pending, [next].as_slice().into()),
-                _ => address = next,
+                Control::Branch(Condition::Always) => successors.push(target),
+                Control::Branch(_) => successors.extend([target, next]),
+                Control::End | Control::Jump | Control::Illegal => {}
+                _ if self.flow.is_leader(next) => successors.push(next),
+                _ => {
+                    address = next;
+                    continue;
+                }
             }
+            break;
         }
-        (pending, SmallVec::new())
+        successors.iter().for_each(|&next| _ = self.banks.entry(next).or_insert(banks));
+        (pending, successors)
     }
 
     fn step(&self, address: u64, is_call: bool, pending: &mut Pending, observe: Observer) {

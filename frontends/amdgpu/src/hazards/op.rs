@@ -14,6 +14,7 @@ pub struct Op {
     pub inst: Inst,
     pub unit: Unit,
     pub matrix: Option<Matrix>,
+    pub transfer: Option<Transfer>,
     pub is_transcendental: bool,
     pub is_branch: bool,
     /// The registers that its text names as sources, and an accumulator.
@@ -84,7 +85,7 @@ impl PartialEq for Set {
     }
 }
 
-const TRANSCENDENTALS: [&str; 7] = ["v_exp_", "v_log_", "v_rcp_", "v_rsq_", "v_sqrt_", "v_sin_", "v_cos_"];
+const TRANSCENDENTALS: [&str; 8] = ["v_exp_", "v_log_", "v_rcp_", "v_rsq_", "v_sqrt_", "v_sin_", "v_cos_", "v_tanh_"];
 
 impl Op {
     pub fn new(decoded: &Decoded, actions: &[Action]) -> Self {
@@ -100,6 +101,7 @@ impl Op {
         let mut op = Self {
             unit,
             matrix: Matrix::of(&inst),
+            transfer: if let Action::Memory(row) = actions[0] { Some(row.transfer) } else { None },
             is_transcendental: TRANSCENDENTALS.iter().any(|name| inst.mnemonic().starts_with(name)),
             is_branch: matches!(actions[0], Action::Control(Control::Branch(_))),
             inst,
@@ -119,9 +121,10 @@ impl Op {
     fn add_operands(&mut self, inst: &Inst, action: &Action) {
         let has = |quirk| matches!(action, Action::Alu(row) if row.has(quirk));
         let mask = |first| Set::scalar(first, 1 + u16::from(inst.target.wave64)).0;
-        let transfer = if let Action::Memory(row) = action { Some(row.transfer) } else { None };
+        let transfer = self.transfer;
         let swaps = matches!(action, Action::Move(Move::SwapBlocks(_) | Move::Relative { swaps: true, .. }));
         let is_source = matches!(action, Action::Control(Control::SetHardwareRegister))
+            || matches!(transfer, Some(Transfer::Copy { .. }))
             || matches!(action, Action::Alu(row) if row.result == Type::Flag);
         for &operand in &inst.operands {
             let (reads, writes) = match (operand.field, transfer) {

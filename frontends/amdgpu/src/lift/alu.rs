@@ -77,6 +77,10 @@ fn is_scalar(inst: &Inst) -> bool {
     inst.encoding < Encoding::Smem
 }
 
+fn mixed_half(row: &Alu) -> Type {
+    if row.has(Quirk::MixesBfloats) { Type::BF16 } else { Type::F16 }
+}
+
 /// The position and width of what an SDWA selector names.
 fn sdwa_field(selector: u32) -> (u64, u64) {
     [(0, 8), (8, 8), (16, 8), (24, 8), (0, 16), (16, 16), (0, 32)][selector as usize]
@@ -187,13 +191,20 @@ impl<'a> Lifter<'a> {
                 let mut word = |at| self.read_indexed(operand.place, first + at);
                 if operand.dwords == 2 { word(0)?.join(word(1)?) } else { word(0)? }
             }
-            _ => self.bits(operand, if ty == Type::Mixed { Type::F16 } else { ty }, part)?,
+            _ => self.bits(operand, if ty == Type::Mixed { mixed_half(row) } else { ty }, part)?,
         };
         let is_inline = matches!(operand.place, Place::Int(_) | Place::Float(_));
         if is_inline
             && is_packed
             && inst.encoding == Encoding::Vop2
             && self.target.has(Feature::PackedInlineInBothHalves)
+        {
+            bits = bits.half(false).join(bits.half(false));
+        }
+        if is_packed
+            && operand.dwords == 2
+            && matches!(operand.place, Place::Scalar(_))
+            && self.target.has(Feature::PackedScalarsRepeat)
         {
             bits = bits.half(false).join(bits.half(false));
         }
@@ -230,6 +241,9 @@ impl<'a> Lifter<'a> {
             Type::Flag if bits.ty() == Ty::I1 => return Ok(bits),
             Type::Flag => return Ok(self.mask(bits)),
             Type::U24 | Type::I24 => bits.field(0, 24, ty.is_signed()),
+            Type::Mixed if row.has(Quirk::MixesBfloats) => {
+                convert::bf16_to_f32(bits.half(modifiers.bit(Field::OpSel, index)))
+            }
             Type::Mixed => {
                 convert::f16_to_f32(self.flush_source(row, Type::F16, bits.half(modifiers.bit(Field::OpSel, index))))
             }
@@ -283,6 +297,10 @@ impl<'a> Lifter<'a> {
             types.swap(0, 1);
         }
         let (result, clamps) = (row.result.ty(), modifiers.get(Field::Clamp) != 0);
+        let is_bfloat = row.result.element().unwrap_or(row.result) == Type::BF16;
+        if is_bfloat && modifiers.get(Field::Omod) != 0 || clamps && row.has(Quirk::RefusesClamp) {
+            return Err(unsupported(inst, "with this output modifier"));
+        }
         let round_as = if types.contains(&Type::F64) {
             Ty::I64
         } else if types[0] == Type::Mixed {
@@ -318,7 +336,7 @@ impl<'a> Lifter<'a> {
             }
             true => (row.meaning)(input(Some(result))),
             // On an instruction that takes floats and gives something else, `clamp` only concerns exceptions.
-            false if clamps && !row.result.is_float() && !types[0].is_float() => {
+            false if clamps && !row.result.is_float() && !is_bfloat && !types[0].is_float() => {
                 return Err(unsupported(inst, "with clamp"));
             }
             false => (row.meaning)(input(None)),
@@ -326,7 +344,11 @@ impl<'a> Lifter<'a> {
         let floats = || values.iter().zip(&types).filter(|(_, ty)| ty.is_float()).map(|(&value, _)| value);
         let value =
             if row.has(Quirk::PassesNan) { float::pass_nan(value, &floats().collect::<Values>()) } else { value };
-        let value = match self.program.lean.and_then(|lean| Some((lean, float::approximated(inst.mnemonic())?))) {
+        let value = match self
+            .program
+            .lean
+            .and_then(|lean| Some((lean, float::approximated(inst.mnemonic()).filter(|_| !is_bfloat)?)))
+        {
             Some((lean, exact)) => self.ir.make(|b| b.leaning(lean, value.value, values[0].value, exact)),
             None => value,
         };
@@ -344,13 +366,16 @@ impl<'a> Lifter<'a> {
     /// Applies the float modes and the output modifiers.
     fn finish(&self, modifiers @ Modifiers { row, .. }: Modifiers, value: V<'a>) -> V<'a> {
         let (ty, clamps) = (row.result.element().unwrap_or(row.result), modifiers.get(Field::Clamp) != 0);
-        if !ty.is_float() {
+        let finish = |value| match ty {
+            Type::BF16 => self.finish_float(modifiers, convert::bf16_to_f32(value), true).half(true),
+            _ => self.finish_float(modifiers, value, clamps),
+        };
+        if !(ty.is_float() || ty == Type::BF16 && clamps) {
             value
         } else if ty == row.result {
-            self.finish_float(modifiers, value, clamps)
+            finish(value)
         } else {
-            let [low, high] = [false, true].map(|is_high| self.finish_float(modifiers, value.half(is_high), clamps));
-            low.join(high)
+            finish(value.half(false)).join(finish(value.half(true)))
         }
     }
 

@@ -51,12 +51,27 @@ pub struct Buffer<'a> {
     index: Option<V<'a>>,
     is_indexed: bool,
     offset: V<'a>,
+    /// The scalar offset, where the range check counts it. Elsewhere it is part of the base.
+    checked_offset: V<'a>,
     set: InstructionSet,
 }
 
 impl<'a> Buffer<'a> {
     pub fn pointer(self, at: u32, bytes: u32) -> Pointer<'a> {
         let ([low, high], offset) = (self.descriptor, self.offset + u64::from(at));
+        if self.set.has(Feature::WideDescriptors) {
+            let offsets = offset.join(self.checked_offset);
+            let operands = [high, self.index.unwrap_or(offset.like(0)), offsets];
+            let place = low.routine("wide_buffer_place", &operands, Ty::I64, move |[low, high, index, offsets]| {
+                wide_place(
+                    u128::from(high) << 64 | u128::from(low),
+                    index,
+                    (offsets & 0xffff_ffff) + (offsets >> 32),
+                    bytes,
+                )
+            });
+            return Pointer { in_range: place.ne(OUT_OF_RANGE), ..Pointer::new(Space::Global, self.base + place, 0) };
+        }
         let Some(index) = self.index else {
             let size = (high & 0xffff_ffff) * low.field(48, 14, false).binary(wavecheck_ir::Op::UMax, 1);
             let offset = offset.to(Ty::I64);
@@ -113,6 +128,20 @@ impl Descriptor {
     }
 }
 
+/// [`Descriptor::place`] for [`Feature::WideDescriptors`], from section 9.4 of the CDNA5 guide as rocjitsu has it.
+fn wide_place(descriptor: u128, index: u64, offset: u64, bytes: u32) -> u64 {
+    let field = |at: u32, width: u32| (descriptor >> at) as u64 & ((1 << width) - 1);
+    let (size, stride) = (field(57, 45), field(108, 14) * [1, 4, 8, 32][field(122, 2) as usize]);
+    let (is_swizzled, checks_stride, end) = (field(124, 1) != 0, field(125, 1) != 0, offset + u64::from(bytes));
+    if is_swizzled {
+        (index / 32 * stride + offset / 16 * 16) * 32 + index % 32 * 16 + offset % 16
+    } else if index * stride + end > size || checks_stride && stride != 0 && end > stride {
+        OUT_OF_RANGE
+    } else {
+        index * stride + offset
+    }
+}
+
 impl<'a> Lifter<'a> {
     pub(super) fn buffer_site(&mut self, inst: &Inst, transfer: Transfer) -> Step<Site<'a>> {
         let (descriptor, scalar_offset) = (operand(inst, Field::Base)?, operand(inst, Field::ScalarOffset)?);
@@ -131,6 +160,9 @@ impl<'a> Lifter<'a> {
             return Ok(Site::Plain(Pointer::new(Space::Private, offset + rows, inst.offset().into())));
         }
         let buffer = self.scalar_buffer(descriptor, offset + inst.offset() as u64);
+        if self.target.has(Feature::WideDescriptors) {
+            return Ok(Site::Buffer(Buffer { index: Some(index), checked_offset: scalar_offset, ..buffer }));
+        }
         let adds_lane = (buffer.descriptor[1].half(true) & u64::from(ADD_THREAD_ID)).ne(0);
         let (base, index) = (buffer.base + scalar_offset.to(Ty::I64), Some(index + adds_lane.select(ir.lane(), 0)));
         Ok(Site::Buffer(Buffer { base, index, is_indexed, ..buffer }))
@@ -138,8 +170,16 @@ impl<'a> Lifter<'a> {
 
     pub(super) fn scalar_buffer(&mut self, descriptor: Operand, offset: V<'a>) -> Buffer<'a> {
         let descriptor = [0, 2].map(|first| self.word(descriptor, first).join(self.word(descriptor, first + 1)));
-        let base = descriptor[0].field(0, 48, false);
-        Buffer { descriptor, base, index: None, is_indexed: false, offset, set: self.target.set }
+        let base = descriptor[0].field(0, if self.target.has(Feature::WideDescriptors) { 57 } else { 48 }, false);
+        Buffer {
+            descriptor,
+            base,
+            index: None,
+            is_indexed: false,
+            offset,
+            checked_offset: offset.like(0),
+            set: self.target.set,
+        }
     }
 
     /// Nearly all buffer instructions of a kernel with a stack address that stack, where the swizzle comes down to a

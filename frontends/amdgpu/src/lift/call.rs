@@ -15,7 +15,7 @@ use crate::waits::Part;
 
 const RETURN_ADDRESS: u8 = 30;
 const STACK_POINTER: u8 = 32;
-const WORK_ITEM_IDS: u8 = 31;
+const WORK_ITEM_IDS: u16 = 31;
 
 /// The shader that is being lifted.
 #[derive(Clone, Copy)]
@@ -79,7 +79,7 @@ impl<'a> Lifter<'a> {
     fn put(&mut self, home: Home, value: V<'a>, lanes: V<'a>) -> Step {
         match home {
             Home::Sgpr(number) => self.set_scalar(number, value),
-            Home::Vgpr(number) => self.write_words(Place::Vector(number), &[value], lanes),
+            Home::Vgpr(number) => self.write_words(Place::Vector(number.into()), &[value], lanes),
             Home::Private(address, _) => {
                 store(Space::Private, self.ir.i32(address), 0, value, lanes);
                 Ok(())
@@ -91,7 +91,11 @@ impl<'a> Lifter<'a> {
     fn implicit_inputs(&mut self, call: &Call, returns_to: u64) -> Step {
         let (ir, all, target) = (self.ir, self.ir.bool(true), self.target);
         self.set_flat_scratch()?;
-        self.set_trap_registers()?;
+        self.set_trap_registers([1; 3])?;
+        // Every kernel from LLVM starts by asking for this.
+        if target.has(Feature::TranslationCounter) {
+            self.context = self.context.replaying();
+        }
         if let Kind::Shader(stage) = call.convention.kind {
             let (system, descriptor) = (self.program.image.header.system, scratch_descriptor(target, QUEUE_SCRATCH));
             // Mesa gives a compute shader the start of the scratch descriptor, and the others its address.
@@ -135,7 +139,7 @@ impl<'a> Lifter<'a> {
             };
             let value = match home {
                 Home::Sgpr(number) => self.scalar(number),
-                Home::Vgpr(number) => self.read_part(Register::vector(number), part),
+                Home::Vgpr(number) => self.read_part(Register::vector(number.into()), part),
                 Home::Private(address, bytes) => load(Space::Private, bytes, ir.i32(address), 0, lanes),
             };
             let low = if word.extension.is_some() { value } else { value.field(0, word.bits.into(), false) };

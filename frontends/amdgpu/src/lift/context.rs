@@ -13,14 +13,18 @@ const DX10_CLAMP: u32 = 1 << 8;
 const IEEE: u32 = 1 << 9;
 /// MODE's FP16_OVFL.
 pub const SATURATES_AT: u32 = 10;
-/// Four bits for the operands that M0 indexes: three sources and the destination.
-const INDEXED_AT: u32 = 11;
+/// MODE's REPLAY_MODE: a memory instruction's sources must stay as they are until `xcnt` has counted it.
+pub const REPLAYS_AT: u32 = 11;
+/// Eight bits for the banks of the VGPRs, as `s_set_vgpr_msb` has them. No processor also lets M0 index operands, so
+/// with [`INDEXING`] they say instead which of three sources and the destination it does.
+pub const BANKS_AT: u32 = 12;
+const INDEXING: u32 = 1 << 20;
 /// Buffer instructions are not taken to address scratch memory.
-const ANY_BUFFERS: u32 = 1 << 15;
+const ANY_BUFFERS: u32 = 1 << 21;
 /// The call is to a label in the caller.
-const SUBROUTINE: u32 = 1 << 16;
+const SUBROUTINE: u32 = 1 << 22;
 /// The remaining bits name a set of loads in flight.
-pub const LOADS_AT: u32 = 17;
+pub const LOADS_AT: u32 = 23;
 
 impl Context {
     /// What compilers ask for unless told otherwise.
@@ -82,16 +86,33 @@ impl Context {
     }
 
     pub fn is_indexing(self) -> bool {
-        self.0 >> INDEXED_AT & 15 != 0
+        self.0 & INDEXING != 0
     }
 
     pub fn indexes(self, field: Field) -> bool {
         let bit = [Field::Src0, Field::Src1, Field::Src2, Field::Dst].iter().position(|&it| it == field);
-        bit.is_some_and(|bit| self.0 >> (INDEXED_AT + bit as u32) & 1 != 0)
+        self.is_indexing() && bit.is_some_and(|bit| self.0 >> (BANKS_AT + bit as u32) & 1 != 0)
     }
 
     pub fn with_indexed(self, operands: u32) -> Self {
-        Self(self.0 & !(15 << INDEXED_AT) | (operands & 15) << INDEXED_AT)
+        let operands = operands as u8 & 15;
+        Self(self.with_banks(operands).0 & !INDEXING | if operands == 0 { 0 } else { INDEXING })
+    }
+
+    pub fn banks(self) -> u8 {
+        if self.is_indexing() { 0 } else { (self.0 >> BANKS_AT) as u8 }
+    }
+
+    pub fn with_banks(self, banks: u8) -> Self {
+        Self(self.0 & !(0xff << BANKS_AT) | u32::from(banks) << BANKS_AT)
+    }
+
+    pub fn replays(self) -> bool {
+        self.0 >> REPLAYS_AT & 1 != 0
+    }
+
+    pub fn replaying(self) -> Self {
+        Self(self.0 | 1 << REPLAYS_AT)
     }
 
     pub fn expects_scratch(self) -> bool {

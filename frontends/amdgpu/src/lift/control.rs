@@ -8,12 +8,13 @@ use super::flow::{self, branch_target};
 use super::operands::{operand, words};
 use super::{Lifter, Step, unsupported};
 use crate::expr::V;
-use crate::registers::RETURN_CONTEXT;
+use crate::registers::{RETURN_CONTEXT, Register};
 use crate::rows::{Action, Condition, Control};
 use crate::waits::{self, Counter};
 
 /// The number of the work-group's own barrier, among gfx12's.
 const GROUP_BARRIER: i8 = -1;
+const CLUSTER_BARRIER: i8 = -3;
 /// `llvm.debugtrap`, which does nothing without a debugger.
 const DEBUG_TRAP: u32 = 3;
 const MESSAGE_INTERRUPT: u32 = 1;
@@ -32,6 +33,9 @@ impl<'a> Lifter<'a> {
                 Some(shader) => self.return_or_jump(ir.i64(shader.returns_to), ir.i32(self.context.bits())),
                 None => ir.builder().terminate(Terminator::Exit),
             },
+            Control::Branch(_) if inst.sources().any(|bytes| Register::at(bytes.place).is_some()) => {
+                return Err(unsupported(inst, "with a register"));
+            }
             Control::Branch(Condition::Always) => self.go_to(branch_target(inst, self.next)),
             Control::Branch(Condition::Scc(wanted)) => self.branch(inst, self.scc(), wanted),
             Control::Branch(Condition::Any(mask, wanted)) => {
@@ -51,6 +55,15 @@ impl<'a> Lifter<'a> {
                 self.barrier(Rendezvous::Arrive);
             }
             Control::WaitForSignals if imm as i16 == i16::from(GROUP_BARRIER) => self.barrier(Rendezvous::Wait),
+            Control::Signal | Control::WaitForSignals
+                if self.target.has(Feature::Clusters)
+                    && inst.sources().any(|it| {
+                        [Place::Int(CLUSTER_BARRIER), Place::Imm(CLUSTER_BARRIER as u16 as u32)].contains(&it.place)
+                    }) =>
+            {
+                let is_shared = self.is_in_cluster();
+                ir.report(unsupported(inst, "for a cluster of several work-groups"), is_shared);
+            }
             Control::Signal | Control::SignalAndAsk | Control::WaitForSignals => {
                 return Err(unsupported(inst, "for another barrier than the work-group's"));
             }
@@ -81,6 +94,8 @@ impl<'a> Lifter<'a> {
             Control::GetHardwareRegister => self.get_hardware_register(inst)?,
             Control::SetHardwareRegister => self.set_hardware_register(inst)?,
             Control::SetMode(at) => self.set_mode(inst, at.into(), 4, ir.i32(imm))?,
+            Control::SetBanks => self.change_context(self.context.with_banks(imm as u8)),
+            Control::Cycles => self.set_result(inst, ir.builtin(Builtin::Clock))?,
             Control::IndexOn => {
                 self.set_indexing(Some(operand(inst, Field::Src0)?), Some(inst.get(Field::Src1)), true)?
             }
@@ -157,7 +172,7 @@ impl<'a> Lifter<'a> {
         let is_subroutine = self.local_target(target).is_some();
         if !is_subroutine && self.program.waits.as_ref().is_some_and(|it| it.callees_wait(|| self.all_functions_wait()))
         {
-            Counter::ALL.into_iter().for_each(|counter| self.waits.wait(counter, 0));
+            Counter::OF_REGISTERS.into_iter().for_each(|counter| self.waits.wait(counter, 0));
         }
         let entered = if is_subroutine { self.context.for_subroutine() } else { self.context };
         let (context, lanes) = (self.with_loads(ir.i32(entered.bits())).value, self.exec().value);
@@ -182,7 +197,7 @@ impl<'a> Lifter<'a> {
     /// Whether each function starts by waiting for every load, as those from LLVM do.
     fn all_functions_wait(&self) -> bool {
         self.program.callable().all(|function| {
-            let (mut address, mut missing) = (function.address, Counter::ALL.to_vec());
+            let (mut address, mut missing) = (function.address, Counter::OF_REGISTERS.to_vec());
             while let Ok((decoded, actions)) = flow::fetch(&self.program.image, self.target, address) {
                 match actions[0] {
                     Action::Control(Control::Nothing) => {}

@@ -54,8 +54,8 @@ impl Lifter<'_> {
     pub(super) fn check_count(&mut self, register: Register) {
         let (file, number): (usize, u16) = match register.place() {
             Place::Scalar(number @ ..scalar::FLAT_SCRATCH) => (0, number.into()),
-            Place::Vector(number) => (1, number.into()),
-            Place::Acc(number) => (2, number.into()),
+            Place::Vector(number) => (1, number),
+            Place::Acc(number) => (2, number),
             _ => return,
         };
         let (Counts::Exactly(least) | Counts::AtLeast(least)) = self.counts else { return };

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use wavecheck_amdgpu_isa::{Decoded, Field, Inst, Target, decode};
+use wavecheck_amdgpu_isa::{Decoded, Field, Inst, Place, Target, decode};
 use wavecheck_ir::{Fault, FaultKind};
 
 use super::Step;
@@ -39,6 +39,11 @@ impl<'a> Flow<'a> {
 
     pub fn fetch(&mut self, address: u64) -> &Fetched {
         self.code.entry(address).or_insert_with(|| Box::new(fetch(self.image, self.target, address)))
+    }
+
+    /// Whether any instruction that has been decoded so far has this mnemonic.
+    pub fn has(&self, mnemonic: &str) -> bool {
+        self.code.values().flat_map(|fetched| &**fetched).any(|(decoded, _)| decoded.first.mnemonic() == mnemonic)
     }
 
     pub fn is_leader(&self, address: u64) -> bool {
@@ -85,7 +90,12 @@ pub fn fetch(image: &Image, target: Target, address: u64) -> Fetched {
     Ok((decoded, actions))
 }
 
-/// A branch counts in words from the instruction after it.
+/// A branch counts in words from the instruction after it, and `s_add_pc_i64` in bytes.
 pub fn branch_target(inst: &Inst, next: u64) -> u64 {
-    next.wrapping_add_signed(4 * i64::from(inst.get(Field::Imm) as i16))
+    next.wrapping_add_signed(match inst.operand(Field::Src0).map(|bytes| bytes.place) {
+        Some(Place::Int(bytes)) => bytes.into(),
+        Some(Place::Literal(bytes)) => (bytes as i32).into(),
+        Some(Place::WideLiteral(bytes)) => bytes as i64,
+        _ => 4 * i64::from(inst.get(Field::Imm) as i16),
+    })
 }

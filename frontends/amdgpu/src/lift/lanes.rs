@@ -74,6 +74,17 @@ impl<'a> Lifter<'a> {
                 let is_valid = if reads_inactive { exec.ir.bool(true) } else { exec.shuffle(source) };
                 fetched(get(Field::Src0)?.shuffle(source), is_valid, reads_zero, exec)
             }
+            Move::PermuteGroups(source) => {
+                let (value, choice, size) = (get(Field::Src0)?, get(Field::Src1)?, get(Field::Src2)?);
+                let is_odd = size.eq(0) | (size & (size - 1)).ne(0) | !size.below(33);
+                exec.ir
+                    .report(unsupported(inst, "with groups of other than 1, 2, 4, 8, 16 or 32 lanes"), is_odd & exec);
+                let source = lane.routine(inst.mnemonic(), &[choice, size], Ty::I32, move |[lane, choice, size, _]| {
+                    source(lane, choice, size.max(1)).unwrap_or(lane)
+                });
+                (value.shuffle(source), exec)
+            }
+            Move::LookUp(bits) => return self.look_up(inst, bits, exec),
             Move::SwapWaveHalves if !inst.target.wave64 => return Ok(()),
             Move::SwapWaveHalves => (get(Field::Src0)?.shuffle(lane ^ 32), exec),
             Move::SwapBlocks(size) => return self.swap_blocks(inst, size, exec),
@@ -87,6 +98,23 @@ impl<'a> Lifter<'a> {
             }
         };
         self.write_words(destination.place, &[value], lanes)
+    }
+
+    /// The table starts in the second source, and goes on in the first.
+    fn look_up(&mut self, inst: &Inst, bits: u64, exec: V<'a>) -> Step {
+        let mut get = |field| self.integer(operand(inst, field)?);
+        let (high, low, indices) = (get(Field::Src0)?, get(Field::Src1)?, get(Field::Src2)?);
+        let (low_bits, destination) = (low.bits(), operand(inst, Field::Dst)?);
+        let word = |at: u8| {
+            indices.routine("look_up", &[low, high], Ty::I32, move |[indices, low, high, _]| {
+                let table = u128::from(high) << low_bits | u128::from(low);
+                let element =
+                    |nth: u64| (table >> ((indices >> (4 * nth) & 15) * bits) & ((1 << bits) - 1)) << (nth * bits);
+                u64::from(((0..16).map(element).sum::<u128>() >> (32 * at)) as u32)
+            })
+        };
+        let words: Vec<_> = (0..destination.dwords).map(word).collect();
+        self.write_words(destination.place, &words, exec)
     }
 
     fn swap_blocks(&mut self, inst: &Inst, size: u64, exec: V<'a>) -> Step {

@@ -8,7 +8,8 @@ use super::buffer::Buffer;
 use super::operands::{operand, words};
 use super::{Lifter, Step, unsupported};
 use crate::expr::V;
-use crate::launch::{DRIVER_TABLE, MAP};
+use crate::launch::{DRIVER_TABLE, FLAT_SCRATCH_BASE, MAP};
+use crate::matrix::Transposition;
 use crate::meanings::atomic::Atomic;
 use crate::meanings::bits::count_ones;
 use crate::registers::Register;
@@ -66,8 +67,16 @@ pub struct Port<'a> {
 }
 
 impl<'a> Port<'a> {
-    fn access(self, pointer: Pointer, bytes: u32) -> Access {
+    pub fn new(pointer: Pointer<'a>, lanes: V<'a>) -> Self {
+        Self { site: Site::Plain(pointer), lanes, is_coherent: false }
+    }
+
+    pub fn access(self, pointer: Pointer, bytes: u32) -> Access {
         Access { atomic: self.is_coherent, ..Access::new(pointer.space, bytes).at(pointer.offset) }
+    }
+
+    pub fn at(self, pointer: Pointer<'a>) -> Self {
+        Self { site: Site::Plain(pointer), ..self }
     }
 
     pub fn only(self, lanes: V<'a>) -> Self {
@@ -99,7 +108,7 @@ impl<'a> Port<'a> {
         }
     }
 
-    fn update(self, at: u32, update: Update, operands: &[V<'a>]) -> V<'a> {
+    pub fn update(self, at: u32, update: Update, operands: &[V<'a>]) -> V<'a> {
         let bytes = operands[0].ty().bytes();
         let pointer = self.site.pointer(at, bytes);
         // LLVM does an atomic on a byte or two by one on the word around them.
@@ -181,6 +190,8 @@ impl<'a> Lifter<'a> {
             Transfer::Transposed(row) => (self.load_transposed(inst, port, row)?, Part::Whole),
             Transfer::CountLanes(op) => (smallvec![self.count_lanes(port, op)], Part::Whole),
             Transfer::LoadToLds(width) => return self.load_to_lds(inst, port, width),
+            Transfer::Copy { stores, bytes } => return self.copy_async(inst, port, stores, bytes),
+            Transfer::ArriveAfterCopies => return self.arrive(port),
             Transfer::Block { stores } => (self.move_block(inst, port, stores)?, Part::Whole),
             Transfer::Formatted { stores: true, components, ty, is_high } => {
                 (self.store_formatted(inst, port, components, ty, is_high)?, Part::Whole)
@@ -212,6 +223,12 @@ impl<'a> Lifter<'a> {
         let [address, base] =
             [Field::Addr, Field::Base].map(|field| inst.operand(field).map(|it| self.integer(it)).transpose());
         let (address, base, thread) = (address?, base?, ir.lane() << 2);
+        let scale = offset_scale(inst, transfer)?;
+        // With a scalar base, the VGPR holds an offset from it.
+        let whole = |address: V<'a>| match base {
+            Some(base) => address.extend(Ty::I64, inst.target.has(Feature::ScaledOffsets)) * scale + base,
+            None => address.to(Ty::I64),
+        };
         Ok(Site::Plain(match inst.encoding {
             Encoding::Ds => {
                 let address = match address {
@@ -232,15 +249,17 @@ impl<'a> Lifter<'a> {
                 self.check_flat_scratch(|is_wrong| is_wrong & exec);
                 Pointer::new(
                     Space::Private,
-                    address.into_iter().chain(base).fold(ir.i32(0), |sum, part| sum + part),
+                    address.map(|it| it * scale).into_iter().chain(base).fold(ir.i32(0), |sum, part| sum + part),
                     offset,
                 )
             }
-            Encoding::Global => {
-                Pointer::new(Space::Global, address.unwrap_or(thread).to(Ty::I64) + base.unwrap_or(ir.i64(0)), offset)
-            }
+            Encoding::Global => Pointer::new(Space::Global, whole(address.unwrap_or(thread)), offset),
             _ => {
-                let (address, exec) = (address.ok_or_else(|| unsupported(inst, "with no address"))?, self.exec());
+                let (mut address, exec) =
+                    (whole(address.ok_or_else(|| unsupported(inst, "with no address"))?), self.exec());
+                if self.target.has(Feature::LanesInFlatScratch) {
+                    address = self.in_private_aperture(inst, address, exec);
+                }
                 // No address has all of its high bits set.
                 let aperture = |is_wrong: V<'a>| is_wrong.select(ir.i64(MAP.private_aperture).half(true), u64::MAX);
                 self.check_flat_scratch(|is_wrong| address.half(true).eq(aperture(is_wrong)) & exec);
@@ -249,17 +268,26 @@ impl<'a> Lifter<'a> {
         }))
     }
 
+    /// A flat address, or if it names a lane's scratch memory, the one that the device has for that.
+    fn in_private_aperture(&self, inst: &Inst, address: V<'a>, exec: V<'a>) -> V<'a> {
+        let (within, is_private) = (address - FLAT_SCRATCH_BASE, (address >> 58).eq(FLAT_SCRATCH_BASE >> 58));
+        let is_foreign = ((within + (1 << 51)) >> 52).ne(self.ir.lane().to(Ty::I64));
+        self.ir.report(unsupported(inst, "of another lane's private memory"), is_private & is_foreign & exec);
+        is_private.select(within.half(false).to(Ty::I64) + MAP.private_aperture, address)
+    }
+
     /// Each part of a scalar address is aligned, to a word or to the size of the data if that is less.
     fn scalar_site(&mut self, inst: &Inst, transfer: Transfer) -> Step<Site<'a>> {
         let low_bits = if let Transfer::Load(width) = transfer { u64::from(width.bytes.min(4)) - 1 } else { 3 };
         let (base, offset) = (operand(inst, Field::Base)?, i64::from(inst.offset()) & !low_bits as i64);
-        let extra = self.integer(operand(inst, Field::ScalarOffset)?)? & !low_bits;
+        let (extra, scale) = (self.integer(operand(inst, Field::ScalarOffset)?)?, offset_scale(inst, transfer)?);
         if self.table_load == Some(self.address) {
             return Ok(Site::Plain(Pointer::new(Space::Global, self.ir.i64(DRIVER_TABLE), offset)));
         } else if base.dwords == 4 {
-            return Ok(Site::Buffer(self.scalar_buffer(base, extra + offset as u64)));
+            return Ok(Site::Buffer(self.scalar_buffer(base, (extra * scale & !low_bits) + offset as u64)));
         }
-        Ok(Site::Plain(Pointer::new(Space::Global, (self.integer(base)? & !low_bits) + extra.to(Ty::I64), offset)))
+        let extra = extra.to(Ty::I64) * scale & !low_bits;
+        Ok(Site::Plain(Pointer::new(Space::Global, (self.integer(base)? & !low_bits) + extra, offset)))
     }
 
     /// The words that a store takes from its data operand.
@@ -357,18 +385,6 @@ impl<'a> Lifter<'a> {
         self.ir.make(|b| b.read_lane(old.value, first.value))
     }
 
-    /// The lanes' data goes side by side in LDS from M0, in slots of one word or of four.
-    fn load_to_lds(&mut self, inst: &Inst, port: Port<'a>, width: Width) -> Step {
-        let words: Words = port.load(0, width.bytes).into_iter().map(|word| extended(word, width)).collect();
-        let slot: u64 = if width.bytes > 4 { 16 } else { 4 };
-        let address = (self.scalar(scalar::M0) & 0x3_ffff) + self.ir.lane() * slot;
-        let (pointer, bytes) = (Pointer::new(Space::Shared, address, inst.offset().into()), width.bytes.max(4));
-        Port { site: Site::Plain(pointer), ..port }.store(0, bytes, &words);
-        self.deliver(inst, port, &[], Part::Whole)?;
-        self.waits.store(Counter::Vector, port.access(pointer, bytes), address, port.lanes);
-        Ok(())
-    }
-
     fn move_block(&mut self, inst: &Inst, port: Port<'a>, stores: bool) -> Step<Words<'a>> {
         let (block, chosen) = (operand(inst, if stores { Field::Data } else { Field::Dst })?, self.scalar(scalar::M0));
         let Some(first) = Register::at(block.place) else { return Ok(Words::new()) };
@@ -387,6 +403,17 @@ impl<'a> Lifter<'a> {
     }
 }
 
-fn extended(word: V, width: Width) -> V {
+/// What an offset in a register counts: bytes, or with `scale_offset` whole accesses.
+fn offset_scale(inst: &Inst, transfer: Transfer) -> Step<u64> {
+    Ok(u64::from(match transfer {
+        _ if !inst.is_set(Field::ScaleOffset) => 1,
+        Transfer::Load(width) | Transfer::Store(width) => width.bytes,
+        Transfer::Copy { bytes, .. } | Transfer::Transposed(&Transposition { bytes, .. }) => bytes,
+        Transfer::Atomic { ty, .. } => ty.bytes(),
+        _ => return Err(unsupported(inst, "with scale_offset")),
+    }))
+}
+
+pub fn extended(word: V, width: Width) -> V {
     if width.is_signed { word.field(0, 8 * u64::from(width.bytes), true) } else { word }
 }

@@ -3,8 +3,10 @@
 mod alu;
 mod buffer;
 mod call;
+mod clusters;
 mod context;
 mod control;
+mod copies;
 mod counts;
 mod flow;
 mod hardware;
@@ -15,6 +17,7 @@ mod memory;
 mod operands;
 mod prologue;
 mod scaled;
+mod tensor;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -29,6 +32,7 @@ pub use buffer::scratch_descriptor;
 pub use call::Shader;
 pub use context::Context;
 pub use flow::{Flow, branch_target};
+pub use hardware::banks_after;
 
 use crate::callee::{self, Start as How};
 use crate::expr::Ir;
@@ -37,7 +41,7 @@ use crate::object::System;
 use crate::program::Linked;
 use crate::registers::Register;
 use crate::rows::{Action, Control};
-use crate::waits::{Plan, Tracker};
+use crate::waits::{Plan, Tracker, Translations};
 use counts::Counts;
 use known::Known;
 
@@ -132,6 +136,11 @@ impl Start {
             crosses_lanes: false,
             counts: Counts::Unchecked,
             hazards: hazards::Plan::default(),
+            translations: Translations::default(),
+            counts_copies: !self.target.has(Feature::Tensors) || {
+                flow.explore(self.address);
+                !flow.has("ds_atomic_async_barrier_arrive_b64")
+            },
             routines: FxHashMap::default(),
             shader: program.shader_at(self.address).filter(|_| !matches!(self.kind, EntryKind::Kernel(_))),
             table_load: symbol
@@ -145,7 +154,7 @@ impl Start {
         };
         let started = match self.kind {
             EntryKind::Kernel(index) => match &program.image.kernels[index].start {
-                How::Hardware => lifter.prologue(&program.image.kernels[index].descriptor),
+                How::Hardware => lifter.prologue(&program.image.kernels[index]),
                 How::Call(call) => lifter.call_described(call, Linked::return_address(index)),
                 How::Refused(reason) => Err(Fault::unsupported(reason.to_string())),
             },
@@ -193,6 +202,9 @@ struct Lifter<'a> {
     /// Whether the present instruction may read a VGPR in a lane that is not active.
     crosses_lanes: bool,
     waits: Tracker<'a>,
+    translations: Translations,
+    /// Whether only their counter tells that asynchronous loads have landed, and no barrier in LDS.
+    counts_copies: bool,
     counts: Counts,
     hazards: hazards::Plan,
     routines: FxHashMap<matrix::RoutineKey, WaveRoutine>,
@@ -243,14 +255,20 @@ impl Lifter<'_> {
     fn switch_to(&mut self, block: Block) {
         self.ir.builder().switch_to(block);
         self.known = Known::default();
+        self.translations = Translations::default();
     }
 
     fn instruction(&mut self, decoded: &Decoded, actions: &[Action]) -> Step {
         self.next = self.address + u64::from(decoded.bytes);
+        let banked = (self.context.banks() != 0).then(|| decoded.in_banks(self.context.banks()));
+        let decoded = banked.as_ref().unwrap_or(decoded);
         self.hazards.instrument(self.ir, self.address);
+        if self.context.replays() && self.program.waits.is_some() {
+            self.translations.follow(self.ir, self.address, hazards::Op::new(decoded, actions));
+        }
         self.waits.lanes = None;
         let is_dpp = matches!(decoded.first.extension, Some(Extension::Dpp | Extension::Dpp8));
-        self.crosses_lanes = is_dpp || matches!(actions[0], Action::Move(_) | Action::Matrix);
+        self.crosses_lanes = is_dpp || matches!(actions[0], Action::Move(_) | Action::Matrix | Action::Scaled(_));
         // Both halves of a dual instruction read before either writes.
         let mut outcomes = smallvec::SmallVec::<[_; 2]>::new();
         for (inst, action) in decoded.parts().zip(actions) {
@@ -261,6 +279,7 @@ impl Lifter<'_> {
                 Action::Move(row) => self.rearrange(inst, *row)?,
                 Action::Control(row) => self.control(inst, *row)?,
                 Action::Matrix => self.multiply_matrices(inst)?,
+                Action::Tensor { stores } => self.move_tensor(inst, *stores)?,
                 Action::Unknown => return Err(Fault::unsupported(inst.mnemonic())),
             }
         }

@@ -5,10 +5,10 @@ use wavecheck_ir::{Fault, Ty};
 
 use super::{Lifter, Step, unsupported};
 use crate::expr::V;
-use crate::launch::MAP;
+use crate::launch::{FLAT_SCRATCH_BASE, MAP};
 use crate::meanings::float::from_f64;
 use crate::meanings::minifloat::BF16;
-use crate::registers::{Register, SCC, VECTORS};
+use crate::registers::{Register, SCC};
 use crate::rows::Type;
 use crate::waits::Part;
 
@@ -95,6 +95,8 @@ impl<'a> Lifter<'a> {
             Place::Literal(bits) if ty == Type::I64 => bits as i32 as u64,
             Place::Imm(bits) if ty.is_signed() => bits as i16 as u64,
             Place::Literal(bits) | Place::Imm(bits) => bits.into(),
+            Place::WideLiteral(bits) if width == Ty::I64 => bits,
+            Place::WideLiteral(_) => return Err(Fault::unsupported("a literal of 64 bits for a narrower operand")),
             Place::Special(code) => return Ok(self.special(code, width)?.to(width)),
             place => match Register::at(place) {
                 Some(first) if width == Ty::I32 => return Ok(self.read_part(first, part)),
@@ -111,6 +113,8 @@ impl<'a> Lifter<'a> {
             scalar::VCCZ => return Ok(self.mask_bits(scalar::VCC).eq(0)),
             scalar::EXECZ => return Ok(self.mask_bits(scalar::EXEC).eq(0)),
             scalar::SCC => return Ok(self.scc()),
+            scalar::FLAT_SCRATCH_BASE_LO => FLAT_SCRATCH_BASE,
+            scalar::FLAT_SCRATCH_BASE_HI => FLAT_SCRATCH_BASE >> 32,
             scalar::SHARED_BASE => MAP.shared_aperture,
             scalar::SHARED_LIMIT => MAP.shared_aperture + last,
             scalar::PRIVATE_BASE => MAP.private_aperture,
@@ -151,10 +155,10 @@ impl<'a> Lifter<'a> {
     }
 
     /// The registers from `place` to the end of its file.
-    fn file_from(place: Place) -> Step<(Register, u32)> {
+    fn file_from(&self, place: Place) -> Step<(Register, u32)> {
         let count = match place {
             Place::Scalar(first) if first < scalar::VCC => u16::from(scalar::VCC - first),
-            Place::Vector(first) => VECTORS - u16::from(first),
+            Place::Vector(first) => self.target.set.vgprs().saturating_sub(first),
             _ => 0,
         };
         let first = Register::at(place).filter(|_| count != 0);
@@ -166,7 +170,7 @@ impl<'a> Lifter<'a> {
 
     /// The register `index` after `place`. Past the end of the file it is the file's first.
     pub(super) fn read_indexed(&mut self, place: Place, index: V<'a>) -> Step<V<'a>> {
-        let (first, count) = Self::file_from(place)?;
+        let (first, count) = self.file_from(place)?;
         self.waits.touch_indexed(first, count as u16, index, "read");
         let value = self.ir.make(|b| b.read_indexed(first.reg(), count, index.value));
         let fallback = if first.is_scalar() { Register::scalar(0) } else { Register::vector(0) };
@@ -175,7 +179,7 @@ impl<'a> Lifter<'a> {
 
     /// Writes the register `index` after `place`, or nothing if that is past the end of the file.
     pub(super) fn write_indexed(&mut self, place: Place, index: V<'a>, value: V<'a>, mask: V<'a>) -> Step {
-        let (first, count) = Self::file_from(place)?;
+        let (first, count) = self.file_from(place)?;
         let is_inside = index.below(u64::from(count));
         let value = match first.is_scalar() {
             true if !value.is_uniform() => return Err(Fault::unsupported("a vector value for a scalar register")),

@@ -8,7 +8,7 @@ use super::operands::words;
 use super::{Lifter, Step};
 use crate::expr::V;
 use crate::launch::{MAP, QUEUE, QUEUE_SCRATCH, SCRATCH_OFFSET, WAVE_OFFSET};
-use crate::object::{Descriptor, System};
+use crate::object::{Descriptor, KernelCode, System};
 
 /// Firmware that preloads arguments skips the code that would otherwise load them.
 pub fn entry(descriptor: &Descriptor) -> u64 {
@@ -16,7 +16,7 @@ pub fn entry(descriptor: &Descriptor) -> u64 {
 }
 
 impl<'a> Lifter<'a> {
-    pub(super) fn prologue(&mut self, descriptor: &Descriptor) -> Step {
+    pub(super) fn prologue(&mut self, KernelCode { descriptor, metadata, .. }: &KernelCode) -> Step {
         if descriptor.traps_exceptions {
             return Err(Fault::unsupported("a kernel that enables exceptions"));
         }
@@ -29,7 +29,7 @@ impl<'a> Lifter<'a> {
 
         let (groups, wave) = ([0, 1, 2].map(|axis| ir.builtin(Builtin::GroupId(axis))), ir.builtin(Builtin::WaveIndex));
         let mut system = Vec::new();
-        self.set_trap_registers()?;
+        self.set_trap_registers(metadata.as_ref().and_then(|it| it.cluster_size).unwrap_or([1; 3]))?;
         if !self.target.has(Feature::IdsInTrapRegisters) {
             system.extend(groups.into_iter().zip(descriptor.group_ids).filter_map(|(id, wanted)| wanted.then_some(id)));
         }
@@ -53,12 +53,15 @@ impl<'a> Lifter<'a> {
         self.write_words(Place::Vector(0), &ids, all)
     }
 
-    pub(super) fn set_trap_registers(&mut self) -> Step {
+    pub(super) fn set_trap_registers(&mut self, cluster_size: [u32; 3]) -> Step {
         let ir = self.ir;
         if !self.target.has(Feature::IdsInTrapRegisters) {
             return Ok(());
         }
-        let [x, y, z] = [0, 1, 2].map(|axis| ir.builtin(Builtin::GroupId(axis)));
+        let [x, y, z] = match self.target.has(Feature::Clusters) {
+            true => self.enter_cluster(cluster_size)?,
+            false => [0, 1, 2].map(|axis| ir.builtin(Builtin::GroupId(axis))),
+        };
         let values = [y | (z << 16), ir.builtin(Builtin::WaveIndex) << 25, x];
         self.write_words(Place::Scalar(scalar::TTMP + 7), &values, ir.bool(true))
     }

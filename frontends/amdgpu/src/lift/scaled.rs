@@ -1,4 +1,4 @@
-//! gfx950's conversions between small floats and usual ones, with a shared power of two.
+//! The conversions between small floats and usual ones, with a shared power of two.
 
 use wavecheck_amdgpu_isa::{Field, Inst, Operand};
 use wavecheck_ir::{Op, RemarkKind, Ty};
@@ -35,7 +35,10 @@ impl<'a> Lifter<'a> {
             Some(source) => lifter.bits(source, ty, Part::Whole),
             None => Err(unsupported(inst, "with too few sources")),
         };
-        let scale = last(self, Type::F32)?;
+        let mut scale = last(self, Type::F32)?;
+        if row.has_byte_scale {
+            scale = self.byte_scale(inst, scale, width(from), lanes) << 23;
+        }
         let mut random = row.is_stochastic.then(|| last(self, Type::U32)).transpose()?;
         if row.is_stochastic {
             self.ir.builder().remark(RemarkKind::Approximated, inst.mnemonic());
@@ -51,6 +54,19 @@ impl<'a> Lifter<'a> {
             }
         }
         self.write_elements(inst, &results, width(to), lanes)
+    }
+
+    /// MLIR's AMDGPU dialect has both halves of the wave take their scale from one half, and AMD's rocjitsu has each lane
+    /// take its own. They number the bytes differently too. So this runs only where it makes no difference.
+    fn byte_scale(&self, inst: &Inst, scales: V<'a>, width: u64, lanes: V<'a>) -> V<'a> {
+        let (lane, own) = (self.ir.lane(), scales & 0xff);
+        let differs = match inst.get(Field::OpSel) {
+            0 if width == 8 => own.ne(own.shuffle(lane & 15)),
+            0 => own.ne(scales.shuffle(lane & 15) >> (lane >> 4 << 3) & 0xff),
+            _ => scales.ne(own * 0x0101_0101) | scales.ne(scales.shuffle(lane ^ 16)),
+        };
+        self.ir.report(unsupported(inst, "with scales on whose choice AMD's descriptions disagree"), differs & lanes);
+        own
     }
 
     /// Element `index` of the `count` in a source. Where they do not fill a word, `op_sel` says where they are.

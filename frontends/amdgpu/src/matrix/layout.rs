@@ -1,5 +1,5 @@
 //! Which lane holds each element of a matrix, and which of that lane's elements it is. These are the layouts that
-//! AMD's matrix instruction calculator prints.
+//! AMD's matrix instruction calculator prints, and for gfx950 and gfx1250, which it does not know, those of AMD's rocjitsu.
 
 use wavecheck_amdgpu_isa::{Feature, Matrix, Target};
 
@@ -41,7 +41,16 @@ impl Layout {
         };
         if self.matrix.is_mfma {
             let groups = 64 / (m * blocks);
-            deal(groups, if self.matrix.chooses_formats && bits == 8 { 16 } else { length / groups })
+            // Eight registers are two sets of four, each with its own half of `k`.
+            deal(groups, if length / groups * bits == 256 { 128 / bits } else { length / groups })
+        } else if self.target.has(Feature::DeepWmma) {
+            let run = match bits {
+                4 | 6 => 32,
+                32 => 2,
+                _ => 128 / bits << u32::from(is_sparse && which == 1),
+            };
+            // Sixteen more rows follow in further registers.
+            Slot { lane: k / run % 2 * 16 + line % 16, nth: line / 16 * length / 2 + k / (2 * run) * run + k % run }
         } else if self.target.has(Feature::RepeatedFactors) {
             deal(1, length)
         } else {
@@ -65,7 +74,17 @@ impl Layout {
             let rows = self.target.lanes() / 16;
             Slot { lane: row % rows * 16 + column, nth: row / rows }
         } else {
-            self.spread(Slot { lane: row / 8 * 16 + column, nth: row % 8 }, 8, result.bits())
+            self.spread(Slot { lane: row / 8 % 2 * 16 + column, nth: row / 16 * 8 + row % 8 }, 8, result.bits())
+        }
+    }
+
+    /// The two bits that say where a stored element of a sparse `A` belongs. But for gfx1250, they lie as it does.
+    pub fn index(self, row: u32, k: u32) -> Slot {
+        let each = self.stored_by_a_lane();
+        if self.target.has(Feature::DeepWmma) {
+            Slot { lane: k / each * 16 + row, nth: k % each }
+        } else {
+            self.factor(0, 0, row, k)
         }
     }
 
@@ -89,9 +108,4 @@ pub fn lane_of_pattern(pattern: u32, lane: u32) -> u32 {
         3 => (lane + 16) % 64,
         _ => lane % 16 + 16 * (pattern - 4),
     }
-}
-
-/// No source gives the layout of the sparse instructions that gfx950 added, whose `A` has four registers.
-pub fn has_known_layout(matrix: &Matrix) -> bool {
-    !(matrix.is_mfma && matrix.is_sparse) || matrix.m * matrix.k / 2 * matrix.factors[0].bits() == 2 * 64 * 32
 }

@@ -9,16 +9,25 @@ use std::sync::LazyLock;
 use wavecheck_amdgpu_isa::{Feature, Field, Inst, Matrix, Number};
 use wavecheck_ir::{Plane, WaveRoutine};
 
-use crate::meanings::minifloat::{BF6, BF16, EightBit, F16, FP4, FP6, Minifloat, power_of_two};
-pub use layout::has_known_layout;
+use crate::meanings::minifloat::{BF6, BF16, E5M3, EightBit, F16, FP4, FP6, Minifloat, power_of_two};
 use layout::{Layout, Slot, lane_of_pattern};
 pub use sum::Sum;
 use sum::{COLUMNS, Row};
 pub use transpose::Transposition;
 
 /// The fields that change what a matrix instruction computes.
-pub const MODIFIERS: [Field; 8] =
-    [Field::Cbsz, Field::Abid, Field::Blgp, Field::Neg, Field::NegHi, Field::OpSel, Field::OpSelHi, Field::Clamp];
+pub const MODIFIERS: [Field; 10] = [
+    Field::Cbsz,
+    Field::Abid,
+    Field::Blgp,
+    Field::Neg,
+    Field::NegHi,
+    Field::OpSel,
+    Field::OpSelHi,
+    Field::Clamp,
+    Field::ScaleSelect,
+    Field::ScaleFormats,
+];
 
 /// The routine's operands are the registers of `A`, `B` and `C`, and then the indices of a sparse `A` or the two
 /// scales. Its results are the registers of `D`. With `flushes`, single-precision subnormal factors count as zero.
@@ -111,6 +120,8 @@ struct Elements {
     positions: Vec<Position>,
     /// The scale of each, where the instruction has them.
     scales: Vec<Position>,
+    /// The format of those, if they are not powers of two.
+    scale_format: Option<Minifloat>,
     absolute: bool,
     /// The factor of each, where any is negated.
     signs: Vec<f64>,
@@ -139,7 +150,11 @@ impl Elements {
         values.iter_mut().zip(&self.signs).for_each(|(value, sign)| *value *= sign);
         for (value, at) in values.iter_mut().zip(&self.scales) {
             let biased = at.narrow(words) as u8;
-            *value *= if biased == u8::MAX { f64::NAN } else { power_of_two(i32::from(biased) - 127) };
+            *value *= match self.scale_format {
+                Some(format) => format.decode(biased.into()),
+                None if biased == u8::MAX => f64::NAN,
+                None => power_of_two(i32::from(biased) - 127),
+            };
         }
         values
     }
@@ -183,12 +198,21 @@ impl Product {
                 signs.clear();
             }
             let format = Format::of(number, eight_bit, matrix.is_mfma || inst.bit(Field::Neg, which));
-            Elements { format, positions, scales, signs, absolute: which == 2 && is_float && inst.bit(Field::NegHi, 2) }
+            let scale_format = [None, Some(E5M3), Some(eight_bit.fp8), None]
+                [inst.get(Field::ScaleFormats) as usize >> (2 * which) & 3];
+            Elements {
+                format,
+                positions,
+                scales,
+                scale_format,
+                signs,
+                absolute: which == 2 && is_float && inst.bit(Field::NegHi, 2),
+            }
         };
 
         let first_of_b = matrix.factor_dwords(0, target);
         let first_of_c = first_of_b + matrix.factor_dwords(1, target);
-        let after_c = first_of_c + matrix.result_dwords(target);
+        let after_c = first_of_c + matrix.addend_dwords(target);
         let in_rows = |length: u32| (0..blocks * m * length).map(move |x| (x / length / m, x / length % m, x % length));
         let in_tiles = |height: u32| {
             let (width, across) = (COLUMNS as u32, n.div_ceil(COLUMNS as u32));
@@ -208,20 +232,32 @@ impl Product {
         let factor = |which: usize, slot: Slot| {
             Position::new([0, first_of_b][which], slot.lane, slot.nth * matrix.factors[which].bits())
         };
-        // Each 32 elements along `k` share a scale.
-        let is_scaled = inst.operand(Field::Data).is_some();
+        // Each 32 elements along `k` share a scale, or each 16 if the scales have two registers.
+        let scale_dwords = inst.operand(Field::Data).map(|scales| u32::from(scales.dwords));
         let scale = |which: usize, (_, line, k): (u32, u32, u32)| {
-            let byte = u32::from(inst.bit(Field::OpSel, which)) + 2 * u32::from(inst.bit(Field::OpSelHi, which));
-            is_scaled.then(|| Position::new(after_c + which as u32, k / 32 * m + line, 8 * byte))
+            let (dwords, select) = (scale_dwords?, inst.get(Field::ScaleSelect) >> (2 * which) & 3);
+            let (first, run) = (after_c + which as u32 * dwords, k * dwords / 32);
+            Some(match [m, n][which] {
+                _ if matrix.is_mfma => Position::new(first, run * m + line, 8 * select),
+                32 => Position::new(first, line, 8 * run),
+                _ => Position::new(first, 16 * select + line, 8 * run),
+            })
         };
-        let index = |Slot { lane, nth }| {
-            let set = if matrix.is_mfma { abid * u32::from(cbsz == 0) } else { inst.get(Field::OpSel) };
-            matrix.is_sparse.then(|| Position::new(after_c, lane, 2 * (set * layout.stored_by_a_lane() + nth) % 32))
+        let index = |(_, row, k)| {
+            let set = if matrix.is_mfma { abid * u32::from(cbsz == 0) } else { inst.get(Field::OpSel) & 3 };
+            matrix.is_sparse.then(|| {
+                let Slot { lane, nth } = layout.index(row, k);
+                Position::new(
+                    after_c,
+                    lane,
+                    2 * (set * layout.stored_by_a_lane() + nth) % (32 * matrix.index_dwords(target)),
+                )
+            })
         };
         let is_unpacked = target.has(Feature::RepeatedFactors);
-        let result = |first, offset: u32, (block, column, row)| {
+        let result = |first, offset: u32, number: Number, (block, column, row)| {
             let Slot { lane, nth } = layout.result(block, row, column);
-            Position::new(first, lane, nth * if is_unpacked { 32 } else { matrix.result.bits() } + offset)
+            Position::new(first, lane, nth * if is_unpacked { 32 } else { number.bits() } + offset)
         };
         let half = if is_unpacked && matrix.result.bits() == 16 && inst.bit(Field::OpSel, 2) { 16 } else { 0 };
 
@@ -232,10 +268,15 @@ impl Product {
             matrix,
             sum: Sum::of(matrix, target),
             a: elements(0, matrix.factors[0], a, of_a().filter_map(|it| scale(0, it)).collect()),
-            indices: of_a().filter_map(|it| index(slot_of_a(it))).collect(),
+            indices: of_a().filter_map(index).collect(),
             b: elements(1, matrix.factors[1], b, in_tiles(k).filter_map(|it| scale(1, it)).collect()),
-            c: elements(2, matrix.result, in_tiles(m).map(|it| result(first_of_c, half, it)).collect(), Vec::new()),
-            d: in_tiles(m).map(|it| result(0, 0, it)).collect(),
+            c: elements(
+                2,
+                matrix.addend,
+                in_tiles(m).map(|it| result(first_of_c, half, matrix.addend, it)).collect(),
+                Vec::new(),
+            ),
+            d: in_tiles(m).map(|it| result(0, 0, matrix.result, it)).collect(),
             least_exponents: matrix.factors.map(|it| minifloat(it, eight_bit).map_or(-126, Minifloat::least_exponent)),
             flushes: flushes && matrix.factors[0] == Number::F32,
             saturates: inst.is_set(Field::Clamp),

@@ -23,7 +23,26 @@ const ROWS: &[Transposition] = &[
     row("ds_read_b64_tr_b8", 8, 8, |lane, n| lane / 16 * 16 + lane % 16 / 8 + 2 * n),
     row("global_load_tr_b128", 16, 16, |lane, n| lane / 8 * 8 + n),
     row("global_load_tr_b64", 8, 8, |lane, n| lane / 8 * 8 + n),
+    row("ds_read_b64_tr_b4", 8, 4, |lane, n| lane / 16 * 16 + n),
+    row("ds_read_b96_tr_b6", 12, 6, by_fours),
+    row("global_load_tr16_b128", 16, 16, |lane, n| lane / 8 * 8 + n),
+    row("global_load_tr8_b64", 8, 8, |lane, n| lane / 8 * 8 + n),
+    row("global_load_tr6_b96", 12, 6, by_fours),
+    row("global_load_tr4_b64", 8, 4, by_eights),
+    row("ds_load_tr16_b128", 16, 16, |lane, n| lane / 8 * 8 + n),
+    row("ds_load_tr8_b64", 8, 8, |lane, n| lane / 16 * 16 + lane / 8 % 2 * 4 + n / 4 * 8 + n % 4),
+    row("ds_load_tr6_b96", 12, 6, by_fours),
+    row("ds_load_tr4_b64", 8, 4, by_eights),
 ];
+
+/// Each 32 lanes load two matrices, by turns in runs of four lanes.
+fn by_fours(lane: u32, n: u32) -> u32 {
+    lane / 32 * 32 + lane / 16 % 2 * 4 + n / 4 * 8 + n % 4
+}
+
+fn by_eights(lane: u32, n: u32) -> u32 {
+    lane / 16 * 8 + n / 8 * 16 + n % 8
+}
 
 impl Transposition {
     pub fn find(mnemonic: &str) -> Option<&'static Self> {

@@ -23,6 +23,9 @@ pub enum Atomic {
     ReplaceIfFloatEqual,
     /// Stores each word of the operand that has its top bit set, without that bit.
     ReplaceMarkedWords,
+    /// Subtracts from a barrier's count of 29 bits. Below zero it borrows from the phase above it, and starts again
+    /// from the sixteen bits at 32.
+    Arrive,
     FloatAdd,
     PairAdd(Minifloat),
 }
@@ -52,6 +55,10 @@ impl Atomic {
                 let marks = a & 0x8000_0000_8000_0000;
                 let words = (marks >> 31) * 0xffff_ffff;
                 old & !words | a & words & !marks
+            }),
+            Self::Arrive => routine("arrive", |old, a, _| {
+                let state = u64::from((old as u32).wrapping_sub(a as u32));
+                old >> 32 << 32 | if state >> 28 & 1 == 0 { state } else { state >> 29 << 29 | old >> 32 & 0xffff }
             }),
             Self::ReplaceIfFloatEqual => {
                 Update::Routine(Routine::new("replace_if_float_equal", ty, move |[old, a, b, _]| {

@@ -131,7 +131,15 @@ fn pick_bytes(words: [V; 2], selectors: [u8; 4]) -> V {
 
 /// Any function of three bits. Its truth table lies in the fields `neg`, `abs` and `omod`, lowest first.
 pub fn truth_table(x: In) -> V {
-    let table = x.modifiers & 7 | (x.modifiers >> 4 & 7) << 3 | x.modifiers >> 8 << 6;
+    look_up(x.modifiers & 7 | (x.modifiers >> 4 & 7) << 3 | x.modifiers >> 8 << 6, x)
+}
+
+/// The same for two sources and a third that is zero. The table is a field of its own.
+pub fn short_truth_table(x: In) -> V {
+    look_up(x.modifiers, In { c: x.a.like(0), ..x })
+}
+
+fn look_up(table: u32, x: In) -> V {
     (0..8).filter(|row| table >> row & 1 != 0).fold(x.a.like(0), |sum, row| {
         let [a, b, c] = [(x.a, 4), (x.b, 2), (x.c, 1)].map(|(value, bit)| if row & bit != 0 { value } else { !value });
         sum | (a & b & c)

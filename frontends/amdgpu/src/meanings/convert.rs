@@ -68,6 +68,12 @@ pub fn saturate<const SIGNED: bool>(x: In) -> V {
     int::saturate(x.a, x.result.bits().into(), SIGNED).to(x.result)
 }
 
+/// Four bytes, each held to the range of a nibble.
+pub fn saturate_bytes<const SIGNED: bool>(x: In) -> V {
+    let nibble = |at: u64| (int::saturate(x.a.field(8 * at, 8, SIGNED), 4, SIGNED) & 15) << (4 * at);
+    (nibble(0) | nibble(1) | nibble(2) | nibble(3)).to(Ty::I16)
+}
+
 /// Two words, shifted right by the third source and held to the range of a byte.
 pub fn shift_and_saturate<const SIGNED: bool>(x: In) -> V {
     both(In { a: x.a.ashr(x.c), b: x.b.ashr(x.c), ..x }, saturate::<SIGNED>)
@@ -86,6 +92,24 @@ pub fn widen_byte(x: In, format: Minifloat) -> V {
 
 pub fn widen_pair(x: In, format: Minifloat) -> V {
     format.widen(x.a).join(format.widen(x.a >> 8))
+}
+
+/// Every eight-bit float is a half-precision one too.
+pub fn to_half(single: V) -> V {
+    single.unary(Op::FloatToFloat(Ty::I16, Round::NearestEven))
+}
+
+pub fn widen_to_halves(x: In, format: Minifloat) -> V {
+    to_half(format.widen(x.a)).join(to_half(format.widen(x.a >> 8)))
+}
+
+pub fn narrow_halves(x: In, format: Minifloat) -> V {
+    narrow_pair(In { a: f16_to_f32(x.a.half(false)), b: f16_to_f32(x.a.half(true)), ..x }, format)
+}
+
+/// Each float is rounded with its own half of the random word `c`.
+pub fn narrow_pair_stochastically(x: In, format: Minifloat) -> V {
+    format.narrow(x.a, Some(x.c << 16)).join(format.narrow(x.b, Some(x.c & 0xffff_0000)))
 }
 
 pub fn narrow_pair(x: In, format: Minifloat) -> V {

@@ -254,6 +254,10 @@ pub fn log2(x: In) -> V {
     elementary(x, "log2", pxfm::f_log2f, pxfm::f_log2)
 }
 
+pub fn tanh(x: In) -> V {
+    elementary(x, "tanh", pxfm::f_tanhf, pxfm::f_tanh)
+}
+
 /// The angle is in turns. Whole ones are taken off first, so that doubling cannot overflow.
 pub fn sine(x: In) -> V {
     elementary(x, "sin_turns", |a| pxfm::f_sinpif(a % 1.0 * 2.0), |a| pxfm::f_sinpi(a % 1.0 * 2.0))

@@ -35,6 +35,8 @@ pub const BF16: Minifloat = minifloat(8, 7, Specials::Ieee);
 pub const FP6: Minifloat = minifloat(2, 3, Specials::None);
 pub const BF6: Minifloat = minifloat(3, 2, Specials::None);
 pub const FP4: Minifloat = minifloat(2, 1, Specials::None);
+/// A scale, or with `clamp` a source of `v_cvt_f32_fp8`.
+pub const E5M3: Minifloat = Minifloat { is_signed: false, ..minifloat(5, 3, Specials::TopIsNan) };
 
 /// What a processor means by `fp8` and `bf8`.
 #[derive(Clone, Copy)]

@@ -1,6 +1,7 @@
 //! What the ALU instructions compute. Scalar, vector and packed forms share these.
 
 pub mod atomic;
+pub mod bfloat;
 pub mod bits;
 pub mod convert;
 pub mod divide;

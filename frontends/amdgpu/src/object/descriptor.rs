@@ -73,7 +73,14 @@ impl Descriptor {
     /// The fields count in granules, as AMDGPUUsage gives them.
     fn register_counts(self, set: InstructionSet, rsrc1: u32, rsrc3: u32) -> [u16; 3] {
         let is_unified = set.has(Feature::UnifiedRegisters);
-        let vectors = (bits(rsrc1, 0, 6) + 1) * if is_unified || !self.wave64 { 8 } else { 4 };
+        let granule = if set.has(Feature::VgprBanks) {
+            16
+        } else if is_unified || !self.wave64 {
+            8
+        } else {
+            4
+        };
+        let vectors = (bits(rsrc1, 0, 6) + 1) * granule;
         let vgprs = if is_unified { vectors.min((bits(rsrc3, 0, 6) + 1) * 4) } else { vectors };
         let sgprs =
             if set.has(Feature::CountedSgprs) { ((bits(rsrc1, 6, 4) + 1) * 8).next_multiple_of(16) } else { 128 };
@@ -99,7 +106,7 @@ impl Descriptor {
         let descriptor = Self {
             address,
             entry,
-            wave64: !set.has(Feature::Wave32) || bits(properties, 10, 1) == 0,
+            wave64: !set.has(Feature::OnlyWave32) && (!set.has(Feature::Wave32) || bits(properties, 10, 1) == 0),
             user_values: bits(properties, 0, 7),
             ..Self::from_registers(set, words[RSRC1 / 4], words[RSRC2 / 4])
         };
@@ -115,7 +122,7 @@ impl Descriptor {
             ieee: bit(rsrc1, 23) && set.has(Feature::IeeeMode),
             f16_saturates: bit(rsrc1, 26),
             traps_exceptions: bits(rsrc2, 24, 7) != 0 || bits(rsrc2, 13, 2) != 0,
-            user_sgprs: bits(rsrc2, 1, 5) as u8,
+            user_sgprs: bits(rsrc2, 1, 5 + u32::from(set.has(Feature::VgprBanks))) as u8,
             group_ids: [7, 8, 9].map(|low| bit(rsrc2, low)),
             group_info: bit(rsrc2, 10),
             wave_offset: bit(rsrc2, 0),

@@ -60,11 +60,11 @@ pub enum Lacking {
     System(u8),
     #[error("code object version {0}; versions 4 to 6 run")]
     Version(u8),
-    #[error("it is for a processor older than gfx801, or for none (EF_AMDGPU_MACH {0:#x}); gfx801 to gfx1201 run")]
+    #[error("it is for a processor older than gfx801, or for none (EF_AMDGPU_MACH {0:#x}); gfx801 to gfx1251 run")]
     OldProcessor(u8),
     #[error(
         "it is for a processor newer than this release of wavecheck knows (EF_AMDGPU_MACH {0:#x}); \
-         gfx801 to gfx1201 run, so build for one of those or upgrade wavecheck"
+         gfx801 to gfx1251 run, so build for one of those or upgrade wavecheck"
     )]
     NewProcessor(u8),
     #[error(

@@ -30,6 +30,8 @@ pub struct KernelMetadata {
     pub max_group_size: Option<u32>,
     #[serde(rename = ".reqd_workgroup_size")]
     pub required_group_size: Option<[u32; 3]>,
+    #[serde(rename = ".cluster_dims")]
+    pub cluster_size: Option<[u32; 3]>,
     #[serde(rename = ".sgpr_count")]
     pub sgprs: Option<u32>,
     #[serde(rename = ".vgpr_count")]

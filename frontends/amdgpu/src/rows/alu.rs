@@ -82,6 +82,10 @@ pub enum Quirk {
     UpdatesExec,
     /// A 16-bit result goes to the high half of its register.
     HighHalf,
+    /// The halves of a [`Type::Mixed`] source are bfloats.
+    MixesBfloats,
+    /// `clamp` asks for a format that is not modelled.
+    RefusesClamp,
 }
 
 pub fn alu(result: Type, sources: &[Type], meaning: Meaning) -> Alu {

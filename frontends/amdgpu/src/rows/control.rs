@@ -32,6 +32,9 @@ pub enum Control {
     SetHardwareRegister,
     /// Sets the four bits of MODE from this one up.
     SetMode(u32),
+    SetBanks,
+    /// The clock, at once.
+    Cycles,
     IndexOn,
     IndexOff,
     SetIndex,
@@ -59,6 +62,8 @@ pub enum Wait {
     LoadsAndLds,
     /// The count of stores, which the `waits` check does not need, and that of LDS instructions.
     StoresAndLds,
+    Async,
+    Tensors,
     Idle,
 }
 
@@ -70,6 +75,11 @@ pub enum Move {
     PermuteRows {
         crosses: bool,
     },
+    /// Within groups of as many lanes as the third source says. The function gives the lane to read, if there is one,
+    /// from a lane, the second source and that number.
+    PermuteGroups(fn(u64, u64, u64) -> Option<u64>),
+    /// Looks sixteen nibbles up in a table of elements with so many bits.
+    LookUp(u64),
     SwapWaveHalves,
     /// Trades the odd blocks of this many lanes of the destination for the even ones of the source.
     SwapBlocks(u64),
@@ -105,17 +115,20 @@ fn control(mnemonic: &str) -> Option<Control> {
         "s_wait_kmcnt" => Wait(self::Wait::Scalar),
         "s_wait_loadcnt_dscnt" => Wait(self::Wait::LoadsAndLds),
         "s_wait_storecnt_dscnt" => Wait(self::Wait::StoresAndLds),
+        "s_wait_asynccnt" => Wait(self::Wait::Async),
+        "s_wait_tensorcnt" => Wait(self::Wait::Tensors),
         "s_wait_idle" => Wait(self::Wait::Idle),
         "s_waitcnt_vscnt" | "s_wait_storecnt" | "s_waitcnt_expcnt" | "s_wait_expcnt" | "s_wait_samplecnt" | "s_wait_bvhcnt"
         | "s_waitcnt_depctr" | "s_wait_alu" | "s_delay_alu" | "s_wait_event" | "s_clause" | "s_version"
         | "s_nop" | "v_nop" | "ds_nop" | "v_pipeflush" | "v_clrexcp"
-        | "s_sleep" | "s_sleep_var" | "s_wakeup" | "s_setprio"
+        | "s_sleep" | "s_sleep_var" | "s_monitor_sleep" | "s_wakeup" | "s_wakeup_barrier" | "s_setprio" | "s_setprio_inc_wg"
+        | "s_wait_xcnt" | "global_prefetch_b8" | "flat_prefetch_b8"
         | "s_incperflevel" | "s_decperflevel" | "s_ttracedata" | "s_ttracedata_imm"
         | "s_icache_inv" | "s_inst_prefetch" | "s_set_inst_prefetch_distance" | "s_atc_probe" | "s_atc_probe_buffer"
         | "s_prefetch_inst" | "s_prefetch_inst_pc_rel" | "s_prefetch_data" | "s_prefetch_data_pc_rel" | "s_buffer_prefetch_data" => Nothing,
 
         "s_endpgm" | "s_endpgm_saved" | "s_endpgm_ordered_ps_done" => End,
-        "s_branch" => Branch(Condition::Always),
+        "s_branch" | "s_add_pc_i64" => Branch(Condition::Always),
         "s_cbranch_scc0" => Branch(Condition::Scc(false)),
         "s_cbranch_scc1" => Branch(Condition::Scc(true)),
         "s_cbranch_vccz" => Branch(Condition::Any(VCC, false)),
@@ -145,6 +158,8 @@ fn control(mnemonic: &str) -> Option<Control> {
         "s_setreg_b32" | "s_setreg_imm32_b32" => SetHardwareRegister,
         "s_round_mode" => SetMode(0),
         "s_denorm_mode" => SetMode(4),
+        "s_set_vgpr_msb" => SetBanks,
+        "s_get_shader_cycles_u64" => Cycles,
         "s_set_gpr_idx_on" => IndexOn,
         "s_set_gpr_idx_off" => IndexOff,
         "s_set_gpr_idx_idx" => SetIndex,
@@ -162,6 +177,13 @@ fn moves(mnemonic: &str) -> Option<Move> {
         "v_writelane_b32" => Move::WriteLane,
         "v_permlane16_b32" | "v_permlane16_var_b32" => Move::PermuteRows { crosses: false },
         "v_permlanex16_b32" | "v_permlanex16_var_b32" => Move::PermuteRows { crosses: true },
+        "v_permlane_bcast_b32" => Move::PermuteGroups(|lane, which, size| Some(lane - lane % size + which % size)),
+        "v_permlane_up_b32" => Move::PermuteGroups(|lane, by, size| (by <= lane % size).then(|| lane - by)),
+        "v_permlane_down_b32" => Move::PermuteGroups(|lane, by, size| (lane % size + by < size).then_some(lane + by)),
+        "v_permlane_xor_b32" => Move::PermuteGroups(|lane, by, size| ((lane ^ by) / size <= lane / size).then_some(lane ^ by)),
+        "v_perm_pk16_b4_u4" => Move::LookUp(4),
+        "v_perm_pk16_b6_u4" => Move::LookUp(6),
+        "v_perm_pk16_b8_u4" => Move::LookUp(8),
         "v_permlane64_b32" => Move::SwapWaveHalves,
         "v_permlane16_swap_b32" => Move::SwapBlocks(16),
         "v_permlane32_swap_b32" => Move::SwapBlocks(32),

@@ -13,7 +13,7 @@ use crate::meanings::{In, unary};
 #[rustfmt::skip]
 pub fn row(mnemonic: &str) -> Option<Alu> {
     let byte_of_source = |meaning| alu(F32, &[U32], meaning).reads(&[Field::OpSel]);
-    let stochastic_byte = |meaning| alu(U32, &[F32, U32, U32], meaning).reads(&[Field::OpSel]).with(Accumulates).with(Approximate);
+    let stochastic_byte = |ty, meaning| alu(U32, &[ty, U32, U32], meaning).reads(&[Field::OpSel]).with(Accumulates).with(Approximate).with(RefusesClamp);
     let two_floats = |op| alu(U32, &[F32, F32], |x| both(x, unary)).op(op);
     Some(match mnemonic {
         "v_cvt_f32_f16" | "s_cvt_f32_f16" => alu(F32, &[F16], float_to_float).with(PassesNan),
@@ -58,19 +58,31 @@ pub fn row(mnemonic: &str) -> Option<Alu> {
         "v_cvt_pk_i16_i32" => alu(U32, &[I32, I32], |x| both(x, saturate::<true>)),
         "v_cvt_pk_u16_u32" => alu(U32, &[U32, U32], |x| both(x, |x| x.a.binary(Op::UMin, 0xffff).to(x.result))),
         "v_sat_pk_u8_i16" => alu(U16, &[U32], |x| both(In { a: x.a.half(false), b: x.a.half(true), ..x }, saturate::<false>)),
+        "v_sat_pk4_i4_i8" => alu(U16, &[U32], saturate_bytes::<true>),
+        "v_sat_pk4_u4_u8" => alu(U16, &[U32], saturate_bytes::<false>),
         "v_ashr_pk_i8_i32" => alu(U16, &[I32, I32, U32], shift_and_saturate::<true>),
         "v_ashr_pk_u8_i32" => alu(U16, &[I32, I32, U32], shift_and_saturate::<false>),
         "v_cvt_pk_u8_f32" => alu(U32, &[F32, U32, U32], insert_byte),
         "v_cvt_pkaccum_u8_f32" => alu(U32, &[F32, U32, U32], insert_byte).with(Accumulates),
 
-        "v_cvt_f32_fp8" => byte_of_source(|x| widen_byte(x, x.eight_bit.fp8)),
+        "v_cvt_f32_fp8" => byte_of_source(|x| widen_byte(x, if x.modifiers >> 4 == 0 { x.eight_bit.fp8 } else { minifloat::E5M3 })).reads(&[Field::OpSel, Field::Clamp]),
+        "v_cvt_f16_fp8" => Alu { result: F16, ..byte_of_source(|x| to_half(widen_byte(x, x.eight_bit.fp8))) },
+        "v_cvt_f16_bf8" => Alu { result: F16, ..byte_of_source(|x| to_half(widen_byte(x, x.eight_bit.bf8))) },
+        "v_cvt_pk_f16_fp8" => alu(TwoF16, &[U16], |x| widen_to_halves(x, x.eight_bit.fp8)),
+        "v_cvt_pk_f16_bf8" => alu(TwoF16, &[U16], |x| widen_to_halves(x, x.eight_bit.bf8)),
+        "v_cvt_pk_fp8_f16" => alu(U16, &[TwoF16], |x| narrow_halves(x, x.eight_bit.fp8)),
+        "v_cvt_pk_bf8_f16" => alu(U16, &[TwoF16], |x| narrow_halves(x, x.eight_bit.bf8)),
         "v_cvt_f32_bf8" => byte_of_source(|x| widen_byte(x, x.eight_bit.bf8)),
         "v_cvt_pk_f32_fp8" => alu(U64, &[U16], |x| widen_pair(x, x.eight_bit.fp8)),
         "v_cvt_pk_f32_bf8" => alu(U64, &[U16], |x| widen_pair(x, x.eight_bit.bf8)),
-        "v_cvt_pk_fp8_f32" => alu(U16, &[F32, F32], |x| narrow_pair(x, x.eight_bit.fp8)),
+        "v_cvt_pk_fp8_f32" => alu(U16, &[F32, F32], |x| narrow_pair(x, x.eight_bit.fp8)).with(RefusesClamp),
         "v_cvt_pk_bf8_f32" => alu(U16, &[F32, F32], |x| narrow_pair(x, x.eight_bit.bf8)),
-        "v_cvt_sr_fp8_f32" => stochastic_byte(|x| narrow_into_byte(x, x.eight_bit.fp8)),
-        "v_cvt_sr_bf8_f32" => stochastic_byte(|x| narrow_into_byte(x, x.eight_bit.bf8)),
+        "v_cvt_sr_fp8_f32" => stochastic_byte(F32, |x| narrow_into_byte(x, x.eight_bit.fp8)),
+        "v_cvt_sr_bf8_f32" => stochastic_byte(F32, |x| narrow_into_byte(x, x.eight_bit.bf8)),
+        "v_cvt_sr_fp8_f16" => stochastic_byte(F16, |x| narrow_into_byte(In { a: f16_to_f32(x.a), ..x }, x.eight_bit.fp8)),
+        "v_cvt_sr_bf8_f16" => stochastic_byte(F16, |x| narrow_into_byte(In { a: f16_to_f32(x.a), ..x }, x.eight_bit.bf8)),
+        "v_cvt_sr_pk_f16_f32" => alu(TwoF16, &[F32, F32, U32], |x| narrow_pair_stochastically(x, minifloat::F16)).with(Approximate),
+        "v_cvt_sr_pk_bf16_f32" => alu(TwoBF16, &[F32, F32, U32], |x| narrow_pair_stochastically(x, minifloat::BF16)).with(Approximate),
         "v_cvt_sr_f16_f32" => alu(F16, &[F32, U32], |x| minifloat::F16.narrow(x.a, Some(x.b))).with(Approximate),
         "v_cvt_sr_bf16_f32" => alu(BF16, &[F32, U32], |x| minifloat::BF16.narrow(x.a, Some(x.b))).with(Approximate),
         _ => return None,
@@ -84,6 +96,8 @@ pub struct Scaled {
     pub to: Element,
     pub count: u32,
     pub is_stochastic: bool,
+    /// The scale is a byte that `scale_sel` picks, and not the exponent of a float.
+    pub has_byte_scale: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -109,8 +123,19 @@ pub fn scaled_row(mnemonic: &str) -> Option<Scaled> {
             _ => return None,
         })
     };
-    let mut words = mnemonic.strip_prefix("v_cvt_scalef32_")?.rsplit('_').peekable();
+    let mut words = mnemonic.strip_prefix("v_cvt_scale")?.rsplit('_').peekable();
     let (from, to) = (element(words.next()?)?, element(words.next()?)?);
-    let count = words.next_if(|word| word.contains("pk")).map_or(1, |word| if word == "pk" { 2 } else { 32 });
-    Some(Scaled { from, to, count, is_stochastic: words.next() == Some("sr") })
+    let count = words.next_if(|word| word.contains("pk")).map_or(1, |word| match word {
+        "pk" => 2,
+        "pk8" => 8,
+        "pk16" => 16,
+        _ => 32,
+    });
+    Some(Scaled {
+        from,
+        to,
+        count,
+        is_stochastic: words.next() == Some("sr"),
+        has_byte_scale: !mnemonic.contains("scalef32"),
+    })
 }

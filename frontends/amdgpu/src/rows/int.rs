@@ -49,7 +49,7 @@ fn arithmetic(mnemonic: &str) -> Option<Alu> {
     let mad = |ty, factor| alu(ty, &[factor, factor, ty], ternary).op(MulAdd).with(Exact);
     Some(match mnemonic {
         "v_add_u32" | "v_add_nc_u32" | "v_dual_add_nc_u32" => exact(U32, Add),
-        "v_sub_u32" | "v_sub_nc_u32" => exact(U32, Sub),
+        "v_sub_u32" | "v_sub_nc_u32" | "v_dual_sub_nc_u32" => exact(U32, Sub),
         "v_subrev_u32" | "v_subrev_nc_u32" => exact(U32, Sub).with(Reversed),
         "v_add_i32" | "v_add_nc_i32" => exact(I32, Add),
         "v_sub_i32" | "v_sub_nc_i32" => exact(I32, Sub),
@@ -64,6 +64,8 @@ fn arithmetic(mnemonic: &str) -> Option<Alu> {
         "v_pk_sub_i16" => exact(I16, Sub).with(Packed),
         "s_add_nc_u64" => binary(U64, Add),
         "s_sub_nc_u64" => binary(U64, Sub),
+        "v_add_nc_u64" => same(U64, 2, |x| x.a.binary(if x.modifiers == 0 { Add } else { UAddSat }, x.b)).reads(&[Field::Clamp]),
+        "v_sub_nc_u64" => same(U64, 2, |x| x.a.binary(if x.modifiers == 0 { Sub } else { USubSat }, x.b)).reads(&[Field::Clamp]),
 
         "v_add_co_u32" | "s_add_u32" | "s_add_co_u32" => exact(U32, Add).flag(int::carry),
         "v_sub_co_u32" | "s_sub_u32" | "s_sub_co_u32" => exact(U32, Sub).flag(int::borrow),
@@ -89,7 +91,7 @@ fn arithmetic(mnemonic: &str) -> Option<Alu> {
 
         "v_mul_lo_u32" | "v_mul_lo_i32" | "s_mul_i32" => binary(U32, Mul),
         "s_mulk_i32" => binary(I32, Mul).with(Accumulates),
-        "s_mul_u64" => binary(U64, Mul),
+        "s_mul_u64" | "v_mul_u64" => binary(U64, Mul),
         "v_mul_lo_u16" => binary(U16, Mul),
         "v_pk_mul_lo_u16" => binary(U16, Mul).with(Packed),
         "v_mul_hi_u32" | "s_mul_hi_u32" => binary(U32, UMulHi),
@@ -98,6 +100,9 @@ fn arithmetic(mnemonic: &str) -> Option<Alu> {
         "v_mul_i32_i24" => multiply(I32, I24, Mul),
         "v_mul_hi_u32_u24" => alu(U32, &[U24, U24], meanings::binary).op(UMulHi),
         "v_mul_hi_i32_i24" => alu(I32, &[I24, I24], meanings::binary).op(SMulHi),
+        "v_mad_u32" => same(U32, 3, ternary).op(MulAdd),
+        "v_mad_nc_u64_u32" => alu(U64, &[U32, U32, U64], ternary).op(UMulAddWide),
+        "v_mad_nc_i64_i32" => alu(I64, &[I32, I32, I64], ternary).op(SMulAddWide),
         "v_mad_u32_u24" => mad(U32, U24),
         "v_mad_i32_i24" => mad(I32, I24),
         "v_mad_u32_u16" => mad(U32, U16),
@@ -159,8 +164,8 @@ fn fields(mnemonic: &str) -> Option<Alu> {
     let truth_table = |ty| same(ty, 3, bits::truth_table).reads(&[Field::Neg, Field::Abs, Field::Omod]);
     Some(match mnemonic {
         "v_lshlrev_b32" | "v_dual_lshlrev_b32" => shift(U32, U32, Shl),
-        "v_lshrrev_b32" => shift(U32, U32, LShr),
-        "v_ashrrev_i32" => shift(I32, U32, AShr),
+        "v_lshrrev_b32" | "v_dual_lshrrev_b32" => shift(U32, U32, LShr),
+        "v_ashrrev_i32" | "v_dual_ashrrev_i32" => shift(I32, U32, AShr),
         "v_lshlrev_b64" => shift(U64, U32, Shl),
         "v_lshrrev_b64" => shift(U64, U32, LShr),
         "v_ashrrev_i64" => shift(I64, U32, AShr),
@@ -195,6 +200,7 @@ fn fields(mnemonic: &str) -> Option<Alu> {
         "v_xor3_b32" => same(U32, 3, twice).op(Xor),
         "v_bitop3_b32" => truth_table(U32),
         "v_bitop3_b16" => truth_table(U16),
+        "v_dual_bitop2_b32" => same(U32, 2, bits::short_truth_table).reads(&[Field::Src2]),
         "s_bitset0_b32" => set_bit(U32, AndNot),
         "s_bitset0_b64" => set_bit(U64, AndNot),
         "s_bitset1_b32" => set_bit(U32, Or),
@@ -222,6 +228,7 @@ fn fields(mnemonic: &str) -> Option<Alu> {
         "s_quadmask_b32" => same(U32, 1, bits::quad_mask).with(SetsScc),
         "s_quadmask_b64" => same(U64, 1, bits::quad_mask).with(SetsScc),
         "s_bitreplicate_b64_b32" => alu(U64, &[U32], bits::double_each_bit),
+        "v_permlane_idx_gen_b32" => same(U32, 2, |x| ((x.a.ir.lane() & !(x.b - 1)) | (x.a & (x.b - 1) & 63)) << 2),
         "v_prng_b32" => same(U32, 1, |x| bits::next_random(x.a)),
         _ => return None,
     })
@@ -235,11 +242,25 @@ fn extremes(mnemonic: &str) -> Option<Alu> {
         "i16" => (I16, SMin, SMax),
         "u32" => (U32, UMin, UMax),
         "i32" => (I32, SMin, SMax),
+        "u64" => (U64, UMin, UMax),
+        "i64" => (I64, SMin, SMax),
         _ => return None,
     };
+    // The sum saturates with or without `clamp`: LLVM's pull request 164881.
+    let of_sum = |op| {
+        let meaning: Meaning =
+            |x| x.a.binary(if matches!(x.op, SMin | SMax) { SAddSat } else { UAddSat }, x.b).binary(x.op, x.c);
+        same(ty, 3, meaning).op(op).reads(&[Field::Clamp])
+    };
     Some(match form {
-        "v_min" => binary(ty, min),
-        "v_max" => binary(ty, max),
+        "v_min" | "v_dual_min" => binary(ty, min),
+        "v_max" | "v_dual_max" => binary(ty, max),
+        "v_add_min" => of_sum(min),
+        "v_add_max" => of_sum(max),
+        "v_pk_add_min" => of_sum(min).with(Packed),
+        "v_pk_add_max" => of_sum(max).with(Packed),
+        "v_pk_min3" => same(ty, 3, twice).op(min).with(Packed),
+        "v_pk_max3" => same(ty, 3, twice).op(max).with(Packed),
         "v_pk_min" => binary(ty, min).with(Packed),
         "v_pk_max" => binary(ty, max).with(Packed),
         "s_min" => binary(ty, min).flag(int::picks_first),

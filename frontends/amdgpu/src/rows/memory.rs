@@ -22,6 +22,13 @@ pub enum Transfer {
     Transposed(&'static Transposition),
     /// A load whose data goes to LDS.
     LoadToLds(Width),
+    /// An asynchronous copy between global memory and each lane's own address in LDS.
+    Copy {
+        stores: bool,
+        bytes: u32,
+    },
+    /// Takes one from the count of a barrier in LDS, once the wave's asynchronous loads have landed.
+    ArriveAfterCopies,
     /// With `compared_first`, the first operand is the one that memory is compared with.
     Atomic {
         update: Atomic,
@@ -57,12 +64,15 @@ pub fn row(mnemonic: &str) -> Option<Memory> {
     } else if let Some(name) = mnemonic.strip_prefix("ds_") {
         return lds_row(name);
     }
-    let units = ["global_", "flat_", "scratch_", "buffer_", "tbuffer_", "s_buffer_", "s_"];
+    let units = ["global_", "cluster_", "flat_", "scratch_", "buffer_", "tbuffer_", "s_buffer_", "s_"];
     let (action, rest) = units.iter().find_map(|unit| mnemonic.strip_prefix(unit))?.split_once('_')?;
     let transfer = match (action, rest) {
         ("atomic", _) => atomic(rest)?,
         ("load" | "store", "block") => Transfer::Block { stores: action == "store" },
         ("load" | "store", _) if rest.contains("format") => formatted(action == "store", rest)?,
+        ("load" | "store", _) if rest.starts_with("async_") => {
+            Transfer::Copy { stores: action == "store", bytes: width(rest.rsplit('_').next()?)?.bytes }
+        }
         ("load", _) if rest.starts_with("lds_") => Transfer::LoadToLds(width(&rest[4..])?),
         ("load", _) => Transfer::Load(width(rest)?),
         ("store", _) => Transfer::Store(width(rest)?),
@@ -82,6 +92,8 @@ fn lds_row(name: &str) -> Option<Memory> {
         .map(|(_, stride)| stride);
     let element = if pair_stride.is_some() { rest.rsplit('_').next()? } else { rest };
     let transfer = match action {
+        "atomic" if rest == "async_barrier_arrive_b64" => Transfer::ArriveAfterCopies,
+        "atomic" => atomic(&rest.replace("_rtn", ""))?,
         "append" => return single(Transfer::CountLanes(Op::Add)),
         "consume" => return single(Transfer::CountLanes(Op::Sub)),
         "read" | "read2" | "read2st64" | "load" => Transfer::Load(width(element)?),
@@ -92,9 +104,10 @@ fn lds_row(name: &str) -> Option<Memory> {
     Some(Memory { transfer, pair_stride })
 }
 
-/// A size, with `d16` or `d16_hi` before or after it. An access with no address of its own says `addtid` too.
+/// A size, with `d16` or `d16_hi` before or after it. An access with no address of its own says `addtid` too, and
+/// one that a wave may then sleep on says `monitor`.
 fn width(name: &str) -> Option<Width> {
-    let mut words = name.split('_').filter(|word| !matches!(*word, "d16" | "hi" | "addtid"));
+    let mut words = name.split('_').filter(|word| !matches!(*word, "d16" | "hi" | "addtid" | "monitor"));
     let (bytes, is_signed) = match words.next()? {
         "ubyte" | "byte" | "u8" | "b8" => (1, false),
         "sbyte" | "i8" => (1, true),
@@ -151,6 +164,7 @@ fn atomic(name: &str) -> Option<Transfer> {
         ("cond_sub", _) => Atomic::SubIfEnough,
         ("wrap", _) => Atomic::SubOrAdd,
         ("mskor", _) => Atomic::MaskOr,
+        ("barrier_arrive", _) => Atomic::Arrive,
         ("condxchg32", _) => Atomic::ReplaceMarkedWords,
         _ => return None,
     };

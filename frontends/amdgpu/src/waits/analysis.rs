@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use wavecheck_ir::Block;
 
-use super::{Counter, Load, Part};
+use super::{Counter, Each, Load, Part};
 use crate::registers::Register;
 
 /// No counter holds this many, so an instruction with as many after it has finished.
@@ -17,7 +17,7 @@ pub enum Event {
     Touch {
         register: Register,
         part: Part,
-        after: [bool; 3],
+        after: Each<bool>,
     },
     /// An instruction joins the queue of a counter.
     Issue(Counter),
@@ -53,7 +53,7 @@ impl InFlight {
                     !after[*counter as usize] && registers.iter().any(|it| it.0 == register && it.1.overlaps(part))
                 }
                 Event::Barrier => registers.is_empty(),
-                Event::ReadLds => registers.is_empty() && *counter == Counter::Vector,
+                Event::ReadLds => registers.is_empty() && *counter != Counter::Lds,
                 Event::HandOver => true,
                 _ => false,
             }

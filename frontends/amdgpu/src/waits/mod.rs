@@ -8,6 +8,7 @@
 
 mod analysis;
 mod tracker;
+mod translation;
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -16,21 +17,27 @@ use wavecheck_amdgpu_isa::{Field, Inst, Waitcnt};
 
 pub use analysis::Plan;
 pub use tracker::Tracker;
+pub use translation::Translations;
 
 use crate::registers::Register;
 use crate::rows::Wait;
 
-/// A queue of instructions that a wait can name. Before gfx12, one wait names both of the last two.
+/// A queue of instructions that a wait can name. Before gfx12, one wait names both `Lds` and `Scalar`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Counter {
     Vector,
     Lds,
+    /// Copies between global memory and LDS that pass no register.
+    Async,
+    Tensor,
     /// The one whose instructions finish in any order.
     Scalar,
 }
 
 impl Counter {
-    pub const ALL: [Self; 3] = [Self::Vector, Self::Lds, Self::Scalar];
+    pub const ALL: [Self; 5] = [Self::Vector, Self::Lds, Self::Async, Self::Tensor, Self::Scalar];
+    /// Those whose instructions may write a register. A function from LLVM starts by waiting for these alone.
+    pub const OF_REGISTERS: [Self; 3] = [Self::Vector, Self::Lds, Self::Scalar];
 }
 
 /// How much of a register an access concerns.
@@ -51,6 +58,8 @@ impl Part {
     }
 }
 
+/// Something for each counter.
+type Each<T> = [T; Counter::ALL.len()];
 type Written = SmallVec<[(Register, Part); 4]>;
 
 /// An instruction that is in flight under one counter. A flat one is two of these.
@@ -82,9 +91,12 @@ pub fn counts(inst: &Inst, wait: Wait) -> impl Iterator<Item = (Counter, u32)> {
         Wait::Lds | Wait::StoresAndLds => [None, low, None],
         Wait::Scalar => [None, None, low],
         Wait::LoadsAndLds => [high, low, None],
+        Wait::Async | Wait::Tensors => [None; 3],
         Wait::Idle => [Some(0); 3],
     };
-    Counter::ALL.into_iter().zip(counts).filter_map(|(counter, count)| Some((counter, count?)))
+    let copies = [(Counter::Async, Wait::Async), (Counter::Tensor, Wait::Tensors)]
+        .map(|(counter, own)| (counter, if wait == Wait::Idle { Some(0) } else { low.filter(|_| wait == own) }));
+    Counter::OF_REGISTERS.into_iter().zip(counts).chain(copies).filter_map(|(counter, count)| Some((counter, count?)))
 }
 
 /// What the functions of one program share.
@@ -97,7 +109,7 @@ pub struct Shared {
 
 impl Shared {
     /// Each set costs a copy of the code that takes it over.
-    const MAX_SETS: usize = 1024;
+    const MAX_SETS: usize = 511;
 
     /// Whether a call is as good as a wait for everything.
     pub fn callees_wait(&self, find_out: impl FnOnce() -> bool) -> bool {

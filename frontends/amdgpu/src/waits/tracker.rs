@@ -8,13 +8,18 @@ use wavecheck_amdgpu_isa::{Feature, Target, scalar};
 use wavecheck_ir::{Access, Block, Fault, FaultKind, Reg, Shape, Ty};
 
 use super::analysis::{DEPTH, Event, InFlight, Plan};
-use super::{Counter, Load, Part, Shared, Written};
+use super::{Counter, Each, Load, Part, Shared, Written};
 use crate::expr::{Ir, V};
 use crate::registers::{HANDOVER, HANDOVER_LOADS, Register, TICKETS};
 
-/// The first ticket of each queue that stores to LDS. The top bit tells the device that even the wave's own reads may
-/// overtake the store.
-const FIRST_TICKETS: [(Counter, u32); 2] = [(Counter::Vector, 1 << 31 | DEPTH), (Counter::Lds, DEPTH)];
+/// The first ticket of each queue that stores to LDS. Its top two bits name the queue to the device, and in any
+/// but LDS's own even the wave's own reads may overtake the store.
+const FIRST_TICKETS: [(Counter, u32); 4] = [
+    (Counter::Lds, DEPTH),
+    (Counter::Async, 1 << 30 | DEPTH),
+    (Counter::Vector, 2 << 30 | DEPTH),
+    (Counter::Tensor, 3 << 30 | DEPTH),
+];
 
 pub struct Tracker<'a> {
     ir: Ir<'a>,
@@ -30,9 +35,9 @@ pub struct Tracker<'a> {
     plan: Option<&'a Plan>,
     followed: BTreeMap<usize, Followed>,
     /// For each counter, whether any of those is an LDS store.
-    follows_stores: [bool; 3],
+    follows_stores: Each<bool>,
     /// While an instruction is issued: the queues that order it, and the registers that it writes.
-    issuing: Option<([bool; 3], Written)>,
+    issuing: Option<(Each<bool>, Written)>,
     /// The address of the instruction that was issued last.
     issued: u64,
     /// The lanes that the present instruction touches, if they are not those of EXEC.
@@ -111,11 +116,11 @@ impl<'a> Tracker<'a> {
     }
 
     pub fn read(&mut self, register: Register, part: Part) {
-        self.touch(register, part, [false; 3], "read", None);
+        self.touch(register, part, Each::default(), "read", None);
     }
 
     pub fn write(&mut self, register: Register, part: Part) {
-        let after = self.issuing.as_mut().map_or([false; 3], |(after, registers)| {
+        let after = self.issuing.as_mut().map_or(Each::default(), |(after, registers)| {
             registers.push((register, part));
             *after
         });
@@ -124,10 +129,10 @@ impl<'a> Tracker<'a> {
 
     /// The instruction touches the one of `count` registers that `index` picks.
     pub fn touch_indexed(&mut self, first: Register, count: u16, index: V<'a>, verb: &str) {
-        (0..count).for_each(|at| self.touch(first.after(at), Part::Whole, [false; 3], verb, Some((index, at))));
+        (0..count).for_each(|at| self.touch(first.after(at), Part::Whole, Each::default(), verb, Some((index, at))));
     }
 
-    fn touch(&mut self, register: Register, part: Part, after: [bool; 3], verb: &str, when: Option<(V<'a>, u16)>) {
+    fn touch(&mut self, register: Register, part: Part, after: Each<bool>, verb: &str, when: Option<(V<'a>, u16)>) {
         let event = Event::Touch { register, part, after };
         for index in self.in_flight.met_by(&self.loads, event).filter(|_| self.plan.is_some()) {
             let exec = [0, 1].map(|half| self.get(Register::scalar(scalar::EXEC + half).reg()));

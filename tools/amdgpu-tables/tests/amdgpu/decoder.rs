@@ -60,6 +60,8 @@ pub fn agrees_with_llvm(set: InstructionSet) -> Result<()> {
             Ok(it) => problems.push(format!("`{it}` for `{theirs}`")),
             // The assembler turns some constants into a literal, though DPP has taken its place.
             Err(DecodeError::IllegalValue { field: Field::Literal, .. }) if theirs.contains("_e64_dpp") => {}
+            // It also passes on a bit of `op_sel` for a random word, which has no halves.
+            Err(DecodeError::ReservedBits { .. }) if theirs.starts_with("v_cvt_sr_") && theirs.contains("8_f16") => {}
             Err(error) => problems.push(format!("{error} for `{theirs}`")),
         }
     }

@@ -25,7 +25,7 @@ pub fn is_scalar(Opcode { encoding, row, .. }: &Opcode) -> bool {
     *encoding <= Encoding::Smem || row.mnemonic.starts_with("v_s_")
 }
 
-/// Fills in the names that depend on the wave's size.
+/// Fills in the names that depend on the wave's size, and the last word of a plain buffer's descriptor.
 pub fn for_wave_size(text: &str, target: Target) -> String {
     let names = [
         ("$vcc", ["vcc_lo", "vcc"]),
@@ -34,7 +34,8 @@ pub fn for_wave_size(text: &str, target: Target) -> String {
         ("$b", ["b32", "b64"]),
         ("$lanes", ["32", "64"]),
     ];
-    names.into_iter().fold(text.into(), |text, (name, texts)| text.replace(name, texts[usize::from(target.wave64)]))
+    let text = text.replace("$buffer_flags", if target.has(Feature::WideDescriptors) { "0" } else { "0x30027fac" });
+    names.into_iter().fold(text, |text, (name, texts)| text.replace(name, texts[usize::from(target.wave64)]))
 }
 
 pub fn code(case: &Case, opcode: &Opcode, before: &State) -> Result<Code> {
@@ -48,7 +49,10 @@ pub fn code(case: &Case, opcode: &Opcode, before: &State) -> Result<Code> {
     if template.contains("$inst") {
         core = core.replace("$inst", &instruction(opcode, returns, before)?);
     }
-    ensure!(core.contains(row.mnemonic), "the code does not have the opcode");
+    ensure!(
+        [row.mnemonic, target.set.usual_name(row.mnemonic)].iter().any(|name| core.contains(name)),
+        "the code does not have the opcode"
+    );
     let mut text = core.clone();
     if returns && in_place(opcode) {
         let (file, mover, a, spare, d) =
@@ -118,13 +122,18 @@ fn instruction(opcode: &Opcode, returns: bool, before: &State) -> Result<String>
             (Field::Addr, _) => "v55".into(),
             (Field::Base, _) if shape.dwords == 4 => "s[36:39]".into(),
             (Field::Base, Encoding::Smem) => "s[12:13]".into(),
+            (Field::Base, Encoding::Flat) => continue,
             (Field::Base, _) => "off".into(),
             (Field::ScalarOffset, Encoding::Smem) if row.mnemonic.starts_with("s_buffer") => "s14".into(),
             (Field::ScalarOffset, Encoding::Buffer) if target.has(Feature::SignedOffsets) => "null".into(),
             (Field::ScalarOffset, _) => "0".into(),
             _ => {
                 let (name, vector, scalar, _) = sources.next().expect("no opcode has five sources");
-                let width = if shape.field == Field::Imm || row.mnemonic.ends_with("16") { "u16" } else { "u32" };
+                let width = match row.mnemonic {
+                    _ if shape.field == Field::Imm || row.mnemonic.ends_with("16") => "u16",
+                    "v_fmaak_f64" | "v_fmamk_f64" => "u64",
+                    _ => "u32",
+                };
                 match shape.class {
                     Class::Hex | Class::Decimal => format!("{:#x}", before.get(0, Variable::new(name, width)?, 0)),
                     _ => register(shape, (vector, scalar)),
@@ -151,6 +160,9 @@ fn instruction(opcode: &Opcode, returns: bool, before: &State) -> Result<String>
     Ok(match encoding {
         Encoding::DualX => format!("{text} :: v_dual_mov_b32 v97, v1"),
         Encoding::DualY => format!("v_dual_mov_b32 v97, v1 :: {text}"),
+        // Only the long encoding has this partner.
+        Encoding::LongDualX => format!("{text} :: v_dual_fma_f32 v97, v2, v34, v50"),
+        Encoding::LongDualY => format!("v_dual_fma_f32 v97, v2, v34, v50 :: {text}"),
         _ => text,
     })
 }

@@ -31,7 +31,7 @@ define amdgpu_kernel void @driver(ptr addrspace(1) %states, i64 %case) "amdgpu-f
   %flags = load <2 x i32>, ptr addrspace(1) %flags.at
   %after = call { <32 x i32>, <16 x i32>, <4 x i32>, <32 x i32>, <2 x i32> } asm sideeffect "
     s_mov_b32 s38, -1
-    s_mov_b32 s39, 0x30027fac
+    s_mov_b32 s39, $buffer_flags
     v_cmp_ne_u32 $vcc, 0, v60
     v_cmp_ne_u32 $mask, 0, v61
     s_mov_$b $exec, $mask

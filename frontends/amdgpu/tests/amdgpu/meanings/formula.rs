@@ -235,9 +235,10 @@ impl Writer<'_> {
                 let (variable, index) = (self.variable(variable)?, self.index(index, scope)?);
                 self.constant(variable.element, self.before.get(self.lane, variable, index))
             }
-            ("from", [variable, lane]) => {
-                let (variable, lane) = (self.variable(variable)?, self.evaluate(lane, scope)?);
-                self.in_other_lane(variable, lane)
+            ("from", [element, lane]) => {
+                let (variable, indices) = self.elements(element)?;
+                let lane = self.evaluate(lane, scope)?;
+                self.in_other_lane(variable, indices.start, lane)
             }
             ("fold", [count, start, step]) => {
                 let mut so_far = self.evaluate(start, scope)?;
@@ -256,9 +257,10 @@ impl Writer<'_> {
         }
     }
 
-    fn in_other_lane(&mut self, variable: Variable, lane: Value) -> Result<Value> {
+    fn in_other_lane(&mut self, variable: Variable, index: usize, lane: Value) -> Result<Value> {
         let (ty, size) = (variable.element, self.question.wave_size);
-        let values: Vec<_> = (0..size).map(|at| self.before.get(self.lane / size * size + at, variable, 0)).collect();
+        let values: Vec<_> =
+            (0..size).map(|at| self.before.get(self.lane / size * size + at, variable, index)).collect();
         if let Some(lane) = lane.as_integer() {
             return self.constant(ty, values[lane.rem_euclid(size as i128) as usize]);
         }

@@ -47,7 +47,7 @@ static OPCODES: LazyLock<BTreeMap<&str, Vec<Opcode>>> = LazyLock::new(|| {
     let mut opcodes = BTreeMap::<_, Vec<_>>::new();
     for target in usual.into_iter().chain(wide) {
         for (encoding, _, row) in Row::all(target.set) {
-            let is_legal = !(target.wave64 && matches!(encoding, Encoding::DualX | Encoding::DualY));
+            let is_legal = !(target.wave64 && encoding.is_dual());
             // `corpus/amdgpu/matrices.hip` and `tools/check-matrices` test the products.
             if is_legal && !row.has(Trait::Opaque) && wavecheck_amdgpu::supports(target.set, row.mnemonic) {
                 opcodes.entry(target.set.usual_name(row.mnemonic)).or_default().push(Opcode { target, encoding, row });

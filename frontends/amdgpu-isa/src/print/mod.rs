@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::matrix::{Matrix, Number};
+mod matrix;
+
+use crate::matrix::Matrix;
 use crate::table::{Class, Trait};
 use crate::{Decoded, Encoding, Extension, Feature, Field, Inst, InstructionSet, Operand, Place, Waitcnt, scalar};
 
@@ -19,7 +21,7 @@ impl Display for Inst {
             return self.matrix_text(f, matrix);
         }
         write!(f, "{}{}", self.mnemonic(), self.suffix())?;
-        if self.row.has(Trait::Opaque) {
+        if self.row.has(Trait::Opaque) && self.operands.is_empty() {
             return f.write_str(" ...");
         }
         for (index, operand) in self.operands.iter().enumerate() {
@@ -32,6 +34,7 @@ impl Display for Inst {
             Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc | Encoding::Vop3 | Encoding::Vop3p => {
                 self.alu_modifiers(f)
             }
+            _ if self.mnemonic() == "v_dual_bitop2_b32" => write!(f, " bitop3:{:#x}", self.get(Field::Src2)),
             _ => self.memory_modifiers(f),
         }
     }
@@ -52,39 +55,6 @@ impl Inst {
         }
     }
 
-    fn matrix_text(&self, f: &mut Formatter, matrix: Matrix) -> fmt::Result {
-        let is_scaled = self.operand(Field::Data).is_some();
-        let operands: Vec<_> = self.operands.iter().map(|operand| operand.text(self.target.set)).collect();
-        write!(
-            f,
-            "{} {}",
-            self.mnemonic().replace("mfma_", if is_scaled { "mfma_scale_" } else { "mfma_" }),
-            operands.join(", ")
-        )?;
-        let list = |f: &mut Formatter, name: &str, bits: u32| {
-            write!(f, " {name}:[{},{},{}]", bits & 1, bits >> 1 & 1, bits >> 2 & 1)
-        };
-        let lists = [("op_sel", Field::OpSel), ("neg_lo", Field::Neg), ("neg_hi", Field::NegHi)];
-        for (name, field) in lists.into_iter().filter(|it| self.is_set(it.1)) {
-            match field {
-                Field::OpSel if matrix.is_sparse => write!(f, " index_key:{}", self.get(field))?,
-                _ => list(f, name, self.get(field))?,
-            }
-        }
-        if is_scaled {
-            list(f, "op_sel_hi", self.get(Field::OpSelHi))?;
-        }
-        for field in [Field::Cbsz, Field::Abid, Field::Blgp].into_iter().filter(|&field| self.is_set(field)) {
-            match field {
-                Field::Blgp if matrix.result == Number::F64 && self.target.has(Feature::FasterMatrices) => {
-                    list(f, "neg", self.get(field))?
-                }
-                _ => write!(f, " {}:{}", field.name(), self.get(field))?,
-            }
-        }
-        self.flag(f, Field::Clamp, "clamp")
-    }
-
     /// The mixed-precision instructions use the bits of `neg_hi` for absolute values.
     fn is_mixed(&self) -> bool {
         self.encoding == Encoding::Vop3p && self.mnemonic().contains("_mix")
@@ -100,8 +70,12 @@ impl Inst {
     fn selected_byte(&self) -> Option<u32> {
         match (self.mnemonic(), self.get(Field::OpSel)) {
             _ if !self.target.has(Feature::ByteSelect) => None,
-            ("v_cvt_f32_fp8" | "v_cvt_f32_bf8", bits) => Some((bits & 1) << 1 | bits >> 1),
-            ("v_cvt_sr_fp8_f32" | "v_cvt_sr_bf8_f32", bits) => Some(bits >> 2),
+            ("v_cvt_f32_fp8" | "v_cvt_f32_bf8" | "v_cvt_f16_fp8" | "v_cvt_f16_bf8", bits) => {
+                Some((bits & 1) << 1 | bits >> 1 & 1)
+            }
+            ("v_cvt_sr_fp8_f32" | "v_cvt_sr_bf8_f32" | "v_cvt_sr_fp8_f16" | "v_cvt_sr_bf8_f16", bits) => {
+                Some(bits >> 2)
+            }
             _ => None,
         }
     }
@@ -111,6 +85,9 @@ impl Inst {
             _ if operand.field == Field::ScalarOffset && self.mnemonic().contains("_prefetch_") => {
                 return format!("{}, {}", signed_hex(self.offset()), operand.text(self.target.set));
             }
+            Place::Off if self.encoding == Encoding::Flat => return String::new(),
+            Place::Off if self.mnemonic() == "tensor_save" => return "null".into(),
+            Place::Scalar(scalar::NULL) if self.encoding == Encoding::Image => return String::new(),
             Place::Imm(value) => self.immediate_text(operand.field, value),
             Place::Scalar(scalar::NULL) if self.encoding == Encoding::Smem && operand.field == Field::ScalarOffset => {
                 return signed_hex(self.offset());
@@ -127,7 +104,8 @@ impl Inst {
         {
             let index = operand.field as usize - Field::Src0 as usize;
             let is_absolute = self.bit(Field::Abs, index) || self.bit(Field::NegHi, index);
-            let is_constant = matches!(operand.place, Place::Int(_) | Place::Float(_) | Place::Literal(_));
+            let is_constant =
+                matches!(operand.place, Place::Int(_) | Place::Float(_) | Place::Literal(_) | Place::WideLiteral(_));
             if is_absolute {
                 text = format!("|{text}|");
             }
@@ -184,6 +162,8 @@ impl Inst {
             flags.iter().filter(|flag| op_sel & flag.0 != 0).try_for_each(|flag| f.write_str(flag.1))?;
         } else if let Some(byte) = self.selected_byte().filter(|_| op_sel != 0) {
             write!(f, " byte_sel:{byte}")?;
+        } else if op_sel != 0 && self.mnemonic().starts_with("v_cvt_scale_") {
+            write!(f, " scale_sel:{op_sel}")?;
         } else if op_sel != 0 && self.mnemonic().starts_with("v_permlane") {
             list(f, "op_sel", op_sel, 2)?;
         } else if op_sel != 0 && self.mnemonic() != "v_cndmask_b16" {
@@ -258,6 +238,7 @@ impl Inst {
             _ => &[("offset", offset)],
         };
         offsets.iter().filter(|it| it.1 != 0).try_for_each(|(name, value)| write!(f, " {name}:{value}"))?;
+        self.flag(f, Field::ScaleOffset, "scale_offset")?;
         // Where `lds` is not optional it comes before the cache policy.
         let needs_lds = self.mnemonic() == "buffer_store_lds_dword";
         f.write_str(if needs_lds { " lds" } else { "" })?;
@@ -278,7 +259,7 @@ impl Inst {
         let (hint, scope) = (self.get(Field::Hint) as usize, self.get(Field::Scope));
         let (kind, names) = if self.mnemonic().contains("_atomic") {
             ("ATOMIC", ["", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "", "CASCADE_NT", ""])
-        } else if self.mnemonic().contains("_store") {
+        } else if self.mnemonic().contains("_store") || self.mnemonic().starts_with("tensor_s") {
             ("STORE", ["", "NT", "HT", if scope == 3 { "BYPASS" } else { "WB" }, "NT_RT", "RT_NT", "NT_HT", "NT_WB"])
         } else {
             ("LOAD", ["", "NT", "HT", if scope == 3 { "BYPASS" } else { "LU" }, "NT_RT", "RT_NT", "NT_HT", ""])
@@ -302,7 +283,7 @@ fn signed_hex(value: i32) -> String {
 impl Operand {
     /// The operand without its modifiers.
     pub fn text(self, set: InstructionSet) -> String {
-        let range = |prefix: &str, first: u8| match self.dwords {
+        let range = |prefix: &str, first: u16| match self.dwords {
             1 => format!("{prefix}{first}{}", self.half.map_or("", |half| [".l", ".h"][usize::from(half)])),
             dwords => format!("{prefix}[{first}:{}]", u32::from(first) + u32::from(dwords) - 1),
         };
@@ -318,14 +299,14 @@ impl Operand {
                     pair("flat_scratch", number)
                 }
                 scalar::XNACK_MASK..scalar::VCC if set.has(Feature::NamedHighSgprs) => pair("xnack_mask", number),
-                ..scalar::VCC => range("s", number),
+                ..scalar::VCC => range("s", number.into()),
                 scalar::VCC..scalar::TTMP => pair("vcc", number),
                 scalar::TTMP..scalar::M0 if set.has(Feature::TrapBaseSgprs) => match number - scalar::TTMP {
                     0 | 1 => pair("tba", number),
                     2 | 3 => pair("tma", number),
-                    later => range("ttmp", later - 4),
+                    later => range("ttmp", (later - 4).into()),
                 },
-                scalar::TTMP..scalar::M0 => range("ttmp", number - scalar::TTMP),
+                scalar::TTMP..scalar::M0 => range("ttmp", (number - scalar::TTMP).into()),
                 scalar::M0 => "m0".into(),
                 scalar::NULL => "null".into(),
                 _ => pair("exec", number),
@@ -336,7 +317,10 @@ impl Operand {
                 ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"][usize::from(index)].into()
             }
             Place::Literal(value) | Place::Imm(value) => format!("{value:#x}"),
+            Place::WideLiteral(value) => format!("lit64({value:#x})"),
             Place::Special(code) => match code {
+                scalar::FLAT_SCRATCH_BASE_LO => "src_flat_scratch_base_lo",
+                scalar::FLAT_SCRATCH_BASE_HI => "src_flat_scratch_base_hi",
                 scalar::SHARED_BASE => "src_shared_base",
                 scalar::SHARED_LIMIT => "src_shared_limit",
                 scalar::PRIVATE_BASE => "src_private_base",

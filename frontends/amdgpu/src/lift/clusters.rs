@@ -1,0 +1,45 @@
+//! Where a work-group is in its cluster. Work-groups still run one after another, so those of a cluster cannot meet.
+
+use wavecheck_amdgpu_isa::scalar;
+use wavecheck_ir::{Builtin, Fault, Op};
+
+use super::{Lifter, Step};
+use crate::expr::V;
+
+/// It has four bits for each of: the three ids within the cluster, the three largest such ids, and the largest flat id.
+const POSITION: u8 = scalar::TTMP + 6;
+const LARGEST_FLAT_AT: u64 = 24;
+const MOST_GROUPS: u32 = 16;
+
+impl<'a> Lifter<'a> {
+    /// Tells the wave its place in a cluster of `size`, and returns the cluster's ids, which stand for the group's.
+    pub(super) fn enter_cluster(&mut self, size: [u32; 3]) -> Step<[V<'a>; 3]> {
+        let (ir, count) = (self.ir, size.into_iter().fold(1u32, u32::saturating_mul));
+        if !(1..=MOST_GROUPS).contains(&count) {
+            return Err(Fault::unsupported(format!("clusters of {size:?} work-groups")));
+        }
+        let mut position = ir.i32((count - 1) << LARGEST_FLAT_AT);
+        let ids = [0, 1, 2].map(|axis| {
+            let (group, size) = (ir.builtin(Builtin::GroupId(axis)), u64::from(size[usize::from(axis)]));
+            let is_ragged = ir.builtin(Builtin::GroupCount(axis)).binary(Op::URem, size).ne(0);
+            ir.report(Fault::unsupported("a grid that is no whole number of clusters"), is_ragged);
+            let within = group.binary(Op::URem, size) | (size - 1) << 12;
+            position = position | (within << (4 * u64::from(axis)));
+            if size == 1 { group } else { group.binary(Op::UDiv, size) }
+        });
+        self.set_scalar(POSITION, position)?;
+        Ok(ids)
+    }
+
+    pub(super) fn is_in_cluster(&mut self) -> V<'a> {
+        self.scalar(POSITION).field(LARGEST_FLAT_AT, 4, false).ne(0)
+    }
+
+    /// The two fields of IB_STS2 that compilers read: a number that is zero outside a cluster, and the flat id within it.
+    pub(super) fn cluster_status(&mut self) -> V<'a> {
+        let position = self.scalar(POSITION);
+        let [x, y, z, last_x, last_y] = [0, 4, 8, 12, 16].map(|at| position.field(at, 4, false));
+        let flat = (z * (last_y + 1) + y) * (last_x + 1) + x;
+        (self.is_in_cluster().to(flat.ty()) << 6) | (flat << 21)
+    }
+}
