@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::TempDir;
 use wavecheck_plan::{Launch, Plan, Syntax};
 use wavecheck_session::{Built, Executor, Settings};
-use wavecheck_toolchain::{Build, Llvm, Opt, Options, Source};
+use wavecheck_toolchain::{Build, Job, Llvm, Opt, Options, Source};
 
 use crate::figures::Samples;
 use crate::process::output;
@@ -51,6 +51,7 @@ pub enum Peer {
     Pocl,
     Oclgrind,
     OclgrindWithRaces,
+    Lavapipe,
 }
 
 /// Something that runs a workload.
@@ -124,9 +125,17 @@ impl Workload {
         Workload { name, source: own_file(&format!("kernels/{name}.cl")), items }
     }
 
+    /// The same work as a compute shader, if it has been written as one.
+    pub fn as_shader(&self) -> Option<Workload> {
+        let source = own_file(&format!("shaders/{}.comp", self.name));
+        source.exists().then(|| Workload { source, ..self.clone() })
+    }
+
     pub fn plan_text(&self, launches: usize) -> String {
         let (items, groups) = (self.items, self.items / GROUP_SIZE);
-        let launch = format!("LAUNCH: k<<<{groups}, {GROUP_SIZE}>>>(in, out, {items})\n");
+        let is_shader = self.source.extension().is_some_and(|suffix| suffix == "comp");
+        let kernel = if is_shader { "main" } else { "k" };
+        let launch = format!("LAUNCH: {kernel}<<<{groups}, {GROUP_SIZE}>>>(in, out, {items})\n");
         format!("BUFFER: in u32[{}] = random(1)\nBUFFER: out u32[{items}] = 0\n{}", 2 * items, launch.repeat(launches))
     }
 
@@ -147,7 +156,11 @@ impl Bench {
         let workloads: Vec<Workload> = chosen.map(|(name, items)| Workload::named(name, items)).collect();
         ensure!(!workloads.is_empty(), "there is no such kernel");
         let bench = Bench { wavecheck, rounds, workloads, folder: TempDir::new()? };
-        output(Command::new("cc").arg(own_file("peer.c")).args(["-O2", "-lOpenCL", "-o"]).arg(bench.path("peer")))?;
+        for (source, library, program) in
+            [("opencl_peer.c", "-lOpenCL", "peer"), ("vulkan_peer.c", "-lvulkan", "vulkan")]
+        {
+            output(Command::new("cc").arg(own_file(source)).args(["-O2", library, "-o"]).arg(bench.path(program)))?;
+        }
         Ok(bench)
     }
 
@@ -187,13 +200,23 @@ impl Bench {
     /// The command that runs a workload on one thread of a peer.
     pub fn peer_command(&self, workload: &Workload, peer: Peer) -> Result<Command> {
         std::fs::write(self.path("in"), workload.plan(1)?.buffers[0].initial_bytes())?;
-        let mut command = Command::new(if matches!(peer, Peer::Pocl) { self.path("peer") } else { "oclgrind".into() });
+        let mut code = workload.source.clone();
+        let mut command = Command::new(match peer {
+            Peer::Pocl => self.path("peer"),
+            Peer::Oclgrind | Peer::OclgrindWithRaces => "oclgrind".into(),
+            Peer::Lavapipe => self.path("vulkan"),
+        });
         match peer {
             Peer::Pocl => command.env("POCL_MAX_PTHREAD_COUNT", "1").env("POCL_CACHE_DIR", self.path("cache")),
             Peer::Oclgrind => command.args(["--num-threads", "1"]).arg(self.path("peer")),
             Peer::OclgrindWithRaces => command.args(["--num-threads", "1", "--data-races"]).arg(self.path("peer")),
+            Peer::Lavapipe => {
+                code = self.path("shader.spv");
+                std::fs::write(&code, Job::new(&build("vulkan")?)?.compile(&Source::open(&workload.source)?)?.bytes)?;
+                command.env("LP_NUM_THREADS", "1")
+            }
         };
-        command.args([&workload.source, &self.path("in"), &self.path("out")]);
+        command.args([&code, &self.path("in"), &self.path("out")]);
         command.args([workload.items, GROUP_SIZE].map(|number| number.to_string()));
         Ok(command)
     }

@@ -1,4 +1,4 @@
-//! Measures wavecheck beside PoCL and Oclgrind, in one run, and prints ratios with their spread.
+//! Measures wavecheck beside PoCL, Oclgrind and lavapipe, in one run, and prints ratios with their spread.
 //!
 //! It needs `tools/install-llvm --peers` and an idle machine. `docs/performance.md` has the method and the figures.
 
@@ -6,6 +6,7 @@ mod engines;
 mod figures;
 mod fuzzing;
 mod process;
+mod reading;
 mod throughput;
 
 use std::path::PathBuf;
@@ -35,6 +36,9 @@ struct Args {
 enum Part {
     Pocl,
     Oclgrind,
+    Reference,
+    Lavapipe,
+    Reading,
     Threads,
     Checks,
     Races,
@@ -59,6 +63,9 @@ fn main() -> Result<()> {
         match part {
             Part::Pocl => throughput::beside_pocl(&bench),
             Part::Oclgrind => throughput::beside_oclgrind(&bench),
+            Part::Reference => throughput::reference(&bench),
+            Part::Lavapipe => throughput::beside_lavapipe(&bench),
+            Part::Reading => reading::reading(&bench),
             Part::Threads => throughput::threads(&bench),
             Part::Checks => throughput::checks(&bench),
             Part::Races => throughput::races(&bench),

@@ -14,36 +14,63 @@ fn settings(threads: usize, checks: Checks) -> Settings {
 }
 
 /// Prints a row for each kernel with a column for each target, and their geometric means.
-fn table(bench: &Bench, title: &str, cells: impl Fn(&Workload) -> Result<Vec<Samples>>) -> Result<()> {
-    heading(title, &[&["kernel"], &TARGETS[..]].concat());
+fn table(
+    workloads: &[Workload],
+    targets: &[&str],
+    title: &str,
+    cells: impl Fn(&Workload) -> Result<Vec<Samples>>,
+) -> Result<()> {
+    heading(title, &[&["kernel"], targets].concat());
     let shown = |workload: &Workload| cells(workload).inspect(|cells| row(workload.name, cells));
-    let rows: Vec<Vec<Samples>> = bench.workloads.iter().map(shown).collect::<Result<_>>()?;
+    let rows: Vec<Vec<Samples>> = workloads.iter().map(shown).collect::<Result<_>>()?;
     let mean = |column: usize| Samples::mean(&Vec::from_iter(rows.iter().map(|cells| &cells[column])));
-    row("geometric mean", &Vec::from_iter((0..TARGETS.len()).map(mean)));
+    row("geometric mean", &Vec::from_iter((0..targets.len()).map(mean)));
     Ok(())
 }
 
-fn beside(bench: &Bench, title: &str, peer: Peer, checks: Checks, shrinkage: u32) -> Result<()> {
-    table(bench, title, |workload| {
+fn beside(bench: &Bench, targets: &[&str], title: &str, peer: Peer, checks: Checks) -> Result<()> {
+    let (workloads, shrinkage) = match peer {
+        Peer::Pocl => (bench.workloads.clone(), 1),
+        Peer::Oclgrind | Peer::OclgrindWithRaces => (bench.workloads.clone(), SHRINKAGE),
+        Peer::Lavapipe => (bench.workloads.iter().filter_map(Workload::as_shader).collect(), 1),
+    };
+    if workloads.is_empty() {
+        return Ok(());
+    }
+    table(&workloads, targets, title, |workload| {
         let workload = Workload { items: workload.items / shrinkage, ..workload.clone() };
         let settings = settings(1, checks);
-        let ours = TARGETS.map(|target| Engine::Ours(target, &settings));
+        let ours = Vec::from_iter(targets.iter().map(|target| Engine::Ours(target, &settings)));
         let seconds = bench.race(&workload, &[&[Engine::Theirs(peer)], &ours[..]].concat(), bench.rounds)?;
         Ok(seconds[1..].iter().map(|ours| seconds[0].over(ours)).collect())
     })
 }
 
 pub fn beside_pocl(bench: &Bench) -> Result<()> {
-    beside(bench, "Throughput on one thread, as a multiple of PoCL's", Peer::Pocl, Checks::NONE, 1)
+    beside(bench, &TARGETS, "Throughput on one thread, as a multiple of PoCL's", Peer::Pocl, Checks::NONE)
 }
 
 pub fn beside_oclgrind(bench: &Bench) -> Result<()> {
-    beside(bench, "Throughput on one thread, as a multiple of Oclgrind's", Peer::Oclgrind, Checks::NONE, SHRINKAGE)
+    beside(bench, &TARGETS, "Throughput on one thread, as a multiple of Oclgrind's", Peer::Oclgrind, Checks::NONE)
+}
+
+pub fn reference(bench: &Bench) -> Result<()> {
+    beside(
+        bench,
+        &["reference"],
+        "The reference's throughput, as a multiple of Oclgrind's",
+        Peer::Oclgrind,
+        Checks::NONE,
+    )
+}
+
+pub fn beside_lavapipe(bench: &Bench) -> Result<()> {
+    beside(bench, &["vulkan"], "Throughput on one thread, as a multiple of lavapipe's", Peer::Lavapipe, Checks::NONE)
 }
 
 pub fn races(bench: &Bench) -> Result<()> {
     let title = "Throughput with --check races, as a multiple of Oclgrind's with --data-races";
-    beside(bench, title, Peer::OclgrindWithRaces, Checks { races: true, ..Checks::NONE }, SHRINKAGE)
+    beside(bench, &TARGETS, title, Peer::OclgrindWithRaces, Checks { races: true, ..Checks::NONE })
 }
 
 /// How many times faster a workload is with some settings than with others, on each target. The ratios are near 1,
@@ -65,7 +92,7 @@ pub fn threads(bench: &Bench) -> Result<()> {
 }
 
 pub fn checks(bench: &Bench) -> Result<()> {
-    table(bench, "Time with the default checks, as a multiple of that with none", |workload| {
+    table(&bench.workloads, &TARGETS, "Time with the default checks, as a multiple of that with none", |workload| {
         gain(bench, workload, &settings(1, Checks::NONE), &settings(1, Checks::default()))
     })
 }

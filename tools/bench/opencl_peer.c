@@ -1,36 +1,9 @@
-// Runs the kernel `k(in, out, n)` of an OpenCL C file on the first OpenCL device: once, and once more for each line of its
-// standard input. It prints the seconds of each launch.
-//
-// Usage: peer SOURCE INPUT OUTPUT ITEMS GROUP
+// Runs OpenCL C on the first OpenCL device.
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
 
-static cl_int status;
-
-static void check(const char *what) {
-  if (status == CL_SUCCESS) return;
-  fprintf(stderr, "%s failed with %d\n", what, status);
-  exit(1);
-}
-
-static char *slurp(const char *path, size_t *size) {
-  FILE *file = fopen(path, "rb");
-  status = !file || fseek(file, 0, SEEK_END), check(path);
-  char *bytes = malloc(*size = ftell(file));
-  rewind(file);
-  status = fread(bytes, 1, *size, file) != *size, check(path);
-  return bytes;
-}
-
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec + time.tv_nsec * 1e-9;
-}
+#include "peer.h"
 
 int main(int argc, char **argv) {
   status = argc != 6, check("reading the arguments");
@@ -55,14 +28,12 @@ int main(int argc, char **argv) {
   status |= clSetKernelArg(kernel, 0, sizeof in, &in) | clSetKernelArg(kernel, 1, sizeof out, &out);
   status |= clSetKernelArg(kernel, 2, sizeof n, &n), check("setting the arguments");
 
+  double start;
   do {
-    double start = now();
+    start = now();
     status = clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL) | clFinish(queue);
     check("launching");
-    printf("%.9f\n", now() - start);
-    fflush(stdout);
-  } while (getchar() != EOF);
+  } while (report(start));
   status = clEnqueueReadBuffer(queue, out, CL_TRUE, 0, output_size, output, 0, NULL, NULL), check("reading back");
-  FILE *file = fopen(argv[3], "wb");
-  status = !file || fwrite(output, 1, output_size, file) != output_size || fclose(file), check(argv[3]);
+  save(argv[3], output, output_size);
 }
