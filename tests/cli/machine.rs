@@ -54,6 +54,15 @@ fn without_a_temporary_folder_nothing_runs() {
 }
 
 #[test]
+fn a_limit_on_our_own_files_or_memory_is_named() {
+    let desk = with_llc("exit 0");
+    desk.shell(&format!("ulimit -f 0; {COMPILE}")).exits(4).says("File too large");
+    let plan = "-e 'BUFFER: a u32[40000000]' -e 'LAUNCH: apply<<<1, 1>>>(a)'";
+    let run = format!("ulimit -d 500000; $wavecheck run bin/table.gfx906.co --check all {plan}");
+    desk.shell(&run).exits(4).says("4 copies of the buffers take 610 MiB");
+}
+
+#[test]
 fn lost_output_is_no_pass() {
     let desk = Desk::new();
     desk.write("a.test", "RUN: true");

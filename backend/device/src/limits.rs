@@ -18,7 +18,18 @@ pub const LEAST_FRAME_BYTES: u32 = 16;
 /// The host memory for the local registers of one wave's calls.
 pub const FRAME_BYTES: usize = 256 << 20;
 /// What the `races` check may remember of one launch.
-pub const RACE_BYTES: u64 = 2 << 30;
+pub fn race_bytes() -> u64 {
+    memory_cap().map_or(u64::MAX, |cap| cap / 4).min(2 << 30)
+}
+
+/// What `ulimit -v` or `ulimit -d` lets this process have. Going past it would abort, so large needs are held to it first.
+pub fn memory_cap() -> Option<u64> {
+    use rustix::process::{Resource, getrlimit};
+    static CAP: std::sync::LazyLock<Option<u64>> = std::sync::LazyLock::new(|| {
+        [Resource::As, Resource::Data].into_iter().filter_map(|it| getrlimit(it).current).min()
+    });
+    *CAP
+}
 /// What one launch may print.
 pub const OUTPUT_BYTES: usize = 16 << 20;
 /// The distinct findings, of the kinds that do not end a launch, that it reports.

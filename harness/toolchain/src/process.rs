@@ -124,6 +124,8 @@ pub fn is_interrupted() -> bool {
 }
 
 fn forward_signals() {
+    // With a handler, a write past `ulimit -f` fails and can be reported. The tools that we start do not inherit it.
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
     let ignored = ignored_signals();
     let wanted = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0);
     let Ok(mut signals) = signal_hook::iterator::Signals::new(wanted) else { return };

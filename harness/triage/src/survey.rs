@@ -29,15 +29,19 @@ pub struct Suspect {
 /// Compares the builds, with more beside them if they cannot settle the matter among themselves.
 pub fn find_suspect(request: &Request) -> Result<(Report, Option<Suspect>), Error> {
     let mut builds: Vec<Build> = request.builds.iter().filter(|it| it.target.has_binary()).cloned().collect();
-    let first = builds.first().cloned().ok_or(Refusal::NoTarget)?;
+    builds.first().ok_or(Refusal::NoTarget)?;
     (request.progress)(&format!("checking {}", builds.iter().map(lab::name).collect::<Vec<_>>().join(", ")));
     let references = References::of(request.source, &builds, false);
-    let mut panel = Panel { request, members: Vec::new(), suspects: builds.len(), references };
+    let mut panel = Panel { request, members: Vec::new(), suspects: 0, references };
+    let mut refusals = Vec::new();
     for (build, compiled) in std::iter::zip(&builds, in_parallel(&builds, |it| Built::compile(request.source, it))) {
         match compiled {
             Ok(built) => panel.members.push((build.clone(), built)),
             Err(error) => {
-                let Some(crash) = error.crash() else { return Err(error.within(build)) };
+                let Some(crash) = error.crash() else {
+                    refusals.push(error.within(build));
+                    continue;
+                };
                 let finding = Finding::crash(lab::name(build), crash);
                 let (symptom, settings) = (Symptom::of_crash(crash), request.settings.clone());
                 let oracle = Oracle { symptom, plan: Plan::default(), settings };
@@ -46,6 +50,13 @@ pub fn find_suspect(request: &Request) -> Result<(Report, Option<Suspect>), Erro
             }
         }
     }
+    // A target that cannot build the source costs the others nothing.
+    if let Some(error) = refusals.iter().find(|error| error.is_internal() || panel.members.is_empty()) {
+        return Err(error.clone());
+    }
+    refusals.iter().for_each(|error| (request.progress)(&format!("left out: {error}")));
+    (builds, panel.suspects) = (panel.members.iter().map(|(build, _)| build.clone()).collect(), panel.members.len());
+    let first = builds[0].clone();
     let mut report = panel.compare(request.plan)?;
     let made_up = report.made_up_plan.clone();
     let parsed = made_up.as_ref().map(|text| Plan::parse(text, Path::new("<made-up plan>"), Syntax::Bare));
@@ -76,6 +87,8 @@ pub fn find_suspect(request: &Request) -> Result<(Report, Option<Suspect>), Erro
         }
     }
     let suspect = report.findings.iter().find_map(|finding| panel.suspect(finding, plan));
+    // But a pass would not be one of all that was asked for.
+    refusals.into_iter().filter(|_| suspect.is_none()).for_each(|error| report.stop(error));
     Ok((report, suspect))
 }
 
@@ -116,7 +129,7 @@ impl Panel<'_> {
             references.filter_map(|(at, it)| Some((Built::Reference(it.clone().ok()?), "reference".into(), at)));
         let variants =
             builds.chain(references).map(|(it, name, source)| Ok(Variant { source, ..it.load(name, settings)? }));
-        let script = plan.map_or(Script::MadeUp { source: &source.text }, Script::Plan);
+        let script = plan.map_or(Script::MadeUp { source: source.declarations() }, Script::Plan);
         Ok(verify(variants.collect::<Result<_, Error>>()?, script, &self.latitude(), settings))
     }
 

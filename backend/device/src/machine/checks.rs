@@ -48,7 +48,7 @@ impl Machine<'_> {
             uses.access(who, &event, barriers, self.job.kernel.wave_size.into());
         }
         if self.watchers.races.as_ref().is_some_and(races::Races::is_too_large) {
-            return self.stop(Stop::Error(BadInput::TooManyAccesses { limit: limits::RACE_BYTES }.into()));
+            return self.stop(Stop::Error(BadInput::TooManyAccesses { limit: limits::race_bytes() }.into()));
         }
         for race in self.watchers.races.as_mut().map(|races| races.access(who, &event, barriers)).unwrap_or_default() {
             let (first, second) = (event.origin.min(race.origin), event.origin.max(race.origin));

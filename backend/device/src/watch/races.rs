@@ -117,7 +117,7 @@ impl Races {
     }
 
     pub fn is_too_large(&self) -> bool {
-        self.shadow.exceeds(limits::RACE_BYTES)
+        self.shadow.exceeds(limits::race_bytes())
     }
 
     pub fn start_group(&mut self) {
