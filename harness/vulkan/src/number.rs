@@ -1,6 +1,6 @@
 //! Numbers as these scripts write them, in buffers of the plan language's types.
 
-use wavecheck_plan::Type;
+use wavecheck_plan::{Literal, Type};
 
 /// The value of a decimal or hexadecimal integer.
 pub fn integer(text: &str) -> Option<i128> {
@@ -13,7 +13,8 @@ pub fn integer(text: &str) -> Option<i128> {
 }
 
 pub fn real(text: &str) -> Option<f64> {
-    text.parse().ok().or_else(|| Some(integer(text)? as f64))
+    let hexadecimal = || Some(f64::from_bits(Literal::from_word(text)?.0.encode(Type::F64).ok()?));
+    text.parse().ok().or_else(|| Some(integer(text)? as f64)).or_else(|| text.contains(['p', 'P']).then(hexadecimal)?)
 }
 
 /// The bits of `text` as a `ty`. An integer may have either sign, and wraps.
@@ -21,6 +22,7 @@ pub fn encode(ty: Type, text: &str) -> Option<u64> {
     match ty {
         Type::F32 => Some(text.parse().ok().or_else(|| Some(real(text)? as f32))?.to_bits().into()),
         _ if ty.is_float() => Some(from_real(ty, real(text)?)),
+        _ if text == "0.0" => Some(0),
         _ => Some(integer(text)? as u64 & u64::MAX >> (64 - 8 * ty.size())),
     }
 }

@@ -163,8 +163,11 @@ impl Probe {
             let given = if ty == wavecheck_plan::Type::F16 { wavecheck_plan::Type::F32 } else { ty };
             let wanted = number::encode(given, text)?;
             let (x, y) = (number::to_real(ty, got), number::to_real(given, wanted));
+            // Amber takes floats to be equal within a millionth of a per cent, which only a double can be.
+            let is_equality = self.passing == [Some(Ordering::Equal)] || self.passing.contains(&None);
+            let tolerance = self.tolerance.or((ty.is_float() && is_equality && y.is_finite()).then_some((1e-6, true)));
             let slack =
-                self.tolerance.map(|(amount, is_relative)| if is_relative { amount / 100.0 * y.abs() } else { amount });
+                tolerance.map(|(amount, is_relative)| if is_relative { amount / 100.0 * y.abs() } else { amount });
             let order = match () {
                 () if slack.is_some_and(|slack| (x - y).abs() <= slack) || x.is_nan() && y.is_nan() => {
                     Some(Ordering::Equal)

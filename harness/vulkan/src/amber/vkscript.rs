@@ -1,5 +1,6 @@
 //! Reads VkScript, Amber's older language, which has one pipeline and makes buffers by naming their bindings.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use wavecheck_session::Error;
@@ -28,6 +29,9 @@ struct Parser<'a> {
     script: Script,
     program: Program,
     tolerance: Option<(f64, bool)>,
+    /// For each buffer that a command has sized, the count. Amber takes it for elements of the type that first uses it.
+    counts: BTreeMap<usize, usize>,
+    shapes: BTreeMap<usize, Shape>,
 }
 
 pub fn parse(text: &str, path: &Path) -> Result<Script, Error> {
@@ -36,6 +40,8 @@ pub fn parse(text: &str, path: &Path) -> Result<Script, Error> {
         script: Script::default(),
         program: Program::default(),
         tolerance: None,
+        counts: BTreeMap::new(),
+        shapes: BTreeMap::new(),
     };
     parser.program.pipeline.entry = "main".into();
     let mut section = String::new();
@@ -54,6 +60,10 @@ pub fn parse(text: &str, path: &Path) -> Result<Script, Error> {
     }
     if parser.script.shaders.is_empty() {
         return Err(Error::from(Problem::Missing("[compute shader]")).within(path.display()));
+    }
+    for (buffer, count) in parser.counts {
+        let bytes = parser.shapes.get(&buffer).map_or(count, |shape| shape.size(count.saturating_mul(shape.scalars())));
+        parser.script.memory.grow(buffer, bytes).map_err(|problem| Error::from(problem).within(path.display()))?;
     }
     Ok(Script { pipelines: vec![parser.program], ..parser.script })
 }
@@ -92,8 +102,7 @@ impl Parser<'_> {
             "ssbo" => {
                 let buffer = self.binding()?;
                 if !self.words.eat("subdata") {
-                    let bytes = self.words.count()? as usize;
-                    return self.script.memory.grow(buffer, bytes).map_err(|problem| self.words.refuse(problem));
+                    return self.words.count().map(|count| _ = self.counts.insert(buffer, count as usize));
                 }
                 self.write(buffer, false)?
             }
@@ -106,6 +115,7 @@ impl Parser<'_> {
             "probe" if self.words.eat("ssbo") => {
                 let (shape, buffer, offset) =
                     (self.words.parsed("a type", Shape::of_glsl)?, self.binding()?, self.words.count()? as usize);
+                self.shapes.entry(buffer).or_insert(shape);
                 let tolerance = self.tolerance.filter(|_| self.words.peek() == Some("~="));
                 let (passing, values) = (self.words.parsed("a comparison", comparison)?, self.words.values(shape.ty)?);
                 Step::Expect(Probe { buffer, offset, shape, passing, tolerance, values })
@@ -140,7 +150,8 @@ impl Parser<'_> {
     fn write(&mut self, buffer: usize, is_std140: bool) -> Result<Step, Error> {
         let (shape, offset, words) =
             (self.words.parsed("a type", Shape::of_glsl)?, self.words.count()? as usize, self.words.rest());
-        let shape = if is_std140 { shape.in_rows_of_sixteen() } else { shape };
+        let shape = if is_std140 && shape.columns > 1 { shape.in_rows_of_sixteen() } else { shape };
+        self.shapes.entry(buffer).or_insert(shape);
         let (values, mut bytes) = (self.words.encode(shape.ty, &words)?, vec![0; shape.size(words.len())]);
         self.script.memory.grow(buffer, offset + bytes.len()).map_err(|problem| self.words.refuse(problem))?;
         shape.write(&mut bytes, values.into_iter());
