@@ -1,7 +1,7 @@
 ; LLVM's own way to reach a resource.
 ;
 ; REQUIRES: llvm-22
-; RUN: wavecheck cross %s
+; RUN: wavecheck cross %s --target vulkan,reference
 ;
 ; BUFFER: values u32[4] = iota
 ; LAUNCH: main<<<1, 4>>>(values)

@@ -96,6 +96,8 @@ pub struct LoadOptions {
     pub check_hazards: bool,
     /// For the `approximations` check: which way to round what hardware approximates. See [`Builder::leaning`](crate::Builder::leaning).
     pub lean: Option<Lean>,
+    /// Has a shader's inexact results move by the whole error that Vulkan allows. Each number is another mix of ways.
+    pub stray: Option<u64>,
     /// Values for specialisation constants, by their ids, as the user wrote them.
     pub specialisations: BTreeMap<u32, String>,
     /// Vulkan's robust access: outside a buffer, a load gives zeros and a store does nothing.

@@ -91,8 +91,9 @@ impl Kernels {
             kernel.private_bytes = kernel.private_bytes.saturating_add(stack_start);
             let zeroed = context.shared.iter().filter_map(|(&symbol, &start)| {
                 let (variable, module) = (linked.variable(symbol)?, linked.module(symbol));
-                let is_null = matches!(module.definition(variable.initialiser?), Ok(Definition::Constant(inst)) if inst.op == Op::ConstantNull);
-                is_null.then(|| start..(u64::from(start) + variable.ty.size).min(kernel.shared_bytes.into()) as u32)
+                module
+                    .starts_as_zeros(variable)
+                    .then(|| start..(u64::from(start) + variable.ty.size).min(kernel.shared_bytes.into()) as u32)
             });
             let zeroed = zeroed.collect();
             let context = *contexts.entry(context).or_insert_with_key(|context: &KernelContext| {

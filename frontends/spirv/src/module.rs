@@ -10,7 +10,7 @@ use crate::decorations::Decorations;
 use crate::error::{Result, malformed, unsupported};
 use crate::parse::{Id, Inst, literal};
 use crate::shader::Resources;
-use crate::types::{Kind, Scalar, Type};
+use crate::types::{Kind, Role, Scalar, Type};
 
 #[derive(Default)]
 pub struct Module {
@@ -21,6 +21,8 @@ pub struct Module {
     /// Whether it is for Vulkan. Its pointers are 64-bit addresses here, though it cannot tell.
     pub is_shader: bool,
     pub resources: Resources,
+    /// As `LoadOptions` has it, for a shader.
+    pub stray: Option<u64>,
     pub pointer_bits: u32,
     /// The type of a function whose id stands where a pointer to it should.
     pub code_pointer: Option<Arc<Type>>,
@@ -159,6 +161,20 @@ impl Module {
     /// The built-in that `id` is, if it is such a variable.
     pub fn builtin(&self, id: Id) -> Option<BuiltIn> {
         self.decorations(id).builtin.filter(|_| matches!(self.definitions.get(&id), Some(Definition::Variable(..))))
+    }
+
+    /// Whether a Workgroup variable is cleared for each group. Blocks are views of one memory, so clearing one clears all.
+    pub fn starts_as_zeros(&self, variable: &Variable) -> bool {
+        let is_null = |variable: &Variable| {
+            let initialiser = variable.initialiser.and_then(|id| self.definitions.get(&id));
+            matches!(initialiser, Some(Definition::Constant(inst)) if inst.op == Op::ConstantNull)
+        };
+        is_null(variable) || variable.ty.role == Role::Block && self.shared_blocks().any(is_null)
+    }
+
+    /// The Workgroup variables that have an explicit layout.
+    pub fn shared_blocks(&self) -> impl Iterator<Item = &Variable> {
+        self.variables.iter().filter(|it| it.storage == StorageClass::Workgroup && it.ty.role == Role::Block)
     }
 
     pub fn is_import(&self, id: Id) -> bool {

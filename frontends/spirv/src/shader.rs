@@ -11,7 +11,7 @@ use crate::constant::Evaluator;
 use crate::error::{Context, Result, malformed, unsupported};
 use crate::module::{Definition, Module, Variable};
 use crate::parse::{ID_LIMIT, Id, Inst};
-use crate::types::{Kind, Role, Type};
+use crate::types::{Kind, Role, Scalar, Type};
 
 const MAX_DESCRIPTORS: u64 = 4096;
 const MAX_PUSH_BYTES: u64 = 1 << 16;
@@ -125,8 +125,13 @@ pub fn follow_layouts(module: &mut Module) {
     };
     let pointers: Vec<Id> =
         module.globals.iter().filter(|inst| inst.op == Op::TypePointer).map(|inst| inst.id).collect();
+    let has_shared_blocks = module.shared_blocks().next().is_some();
     for id in pointers {
         let Ok(pointer) = module.ty(id).cloned() else { continue };
+        // Without blocks, work-group memory has no explicit layout, and a stride means nothing.
+        if matches!(pointer.kind, Kind::Pointer(Scalar::Pointer(StorageClass::Workgroup, _), _)) && !has_shared_blocks {
+            continue;
+        }
         if let (Kind::Pointer(scalar, _), Ok(pointee), stride @ Some(_)) =
             (&pointer.kind, module.pointee(&pointer), module.decorations(id).array_stride)
         {
@@ -142,7 +147,8 @@ pub fn follow_layouts(module: &mut Module) {
     for inst in functions.iter_mut().flat_map(|function| &mut function.blocks).flat_map(|block| &mut block.insts) {
         let is_step =
             matches!(inst.op, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::CopyObject);
-        if !is_step && !matches!(inst.op, Op::Load | Op::CopyMemory) && !module.is_remark(inst) {
+        let keeps_layout = matches!(inst.op, Op::Load | Op::CopyMemory | Op::PtrEqual | Op::PtrNotEqual);
+        if !is_step && !keeps_layout && !module.is_remark(inst) {
             // Anywhere else, such a pointer would lose its layout.
             for id in inst.ids().skip((inst.op == Op::Store).into()).filter(|id| retyped.contains(id)) {
                 module.decorations.entry(id).or_default().unsupported = Some(Decoration::MatrixStride);

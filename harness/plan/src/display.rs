@@ -40,6 +40,7 @@ impl Plan {
             Argument::Inside { buffer, bytes } => {
                 format!("{} + {}", self.buffers[*buffer].name, bytes / self.buffers[*buffer].ty.size())
             }
+            Argument::Named(label, value) => format!("{label} = {}", self.argument_text(value)),
             Argument::Null => "null".into(),
             Argument::Local(bytes) => format!("local({bytes})"),
             Argument::Typed(ty, bits) if ty.to_f64(*bits).is_finite() => format!("{}{ty}", ty.show(*bits)),

@@ -144,6 +144,7 @@ impl Launch {
                 match argument {
                     Argument::Buffer(index) | Argument::Inside { buffer: index, .. } => each(index),
                     Argument::Fields(fields) => visit(fields, each),
+                    Argument::Named(_, value) => visit(std::slice::from_mut(value), each),
                     _ => {}
                 }
             }
@@ -170,6 +171,8 @@ pub enum Argument {
     /// A scalar whose width the kernel decides.
     Bare(Literal),
     Fields(Vec<Argument>),
+    /// For the parameter of this name, or the resource at `SET:BINDING`. Either may end in an index.
+    Named(String, Box<Argument>),
 }
 
 /// An `EXPECT` statement.

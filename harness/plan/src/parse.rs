@@ -139,13 +139,32 @@ impl Parser<'_> {
         cursor.require(">>>")?;
         check_shape(grid, block).map_err(|why| cursor.mistake(why))?;
         cursor.require("(")?;
-        let arguments = cursor.list(")", |cursor| self.argument(cursor, 0))?;
+        let arguments = cursor.list(")", |cursor| self.perhaps_named(cursor))?;
         let offset = if cursor.eat_word("offset") { tuple(cursor, "an offset", 0u64)?.0 } else { [0; 3] };
         let dimensions = grid_dimensions.max(block_dimensions);
         if offset[dimensions.into()..].iter().any(|&unused| unused != 0) {
             return Err(cursor.mistake(format!("the offset has more dimensions than the launch's {dimensions}")));
         }
         Ok(Launch { place, kernel, dimensions, grid, block, offset, shared_bytes, arguments })
+    }
+
+    /// An argument, after any `NAME =` or `SET:BINDING =`.
+    fn perhaps_named(&self, cursor: &mut Cursor) -> Parsed<Argument> {
+        let mut label = if cursor.is_word_before(":") {
+            let (set, (), binding): (u32, _, u32) =
+                (cursor.whole("a set")?, cursor.require(":")?, cursor.whole("a binding")?);
+            format!("{set}:{binding}")
+        } else if cursor.is_word_before("=") || cursor.is_word_before("[") {
+            cursor.name("a parameter's name")?.into()
+        } else {
+            return self.argument(cursor, 0);
+        };
+        if cursor.eat("[") {
+            label += &format!("[{}]", cursor.whole::<u32>("an index")?);
+            cursor.require("]")?;
+        }
+        cursor.require("=")?;
+        Ok(Argument::Named(label, self.argument(cursor, 0)?.into()))
     }
 
     fn argument(&self, cursor: &mut Cursor, depth: usize) -> Parsed<Argument> {

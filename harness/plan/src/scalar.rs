@@ -87,13 +87,13 @@ impl Type {
     }
 
     /// The value of an integer.
-    pub(crate) fn integer(self, bits: u64) -> i128 {
+    pub fn integer(self, bits: u64) -> i128 {
         let negative = self.is_signed() && bits & self.sign_bit() != 0;
         i128::from(bits) - if negative { 1 << (8 * self.size()) } else { 0 }
     }
 
     /// The value as an f64, which is exact for every float type.
-    pub(crate) fn to_f64(self, bits: u64) -> f64 {
+    pub fn to_f64(self, bits: u64) -> f64 {
         match self {
             F16 => half::f16::from_bits(bits as u16).to_f64(),
             Bf16 => half::bf16::from_bits(bits as u16).to_f64(),

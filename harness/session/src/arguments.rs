@@ -42,6 +42,10 @@ pub enum Misfit {
         parameters.join(", ")
     )]
     Count { kernel: String, parameters: Vec<String>, given: usize },
+    #[error("`{kernel}` has no parameter `{label}`; it takes ({})", parameters.join(", "))]
+    Unknown { kernel: String, label: String, parameters: Vec<String> },
+    #[error("`{kernel}` is given two arguments for `{parameter}`")]
+    Twice { kernel: String, parameter: String },
     #[error("argument {} of `{kernel}` ({parameter}) cannot be `{argument}`: {problem}", index + 1)]
     Argument { kernel: String, index: usize, parameter: String, argument: String, problem: Problem },
 }
@@ -94,17 +98,51 @@ pub fn bind(plan: &Plan, launch: &Launch, kernels: &[Kernel], pointers: &Pointer
     if let Some(param) = params.iter().find(|param| param.kind == ParamKind::Unsupported) {
         return Err(refuse(Misfit::Opaque { kernel, parameter: describe(param) }));
     }
-    if params.len() != launch.arguments.len() {
-        let parameters = params.iter().map(describe).collect();
-        return Err(refuse(Misfit::Count { kernel, parameters, given: launch.arguments.len() }));
-    }
-    let values = std::iter::zip(params, &launch.arguments).enumerate().map(|(index, (param, argument))| {
-        value(param, argument, pointers).map_err(|problem| {
-            let (parameter, argument) = (describe(param), plan.argument_text(argument));
-            refuse(Misfit::Argument { kernel: kernel.clone(), index, parameter, argument, problem })
-        })
-    });
+    let values = std::iter::zip(params, in_order(params, launch).map_err(refuse)?).enumerate().map(
+        |(index, (param, argument))| {
+            value(param, argument, pointers).map_err(|problem| {
+                let (parameter, argument) = (describe(param), plan.argument_text(argument));
+                refuse(Misfit::Argument { kernel: kernel.clone(), index, parameter, argument, problem })
+            })
+        },
+    );
     Ok(Bound { kernel: index, values: values.collect::<Result<_, _>>()? })
+}
+
+/// The argument of each parameter. Those with no name go to the parameters that are left, in order. Once any has a
+/// name, resources may be left out, and are null.
+fn in_order<'a>(params: &[Param], launch: &'a Launch) -> Result<Vec<&'a Argument>, Misfit> {
+    static NULL: Argument = Argument::Null;
+    let (kernel, parameters) = (|| launch.kernel.clone(), || params.iter().map(describe).collect());
+    let (mut slots, mut unnamed) = (vec![None; params.len()], Vec::new());
+    for argument in &launch.arguments {
+        let Argument::Named(label, value) = argument else {
+            unnamed.push(argument);
+            continue;
+        };
+        let Some(index) = params.iter().position(|param| answers_to(param, label)) else {
+            return Err(Misfit::Unknown { kernel: kernel(), label: label.clone(), parameters: parameters() });
+        };
+        if slots[index].replace(&**value).is_some() {
+            return Err(Misfit::Twice { kernel: kernel(), parameter: describe(&params[index]) });
+        }
+    }
+    let open = |slots: &[Option<_>]| slots.iter().filter(|slot| slot.is_none()).count();
+    if unnamed.len() < launch.arguments.len() && unnamed.len() < open(&slots) {
+        let resources = slots.iter_mut().zip(params).filter(|(_, it)| matches!(it.kind, ParamKind::Descriptor { .. }));
+        resources.for_each(|(slot, _)| *slot = slot.or(Some(&NULL)));
+    }
+    if unnamed.len() != open(&slots) {
+        return Err(Misfit::Count { kernel: kernel(), parameters: parameters(), given: launch.arguments.len() });
+    }
+    let mut unnamed = unnamed.into_iter();
+    Ok(slots.into_iter().filter_map(|slot| slot.or_else(|| unnamed.next())).collect())
+}
+
+fn answers_to(param: &Param, label: &str) -> bool {
+    let is_at_binding = matches!(param.kind, ParamKind::Descriptor { set, binding, element }
+        if label == format!("{set}:{binding}[{element}]") || element == 0 && label == format!("{set}:{binding}"));
+    is_at_binding || param.name.as_deref() == Some(label)
 }
 
 /// A parameter as its source might declare it.
@@ -195,6 +233,7 @@ fn lay_out(argument: &Argument, pointers: &Pointers) -> Result<Laid, Problem> {
         Argument::Buffer(index) => pointer(pointers.buffers[*index]),
         Argument::Inside { buffer, bytes } => pointer(pointers.buffers[*buffer] + *bytes as u64),
         Argument::Null => pointer(0),
+        Argument::Named(_, value) => lay_out(value, pointers)?,
         Argument::Local(_) => return Err(Problem::SharedField),
         Argument::Typed(ty, bits) => scalar(*ty, *bits),
         Argument::Bare(literal) => {

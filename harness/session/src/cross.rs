@@ -59,7 +59,7 @@ pub fn cross(source: &Source, builds: &[Build], plan: Option<&Plan>, settings: &
         }
     }
 
-    let script = plan.map_or(Script::MadeUp { source: &source.text }, Script::Plan);
+    let script = plan.map_or(Script::MadeUp { source: source.declarations() }, Script::Plan);
     let mut report = compare(&[&members[..], &extras].concat(), script, settings);
     if let Some(error) = report.error.clone().filter(|error| !extras.is_empty() && error.class() == Class::Unsupported)
     {

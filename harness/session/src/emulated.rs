@@ -71,8 +71,16 @@ impl Executable for Emulated {
         let options = device_options(settings);
         let quiet = device::Options { check_abi: false, check_races: false, trace: None, ..options.clone() };
         let machine = Machine::new(&self.program, plan, options)?;
-        let mut run =
-            Run { program: &self.program, plan, machine, twins: Vec::new(), leaning: Vec::new(), quiet, done: 0 };
+        let mut run = Run {
+            of: self,
+            program: &self.program,
+            plan,
+            machine,
+            twins: Vec::new(),
+            leaning: Vec::new(),
+            quiet,
+            done: 0,
+        };
         if settings.checks.undefined {
             for change in GARBAGE_CHANGES {
                 let garbage = GarbageSource::ALL.into_iter().fold(run.quiet.garbage, change);
@@ -169,6 +177,7 @@ type GarbageChange = fn(Garbage, GarbageSource) -> Garbage;
 const GARBAGE_CHANGES: [GarbageChange; 3] = [Garbage::reseeded, Garbage::inverted, Garbage::zeroed];
 
 struct Run<'a> {
+    of: &'a Emulated,
     program: &'a Arc<dyn Program>,
     plan: &'a Plan,
     machine: Machine,
@@ -220,6 +229,18 @@ impl Executor for Run<'_> {
 
     fn wrote(&self, index: usize, bytes: std::ops::Range<usize>) -> bool {
         self.machine.device.written(self.machine.buffers[index]).any(bytes)
+    }
+
+    fn strayed(&self, index: usize) -> Option<Vec<Vec<u8>>> {
+        const PATTERNS: u64 = 8;
+        let sample = |pattern| {
+            let options = LoadOptions { stray: Some(pattern), ..self.of.options.clone() };
+            let program = binary::load(&self.of.binaries, &options).ok()?.into();
+            let mut machine = Machine::new(&program, self.plan, self.quiet.clone()).ok()?;
+            let is_whole = (0..self.done).all(|number| machine.launch(number).is_ok_and(|ran| ran.completed));
+            is_whole.then(|| machine.buffer(index).into())
+        };
+        (self.program.info().target == "vulkan").then(|| (0..PATTERNS).map(sample).collect())?
     }
 
     fn last_store(&self, buffer: usize, index: usize) -> Option<Place> {

@@ -109,7 +109,7 @@ fn by_value(param: &Param, ty: Option<Type>, number: u32) -> String {
     if ty.size() == size { scalar } else { format!("{{{}}}", vec![scalar; (size / ty.size()).min(1 << 16)].join(", ")) }
 }
 
-/// The declarations between the parentheses that follow `name` in C or LLVM text.
+/// The declarations between the parentheses that follow `name` in C.
 fn parameters(text: &str, name: &str) -> Option<Vec<String>> {
     let follows = |(at, _): (usize, &str)| {
         let is_whole_word = !text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_');

@@ -8,7 +8,9 @@ use wavecheck_ir::{Kernel, Param, ParamKind};
 use wavecheck_llvm_ir::{Attribute, Flags, Function, Layout, Linkage, Module, Type};
 use wavecheck_plan::{Launch, Plan};
 use wavecheck_reference::{self as reference, Argument, Cause, Contents, Machine, ObjectId, Options, Program, Region};
-use wavecheck_toolchain::{Build, Job, Language, Latitude, Source, Target, portable_triple, retarget};
+use wavecheck_toolchain::{
+    Build, Descriptor, Job, Language, Latitude, Source, Target, portable_triple, retarget, shaders_as_kernels,
+};
 
 use crate::{Class, Error, Executable, Executor, Failure, Finding, Kind, Outcome, Pointers, Settings, Value, bind};
 
@@ -27,6 +29,8 @@ pub struct Reference {
     pub latitude: Latitude,
     /// If not, whatever keeps it from an answer is only a warning, and it is not listed among the variants.
     pub is_asked: bool,
+    /// Whether no build is held to it, so that one run which the source allows can confirm an `EXPECT`.
+    is_alone: bool,
 }
 
 impl Reference {
@@ -53,7 +57,10 @@ impl Reference {
         (options.generation, options.may_keep_denormals) =
             (gpu.map_or(0, |gpu| gpu.generation()), gpu.is_none() && !is_asked);
         assume_flags(&mut options, &build.options.llc_args);
-        Ok(Reference { is_asked, is_as_written, ..Reference::new(module, source.path.display().to_string(), options) })
+        let descriptors = shaders_as_kernels(&mut module);
+        let reference = Reference::new(module, source.path.display().to_string(), options);
+        let kernels = reference.kernels.iter().cloned().map(|kernel| with_descriptors(kernel, &descriptors)).collect();
+        Ok(Reference { is_asked, is_as_written, kernels, ..reference })
     }
 
     pub fn new(module: Module, file: String, options: Options) -> Reference {
@@ -67,6 +74,7 @@ impl Reference {
             options,
             kernels,
             is_asked: true,
+            is_alone: false,
         }
     }
 
@@ -77,6 +85,10 @@ impl Reference {
 
     pub fn asked(self, is_asked: bool) -> Reference {
         Reference { is_asked, ..self }
+    }
+
+    pub(crate) fn alone(self, is_alone: bool) -> Reference {
+        Reference { is_alone, ..self }
     }
 
     pub fn module(&self) -> &Module {
@@ -146,7 +158,8 @@ fn kernel(function: &Function, layout: &Layout, wave_size: u32) -> Option<Kernel
         };
         let name = param.name.number().is_none().then(|| param.name.text().into());
         let bytes = layout.size(copied.unwrap_or(&param.ty)).and_then(|size| size.try_into().ok()).unwrap_or(u32::MAX);
-        Param { name, type_name: None, kind, offset: 0, bytes }
+        let type_name = matches!(param.ty.scalar(), Type::Int(_) | Type::Float(_)).then(|| param.ty.to_string());
+        Param { name, type_name, kind, offset: 0, bytes }
     };
     (function.is_defined() && (function.is_kernel() || is_exported)).then(|| Kernel {
         wave_size,
@@ -156,6 +169,18 @@ fn kernel(function: &Function, layout: &Layout, wave_size: u32) -> Option<Kernel
             function.params.iter().map(param).collect(),
         )
     })
+}
+
+/// Lets a plan name the parameters of a shader as it does those of its binary.
+fn with_descriptors(mut kernel: Kernel, descriptors: &[Descriptor]) -> Kernel {
+    let is_shader = kernel.is_entry_point;
+    for (param, &Descriptor { set, binding, element }) in
+        kernel.params.iter_mut().zip(descriptors).filter(|_| is_shader)
+    {
+        param.kind = ParamKind::Descriptor { set, binding, element };
+        param.name = param.name.as_ref().and_then(|name| Some(name.rsplit_once('@')?.0.into()));
+    }
+    kernel
 }
 
 impl Executable for Reference {
@@ -229,18 +254,32 @@ impl Executor for Run<'_> {
         let geometry = reference::Geometry { grid, group, offset, dimensions: dimensions.into(), dynamic_shared_bytes };
         self.buffers.iter().for_each(|&buffer| self.machine.forget_writes(buffer));
         let arguments = &[Some(arguments)];
-        let ran = self.machine.run(&reference::Launch {
+        let call = reference::Launch {
             function: &function,
             geometry,
             arguments,
             max_steps: self.max_steps,
             keeps_going: false,
-        });
+        };
+        let before = reference.is_alone.then(|| self.machine.clone());
+        let mut ran = self.machine.run(&call);
+        let mut undecided =
+            ran.stops.first().filter(|it| ran.saw_races && matches!(it.cause, Cause::Undecided(_))).cloned();
+        if let (Some(mut machine), Some(_)) = (before, &undecided) {
+            // In that order a work-item may wait for ever for a later one, so it gives up soon.
+            let max_steps = MAX_UNASKED_STEPS.min(call.max_steps);
+            let again = machine.run_in_one_order(&reference::Launch { max_steps, ..call });
+            if again.stops.is_empty() {
+                (self.machine, ran) = (machine, again);
+            }
+        }
+        undecided.take_if(|_| !ran.stops.is_empty());
         let latitude = Latitude { sees_wave_size: ran.saw_waves, inexact: None };
         let outcome = Outcome {
             wave_size: Some(reference.options.wave_size),
             latitude,
             has_races: ran.saw_races,
+            one_order: undecided.map(|stop| reference.stopped(stop)),
             ..Outcome::default()
         };
         match ran.stops.into_iter().next() {

@@ -27,7 +27,7 @@ impl References {
         }
         let mut references = References { all: Vec::new(), numbers: Vec::new() };
         for (made, build) in in_parallel(&distinct, |build| Reference::of(source, build)).into_iter().zip(distinct) {
-            let made = made.map(|reference| reference.asked(is_asked));
+            let made = made.map(|reference| reference.asked(is_asked).alone(is_alone));
             let is_same = |known: &Result<Reference, Error>| matches!((known, &made), (Ok(known), Ok(made)) if known.is_like(made));
             let number = references.all.iter().position(is_same).unwrap_or(references.all.len());
             references.all.extend((number == references.all.len()).then_some(made));

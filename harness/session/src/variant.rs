@@ -80,6 +80,11 @@ pub trait Executor {
         false
     }
 
+    /// For a shader, what a buffer holds now in runs whose inexact results stray as far as Vulkan lets them.
+    fn strayed(&self, _index: usize) -> Option<Vec<Vec<u8>>> {
+        None
+    }
+
     /// The instruction that last wrote an element of a buffer. Finding it may take another run.
     fn last_store(&self, _buffer: usize, _index: usize) -> Option<Place> {
         None
@@ -109,6 +114,8 @@ pub struct Outcome {
     pub wave_size: Option<u32>,
     /// Whether the reference found that the order of work-items matters.
     pub has_races: bool,
+    /// Why the reference could follow only one of the orders that work-items may run in, if so.
+    pub one_order: Option<crate::Unanswered>,
     /// What the code that ran leaves to the target.
     pub latitude: Latitude,
 }

@@ -7,7 +7,7 @@ use wavecheck_toolchain::Latitude;
 
 use crate::judge::judge;
 use crate::made_up::{self, BadGuess};
-use crate::{Checks, Coverage, Error, Excuse, Finding, Kind, Report, Settings, Variant, Verdict};
+use crate::{Checks, Class, Coverage, Error, Excuse, Failure, Finding, Kind, Report, Settings, Variant, Verdict};
 
 /// What to run.
 #[derive(Clone, Copy)]
@@ -73,6 +73,9 @@ fn judge_fairly(mut variants: Vec<Variant>, plan: &Plan, latitude: &Latitude, se
     if latitude.sees_wave_size {
         variants = with_every_wave_size(variants);
     }
+    if let Some(shortage) = Shortage::of(variants.len(), plan, settings.checks) {
+        return Error::from(shortage).into();
+    }
     let (mut report, seen) = judge(&variants, plan, latitude, settings);
     if seen.sees_wave_size && !latitude.sees_wave_size && variants.len() > 1 {
         return judge_fairly(variants, plan, &seen, settings);
@@ -98,6 +101,34 @@ fn judge_fairly(mut variants: Vec<Variant>, plan: &Plan, latitude: &Latitude, se
         mention_races(&mut report, &variants, plan, &seen, settings);
     }
     report
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{copies} copies of the buffers take {} MiB, which is over half of the {} MiB that ulimit allows; \
+     raise that, or use smaller buffers, fewer builds or fewer checks",
+    (copies * bytes) >> 20,
+    cap >> 20
+)]
+struct Shortage {
+    copies: u64,
+    bytes: u64,
+    cap: u64,
+}
+
+impl Shortage {
+    fn of(variants: usize, plan: &Plan, checks: Checks) -> Option<Shortage> {
+        let copies = variants as u64 * (1 + 3 * u64::from(checks.undefined) + 2 * u64::from(checks.approximations));
+        let (bytes, cap) =
+            (plan.buffers.iter().map(|it| it.size() as u64).sum(), wavecheck_device::limits::memory_cap()?);
+        (copies * bytes > cap / 2).then_some(Shortage { copies, bytes, cap })
+    }
+}
+
+impl Failure for Shortage {
+    fn class(&self) -> Class {
+        Class::Machine
+    }
 }
 
 fn may_be_excused(finding: &Finding) -> bool {

@@ -31,7 +31,7 @@ pub use error::{BadInput, Crash, Error, LibraryProblem, MachineFault, Obstacle, 
 pub use job::{Compiled, Job, Product};
 pub use latitude::Latitude;
 pub use llvm::{Llvm, find_on_path};
-pub use portable::{code_object_version, portable_triple, retarget};
+pub use portable::{Descriptor, code_object_version, portable_triple, retarget, shaders_as_kernels};
 pub use shaders::{Shader, ShaderLanguage, optimise_spirv, spirv_passes};
 pub use source::{Language, Source};
 pub use spirv_text::{assemble_spirv, is_spirv_text, validate_spirv};

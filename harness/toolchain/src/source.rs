@@ -61,11 +61,14 @@ impl Source {
     }
 
     /// The triple of IR that is written for Vulkan.
-    pub(crate) fn vulkan_triple(&self) -> Option<&str> {
-        let line = self.text.lines().find(|line| line.trim_start().starts_with("target triple"))?;
-        line.split('"').nth(1).filter(|triple| {
-            self.language == Language::LlvmText && triple.starts_with("spirv") && triple.contains("vulkan")
-        })
+    pub(crate) fn vulkan_triple(&self) -> Option<String> {
+        let triple = (self.language == Language::LlvmText).then(|| wavecheck_llvm_ir::stated_triple(&self.text))?;
+        triple.filter(|triple| triple.starts_with("spirv") && triple.contains("vulkan"))
+    }
+
+    /// The text in which its kernels' declarations can be looked for. LLVM IR has its model for that.
+    pub fn declarations(&self) -> &str {
+        if self.language == Language::LlvmText { "" } else { &self.text }
     }
 
     /// The one target that a shader or an assembly source is written for, if it says.

@@ -17,7 +17,8 @@ pub fn without_unused_parameters(subject: &Subject, plan: &Plan) -> Option<(Stri
     let mut plan = lab::launches_only(plan, usize::MAX);
     for step in &mut plan.steps {
         if let Step::Launch(launch) = step {
-            let mut is_used = Some(is_used.iter()).filter(|it| it.len() == launch.arguments.len())?;
+            let is_in_order = !launch.arguments.iter().any(|it| matches!(it, wavecheck_plan::Argument::Named(..)));
+            let mut is_used = Some(is_used.iter()).filter(|it| it.len() == launch.arguments.len() && is_in_order)?;
             launch.arguments.retain(|_| is_used.next() == Some(&true));
         }
     }

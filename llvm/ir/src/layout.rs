@@ -105,7 +105,12 @@ impl Layout {
     /// A named type's body, or any other type itself.
     pub fn resolve<'a>(&'a self, ty: &'a Type) -> &'a Type {
         let body = |ty: &'a Type| if let Type::Named(name) = ty { self.bodies.get(name) } else { None };
-        std::iter::successors(Some(ty), |ty| body(ty)).take(MAX_DEPTH).last().unwrap_or(ty)
+        // An event is a pointer in all but name: clang gives it that type for any other target.
+        static POINTER: Type = Type::Pointer(0);
+        match std::iter::successors(Some(ty), |ty| body(ty)).take(MAX_DEPTH).last().unwrap_or(ty) {
+            Type::Other(name) if &**name == r#"target("spirv.Event")"# => &POINTER,
+            resolved => resolved,
+        }
     }
 
     fn pointer(&self, space: u32) -> Pointer {

@@ -54,7 +54,7 @@ pub use instruction::{
 pub use layout::Layout;
 pub use module::{Alias, Block, Function, Global, Item, Linkage, Module, Param};
 pub use name::Name;
-pub use read::{Error, MAX_BYTES, MAX_DEPTH, Problem};
-pub use types::{FloatKind, FunctionType, Type};
+pub use read::{Error, MAX_BYTES, MAX_DEPTH, Problem, stated_triple};
+pub use types::{FloatKind, FunctionType, TargetType, Type};
 pub use value::{Attachments, Brackets, InlineAsm, Metadata, Operand, Value};
 pub use visit::Editor;

@@ -26,6 +26,14 @@ pub enum Type {
     Other(Arc<str>),
 }
 
+/// The parts of a type such as `target("spirv.Image", float, 5, 2)`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TargetType {
+    pub name: String,
+    pub types: Vec<Type>,
+    pub numbers: Vec<u64>,
+}
+
 keywords!(FloatKind {
     Half "half", BFloat "bfloat", Float "float", Double "double", Quad "fp128", X87 "x86_fp80", DoubleDouble "ppc_fp128",
 });

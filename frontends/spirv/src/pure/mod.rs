@@ -14,6 +14,7 @@ mod llvm;
 mod maths;
 mod matrix;
 mod opencl;
+mod precision;
 mod wide;
 
 pub use address::{chain_offset, in_window, offset_in};
@@ -89,6 +90,14 @@ impl Meaning {
                 ),
             );
         }
+        let results = self.results(b, call)?;
+        Ok(match call.module.stray {
+            Some(pattern) => precision::strayed(b, call, pattern, self.componentwise().is_some(), results),
+            None => results,
+        })
+    }
+
+    fn results(self, b: &mut Builder, call: &Call) -> Result<Leaves> {
         match self {
             Meaning::Each(signature, meaning) => each::apply(b, call, signature, meaning),
             Meaning::Whole(meaning) => meaning(b, call),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use wavecheck_plan::{Buffer, Launch};
 use wavecheck_reference::Freedom;
 
+use super::precision::Ruling;
 use super::{Judge, Run, bytes_of};
 use crate::compare::{self, View};
 use crate::{Class, Error, Excuse, Failure, Finding, Kind};
@@ -59,12 +60,21 @@ impl Judge<'_> {
             return vec![Err(Error::from(Undecidable::WaveSizes).within(&launch.place))];
         }
         let within = |views: &Vec<View>| {
-            let differing: Vec<usize> =
+            let mut differing: Vec<usize> =
                 compare::differing(buffer, views).filter(|&element| self.must_agree(index, element)).collect();
+            let mut inexact =
+                self.latitude.inexact.as_deref().filter(|_| buffer.ty.is_float() && buffer.tolerance.is_none());
+            inexact.take_if(|_| self.runs.iter().any(Run::is_reference));
+            if let Some(rulings) = differing.first().and_then(|_| self.by_precision(index, views, &differing)) {
+                let gravest = rulings.iter().copied().max().filter(|&gravest| gravest != Ruling::Allowed)?;
+                let mut rulings = rulings.into_iter();
+                differing.retain(|_| rulings.next() == Some(gravest));
+                inexact = (gravest == Ruling::Doubtful).then(|| inexact.unwrap_or("Vulkan's precision"));
+            }
             let groups = compare::groups(views, |a, b| {
                 differing.iter().all(|&element| compare::agree_at(buffer, a, b, element))
             });
-            (!differing.is_empty()).then(|| self.disagreement(launch, buffer, views, &groups, &differing))
+            (!differing.is_empty()).then(|| self.disagreement(launch, buffer, views, &groups, &differing, inexact))
         };
         classes.values().filter_map(within).collect()
     }
@@ -76,18 +86,18 @@ impl Judge<'_> {
         views: &[View],
         groups: &[Vec<View>],
         differing: &[usize],
+        inexact: Option<&str>,
     ) -> Result<Finding, Error> {
         let (name, ty) = (&buffer.name, buffer.ty);
         let differing = differing.iter().copied();
-        let inexact = self.latitude.inexact.as_ref().filter(|_| !self.runs.iter().any(Run::is_reference));
-        if let (true, None, Some(cause)) = (ty.is_float(), buffer.tolerance, inexact) {
+        if let Some(cause) = inexact {
             let distances = differing.flat_map(|index| {
                 views
                     .iter()
                     .map(move |view| ty.steps_between(ty.load(views[0].bytes, index), ty.load(view.bytes, index)))
             });
             let ulps = distances.max().unwrap_or(0);
-            let why = Undecidable::Inexact { buffer: name.clone(), ulps, cause: cause.clone() };
+            let why = Undecidable::Inexact { buffer: name.clone(), ulps, cause: cause.into() };
             return Err(Error::from(why).within(&launch.place));
         }
         let difference = compare::difference(buffer, differing.clone(), groups, buffer.tolerance);

@@ -34,6 +34,9 @@ impl Judge<'_> {
         wrong.dedup();
         if wrong.is_empty() {
             return;
+        } else if let Some(why) = self.one_order.clone() {
+            // Another order may give what is expected.
+            return self.report.stop(why.into());
         }
         let failures: Vec<(usize, u64)> =
             expect.elements().filter(|&element| self.asked().any(|run| fails(run, element))).collect();

@@ -6,6 +6,7 @@
 mod against_peers;
 mod against_reference;
 mod expectations;
+mod precision;
 
 use std::ops::Range;
 
@@ -43,6 +44,7 @@ pub fn judge<'a>(
         runs: Vec::new(),
         disagreements: Vec::new(),
         undefined: None,
+        one_order: None,
         has_races: false,
         report: Report::default(),
         coverage: Coverage { variants: names, checks: settings.checks.names(), ..Coverage::default() },
@@ -50,7 +52,7 @@ pub fn judge<'a>(
     for variant in variants {
         variant.executable.warnings().iter().for_each(|warning| judge.report.warn(warning.clone()));
         match variant.executable.start(plan, settings) {
-            Ok(executor) => judge.runs.push(Run { variant, executor, wave_size: None }),
+            Ok(executor) => judge.runs.push(Run { variant, executor, wave_size: None, is_inexact: false }),
             Err(error) if error.class() == Class::BadInput && !variant.is_unasked() => {
                 return (judge.located(variant, error).into(), judge.latitude);
             }
@@ -77,6 +79,8 @@ struct Run<'a> {
     variant: &'a Variant,
     executor: Box<dyn Executor + 'a>,
     wave_size: Option<u32>,
+    /// Whether it has run something whose result may vary.
+    is_inexact: bool,
 }
 
 impl Run<'_> {
@@ -105,7 +109,9 @@ struct Judge<'a> {
     disagreements: Vec<(usize, Option<Result<Finding, Error>>)>,
     /// The undefined behaviour that a reference which nobody asked for has met.
     undefined: Option<Unanswered>,
-    /// Whether such a reference has met a race. The builds are then compared with each other where it has no answer.
+    /// Why a reference with no builds beside it has followed only one order of work-items.
+    one_order: Option<Unanswered>,
+    /// Whether a reference that nobody asked for has met a race. The builds are then compared with each other where it has no answer.
     has_races: bool,
     report: Report,
     coverage: Coverage,
@@ -205,6 +211,12 @@ impl<'a> Judge<'a> {
             self.latitude = std::mem::take(&mut self.latitude).union(&outcome.latitude);
             self.coverage.approximated.extend(outcome.approximated);
             run.wave_size = outcome.wave_size;
+            run.is_inexact |= outcome.latitude.inexact.is_some();
+            if let Some(why) = outcome.one_order {
+                self.report
+                    .warn(format!("{}: the order of work-items matters, and the reference ran only one", why.place));
+                self.one_order = Some(why);
+            }
             self.has_races |= outcome.has_races && run.variant.is_unasked();
             if !outcome.stopped {
                 self.runs.push(run);

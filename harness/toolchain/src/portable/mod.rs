@@ -4,9 +4,11 @@
 //! For the other it also gets that one's calling conventions, address spaces, scopes and id functions.
 
 mod builtins;
+mod resources;
 mod spaces;
 
 pub use builtins::{code_object_version, opencl_ids_module};
+pub use resources::{Descriptor, shaders_as_kernels};
 use wavecheck_llvm_ir::{Atomic, Attributes, Item, Module, Op, Type};
 
 use crate::{Build, Obstacle, Target};

@@ -12,7 +12,7 @@ use lexer::Token;
 use logos::{Lexer, Logos};
 
 use crate::name::unquote;
-use crate::{Module, Name, Op, Operand, Type};
+use crate::{Module, Name, Op, Operand, TargetType, Type};
 
 /// The most bytes of text in a module.
 pub const MAX_BYTES: usize = 256 << 20;
@@ -54,6 +54,35 @@ impl FromStr for Type {
 
     fn from_str(text: &str) -> Result<Type> {
         Reader::new(text).whole(Reader::ty)
+    }
+}
+
+/// The triple that a module's text states. The rest of the text need not be readable.
+pub fn stated_triple(text: &str) -> Option<String> {
+    let mut reader = Reader::new(text);
+    while reader.token != Token::End {
+        if reader.take() == "target" && reader.eat("triple") && reader.eat("=") {
+            return reader.string().ok();
+        }
+    }
+    None
+}
+
+impl Type {
+    /// Its parts, if it is a target's own type.
+    pub fn target(&self) -> Option<TargetType> {
+        let Type::Other(text) = self else { return None };
+        fn parts(reader: &mut Reader) -> Result<TargetType> {
+            let mut parts = TargetType { name: reader.string()?, ..TargetType::default() };
+            while reader.eat(",") {
+                match reader.optional(|text| text.parse().ok()) {
+                    Some(number) => parts.numbers.push(number),
+                    None => parts.types.push(reader.ty()?),
+                }
+            }
+            Ok(parts)
+        }
+        Reader::new(text.strip_prefix("target")?).whole(|reader| reader.within("(", parts, ")")).ok()
     }
 }
 

@@ -102,7 +102,11 @@ fn is_type(suffix: &str) -> bool {
 
 /// The name of a library's function without what says its types and its rounding, which go into `site`.
 fn library_name(name: &str, mangled: &str, site: &mut Site) -> String {
-    site.is_signed = is_first_signed(mangled);
+    let (scalar, count) = first_scalar(mangled);
+    site.is_signed = scalar.starts_with(['a', 'c', 's', 'i', 'l', 'x']);
+    let sizes: [&[&str]; 4] = [&["a", "c", "h"], &["s", "t", "Dh"], &["i", "j", "f"], &["l", "m", "x", "y", "d"]];
+    let log_size = sizes.iter().position(|codes| codes.iter().any(|code| scalar.starts_with(code)));
+    site.first_bytes = log_size.map(|log| count.next_power_of_two() << log);
     let name = match (name.strip_prefix("__spirv_ocl_"), name.strip_prefix("__ocml_")) {
         (Some(name), _) => match name.split_at_checked(2) {
             Some((sign @ ("s_" | "u_"), rest)) => {
@@ -146,15 +150,19 @@ pub fn rounding(name: &str) -> Option<Round> {
     }
 }
 
-/// Whether the first scalar in some mangled parameters is a signed integer, behind any pointer or vector.
-fn is_first_signed(mut mangled: &str) -> bool {
+/// Some mangled parameters from the first scalar on, behind any pointer, and how many of that are in a vector.
+fn first_scalar(mut mangled: &str) -> (&str, u64) {
+    let mut count = 1;
     loop {
         let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
         let skipped = match mangled.split_at_checked(1) {
             Some(("P" | "K" | "V" | "r", _)) => 1,
             Some(("U", rest)) => 1 + digits(rest) + rest[..digits(rest)].parse().unwrap_or(0usize).min(rest.len()),
-            Some(("D", rest)) if rest.starts_with('v') => 3 + digits(&rest[1..]),
-            _ => return mangled.starts_with(['a', 'c', 's', 'i', 'l', 'x']),
+            Some(("D", rest)) if rest.starts_with('v') => {
+                count = rest[1..=digits(&rest[1..])].parse::<u8>().map_or(1, u64::from);
+                3 + digits(&rest[1..])
+            }
+            _ => return (mangled, count),
         };
         mangled = mangled.get(skipped..).unwrap_or_default();
     }

@@ -5,6 +5,8 @@ use wavecheck_llvm_ir::RmwOp;
 
 use super::{Site, atomics};
 use crate::code::{Action, Scope};
+use crate::memory::Port;
+use crate::memory::races::Actor;
 use crate::shape::{Element, Shape};
 use crate::values::float::Rules;
 use crate::values::format::{Format, NEAREST};
@@ -29,6 +31,7 @@ builtins! { site;
             context.port.store(&access.address(&index[0], &pointer[0]), access.space, &access.shape, access.align, &row).map(|()| Row::new())
         })
     },
+    "async_work_group_copy" | "async_work_group_strided_copy" => async_copy(site),
     "wait_group_events" => Some(Action::Barrier(Scope::Group)),
 
     "atomic_add" | "atomic_sub" | "atomic_xchg" | "atomic_min" | "atomic_max" | "atomic_and" | "atomic_or" | "atomic_xor"
@@ -54,6 +57,29 @@ builtins! { site;
             Ok(smallvec![is_equal])
         })
     },
+}
+
+/// It is made at once, but by no work-item, so whatever touches its memory before the wait races with it.
+fn async_copy(site: &Site) -> Option<Action> {
+    const SHARED: u32 = 3;
+    let (spaces, bytes, is_strided) =
+        ([site.space(0)?, site.space(1)?], site.first_bytes?, site.name.contains("strided"));
+    let (bits, count) = ([site.element(0)?.bits(), site.element(1)?.bits()], site.result.count);
+    site.effect(move |context, [to, from, elements, stride]| {
+        let elements = if context.port.actor.item == 0 { elements[0].decided("the size of a copy")? } else { 0 };
+        let stride = if is_strided { stride[0].decided("the stride of a copy")? } else { 1 };
+        let actor = Actor { item: u16::MAX, wave: u8::MAX.into(), ..context.port.actor };
+        let mut port = Port { memory: context.port.memory, races: context.port.races.as_deref_mut(), actor };
+        for nth in 0..elements {
+            let [to, from] = [(0, &to[0]), (1, &from[0])].map(|(side, start)| {
+                let offset = (nth * bytes).wrapping_mul(if spaces[side] == SHARED { 1 } else { stride });
+                let pointer = integer::offset(bits[side], start, &Scalar::Known(offset & ones(bits[side])));
+                port.locate(&pointer, spaces[side], bytes, 1)
+            });
+            port.copy(&to?, &from?)?;
+        }
+        Ok(Row::from_elem(Scalar::Unknown, count))
+    })
 }
 
 /// What a `vload` or a `vstore` accesses.

@@ -26,6 +26,8 @@ pub struct Site<'a> {
     pub result: Shape,
     /// What a library's name says: of its first argument, of its result, and of how it converts.
     pub is_signed: bool,
+    /// The size of that argument, or of what it points to.
+    pub first_bytes: Option<u64>,
     pub gives_signed: bool,
     pub saturates: bool,
     pub round: Option<Round>,
@@ -43,6 +45,7 @@ impl<'a> Site<'a> {
             shapes,
             result,
             is_signed: false,
+            first_bytes: None,
             gives_signed: false,
             saturates: false,
             round: None,

@@ -165,6 +165,6 @@ pub mod intrinsics {
         "isnan" => class(site, NANS),
         "isinf" => class(site, INFINITIES),
         "assume" => site.effect(|_, [holds]| llvm::assume(&holds[0])),
-        "expect" => site.first_argument(),
+        "expect" | "resource.nonuniformindex" => site.first_argument(),
     }
 }

@@ -7,7 +7,7 @@ use wavecheck_llvm_ir::{BinaryOp, Call, Flags, Function, Instruction, Name, Op, 
 use super::guard::Guard;
 use super::instruction::{self, Setting};
 use super::program::Program;
-use super::{Action, CallSite, Code, Edge, Slots, Step, order};
+use super::{Action, CallSite, Code, Edge, Slots, Step, order, variables};
 use crate::builtins;
 use crate::shape::Shape;
 use crate::stop::{Flaw, Lack, Misdeed, Result, stop};
@@ -27,6 +27,9 @@ struct Decoder<'a, 'm> {
     blocks: FxHashMap<&'m Name, u32>,
     /// What each phi gets, by the edge that brings it.
     incoming: FxHashMap<(&'m Name, u32), Vec<(&'m Name, &'m Operand)>>,
+    /// As [`variables::find`] gives them, and the slots of each one's value. The `alloca`'s own say whether it is alive.
+    variables: FxHashMap<&'m Name, (&'m Name, &'m Type)>,
+    contents: FxHashMap<&'m Name, Slots>,
     block: u32,
     source: Option<&'m Instruction>,
 }
@@ -54,8 +57,9 @@ pub fn function<'m>(program: &Program<'m>, function: &'m Function, modes: Modes,
         has_whole_wave: false,
         places: order::places(&successors.collect::<Vec<_>>()),
     };
-    let (values, used, incoming) = Default::default();
-    let mut decoder = Decoder { program, code, flags, values, used, blocks, incoming, block: 0, source: None };
+    let ((values, used, incoming, contents), variables) = (Default::default(), variables::find(program, function));
+    let mut decoder =
+        Decoder { program, code, flags, values, used, blocks, incoming, variables, contents, block: 0, source: None };
     decoder.declare();
     decoder.entry()?;
     let mut starts = Vec::new();
@@ -194,6 +198,9 @@ impl<'m> Decoder<'_, 'm> {
     fn instruction(&mut self, instruction: &'m Instruction) -> Result<()> {
         let (op, Program { module, layout, options, .. }) = (&instruction.op, self.program);
         let result = instruction.result.as_ref().map_or(Ok(Slots::default()), |name| self.local(name))?;
+        if self.variable_access(instruction, result)? {
+            return Ok(());
+        }
         let ulps =
             instruction.attachment("fpmath").and_then(|node| match module.tuple(node).first()?.operand()?.value {
                 Value::Float(bits) => Some(f32::from_bits(bits as u32).into()),
@@ -248,6 +255,42 @@ impl<'m> Decoder<'_, 'm> {
             Op::Load { ty, .. } => self.guard(Guard::of_metadata(module, instruction), ty, result),
             _ => Ok(()),
         }
+    }
+
+    /// Decodes an instruction if it is about a variable that is kept in slots, and says whether it was.
+    fn variable_access(&mut self, instruction: &'m Instruction, result: Slots) -> Result<bool> {
+        let (pointer, is_alive) = match &instruction.op {
+            Op::Alloca { .. } | Op::Cast { .. } => (instruction.result.as_ref(), true),
+            Op::Load { pointer, .. } | Op::Store { pointer, .. } => (variables::local(pointer), true),
+            Op::Call(call) => {
+                variables::lifetime(call).map_or((None, true), |(it, starts)| (variables::local(it), starts))
+            }
+            _ => return Ok(false),
+        };
+        let Some(&(root, ty)) = pointer.and_then(|name| self.variables.get(name)) else { return Ok(false) };
+        let contents = self.contents.get(root).copied().map_or_else(|| self.new_slots(ty), Ok)?;
+        self.contents.insert(root, contents);
+        let (life, object) = (self.local(root)?, format!("an `alloca` of {ty}"));
+        let copy = Action::Each(Box::new(move |x| match x[1] {
+            Scalar::Known(1) => Ok(x[0].clone()),
+            _ => stop(Misdeed::Unreachably { object: object.clone() }),
+        }));
+        match &instruction.op {
+            Op::Cast { .. } => {}
+            Op::Load { .. } => {
+                self.emit(copy, smallvec![contents, life], result);
+                self.guard(Guard::of_metadata(self.program.module, instruction), ty, result)?;
+            }
+            Op::Store { value, .. } => {
+                let value = self.operand(value)?;
+                self.emit(copy, smallvec![value, life], contents);
+            }
+            _ => {
+                self.emit(Action::Each(Box::new(|_| Ok(Scalar::Undef))), smallvec![life], contents);
+                self.emit(Action::Each(Box::new(move |_| Ok(is_alive.into()))), smallvec![life], life);
+            }
+        }
+        Ok(true)
     }
 
     fn scalar(&mut self, operand: &Operand) -> Result<Slots> {

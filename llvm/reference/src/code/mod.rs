@@ -6,6 +6,7 @@ mod guard;
 pub mod instruction;
 mod order;
 pub mod program;
+mod variables;
 
 use smallvec::SmallVec;
 use wavecheck_llvm_ir::{Function, Instruction};

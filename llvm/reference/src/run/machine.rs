@@ -105,6 +105,11 @@ impl<'m> Machine<'m> {
         Outcome { saw_races: races.is_some_and(|races| races.has_mattered), ..outcome }
     }
 
+    /// One of the runs that the source allows: that in which each work-item goes as far as it can before the next.
+    pub fn run_in_one_order(&mut self, launch: &Launch) -> Outcome {
+        self.attempt(launch, None)
+    }
+
     fn attempt(&mut self, launch: &Launch, races: Option<&mut Races>) -> Outcome {
         let (mut outcome, mut temporaries) = (Outcome::default(), Vec::new());
         if let Err(cause) = self.run_groups(launch, races, &mut temporaries, &mut outcome) {
