@@ -8,7 +8,11 @@
 //
 // RUN: sed 's/ULPT: 1/ULPT: 0/' %S/Inputs/pipeline.yaml > %t.yaml
 // RUN: not wavecheck offloader %t.yaml %t.spv 2>&1 | FileCheck %s --check-prefix=STRICT
-// STRICT: Test failed: Thirds: `Out` has 0.33333334 at element 0
+// STRICT:      Test failed: Thirds
+// STRICT-NEXT: Comparison Rule: BufferFloatULP
+// STRICT:      Actual Buffer Values:
+// STRICT-NEXT: [ 0x3eaaaaab, 0x80000000,
+// STRICT:      mismatch: result Thirds: `Out` has 0.33333334 at element 0
 #version 450
 layout(constant_id = 0) const float divisor = 1;
 layout(binding = 0, rg32f) uniform imageBuffer given;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use wavecheck_session::{Binary, Error, Verdict};
+use wavecheck_session::{Binary, Error, Report, Verdict};
 use wavecheck_vulkan::Problem;
 use wavecheck_vulkan::offload::Description;
 
@@ -27,7 +27,6 @@ pub struct Args {
 #[command(name = "wavecheck offloader")]
 struct Flags {
     pipeline: PathBuf,
-    #[arg(required = true)]
     shaders: Vec<PathBuf>,
     /// Where to print the pipeline
     #[arg(short, value_name = "FILE", default_value = "-")]
@@ -61,8 +60,15 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         _ => word.clone(),
     };
     let flags = Flags::parse_from(["wavecheck offloader".into()].into_iter().chain(args.args.iter().map(respelt)));
-    let mut description =
-        Description::parse(&wavecheck_vulkan::read_text(&flags.pipeline)?, &flags.pipeline.display().to_string())?;
+    let text = wavecheck_vulkan::read_text(&flags.pipeline)?;
+    let mut description = match Description::parse(&text, &flags.pipeline.display().to_string()) {
+        Ok(description) => description,
+        Err(error) => {
+            // The suite's tests look for the name that its runner goes by.
+            to_stderr(&format!("gpu-exec: {}", render::error(&error)));
+            return Ok((Report::from(error).verdict() as u8).into());
+        }
+    };
     let [shader] = &flags.shaders[..] else {
         return Err(Usage::Flags(format!("the pipeline has one shader, and {} were given", flags.shaders.len())).into());
     };
@@ -75,6 +81,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     }
     let report = description.run(&module, &flags.running.settings()?);
     render::warnings(&report.warnings).iter().for_each(|warning| to_stderr(warning));
+    report.output.lines().for_each(to_stderr);
     report.findings.iter().for_each(|finding| to_stderr(render::finding(finding).trim_end()));
     report.error.iter().for_each(|error| to_stderr(&render::error(error)));
     match report.verdict() {

@@ -29,6 +29,13 @@ pub enum Problem {
     PastLimit { what: &'static str, most: u64 },
     #[error("{0}")]
     Syntax(String),
+    // The suite's own tests match the words of these three.
+    #[error("Invalid {ty} value for specialization constant '{text}'")]
+    BadConstant { ty: String, text: String },
+    #[error("Test configuration contains multiple entries for specialization constant ID {id}. One is at {place}.")]
+    RepeatedConstant { id: u32, place: Place },
+    #[error("Buffer '{name}' size ({bytes}) does not match OutputProps dimensions ({needed})")]
+    WrongExtent { name: String, bytes: usize, needed: u64 },
     #[error("cannot read it: {0}")]
     Unreadable(std::sync::Arc<std::io::Error>),
     #[error("{0}")]

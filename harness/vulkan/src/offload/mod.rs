@@ -97,17 +97,26 @@ impl Description {
         Ok(it)
     }
 
-    /// Runs it and checks its results. Its `Display` then has the buffers as the shader left them.
+    /// Runs it and checks its results. Its `Display` then has the buffers as the shader left them, and the report's
+    /// output tells of the results that do not hold.
     pub fn run(&mut self, module: &Binary, settings: &Settings) -> Report {
         let (place, pipeline, push_constants) = (&self.document.place, &self.pipeline, &self.push_constants);
         let (dispatch, mut report) =
             (Dispatch { place, module, pipeline, push_constants, groups: self.groups }, Report::default());
         match dispatch.run(&mut self.memory, settings, &mut report) {
-            Ok(true) => report.findings.extend(self.rules.iter().filter_map(|rule| rule.check(self))),
+            Ok(true) => {
+                report.findings.extend(self.rules.iter().filter_map(|rule| rule.check(self)));
+                report.output = self.failures();
+            }
             Ok(false) => {}
             Err(error) => report.stop(error),
         }
         report
+    }
+
+    /// What the suite's own runner says of the results that do not hold.
+    fn failures(&self) -> String {
+        self.rules.iter().filter(|rule| rule.check(self).is_some()).map(|rule| rule.failure(self)).collect()
     }
 
     fn shader(&mut self, shaders: &Node) -> Result<(), Error> {
@@ -121,8 +130,16 @@ impl Description {
         self.pipeline.entry = shader.need("Entry")?.text.clone();
         for constant in shader.list("SpecializationConstants") {
             let (id, value) = (constant.need("ConstantID")?, constant.need("Value")?);
-            if self.pipeline.specialisations.insert(id.count()?, value.text.clone()).is_some() {
-                return id.parsed("a ConstantID that is not repeated", |_| None);
+            let ty =
+                constant.need("Type")?.text.to_lowercase().replace("float32", "float").replace("float64", "double");
+            let is_valid = match &*ty {
+                "float" | "double" => number::real(&value.text).is_some(),
+                _ => number::integer(&value.text).is_some() || ty == "bool" && matches!(&*value.text, "true" | "false"),
+            };
+            if !is_valid {
+                return Err(Problem::BadConstant { ty, text: value.text.clone() }.at(&value.place));
+            } else if self.pipeline.specialisations.insert(id.count()?, value.text.clone()).is_some() {
+                return Err(Problem::RepeatedConstant { id: id.count()?, place: id.place.clone() }.into());
             }
         }
         Ok(())
@@ -156,6 +173,12 @@ impl Description {
         let (extent, has_levels) =
             ([property("Width")?, property("Height")?, property("Depth")?], property("MipLevels")? > 1);
         let (channels, stride) = (node.count_or("Channels", 1)?, node.count_or("Stride", 0)?);
+        let texel = if stride > 0 { stride.into() } else { u64::from(channels) * format.1.size() as u64 };
+        let needed = extent.iter().fold(texel, |bytes: u64, &size| bytes.saturating_mul(size.into()));
+        let bytes = self.memory.0[elements[0]].1.len();
+        if extent[0] > 0 && !has_levels && bytes as u64 != needed {
+            return Err(Problem::WrongExtent { name, bytes, needed }.at(&node.place));
+        }
         self.buffers.push(Buffer {
             name,
             format,

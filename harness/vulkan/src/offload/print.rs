@@ -18,7 +18,7 @@ impl Display for Description {
             match self.document.get(key) {
                 Some(_) if key == "Buffers" => {
                     writeln!(f, "Buffers:")?;
-                    self.buffers.iter().try_for_each(|buffer| self.print_buffer(f, buffer))?;
+                    self.buffers.iter().try_for_each(|buffer| self.print_buffer(f, buffer, "  - "))?;
                 }
                 Some(node) => member(f, "", key, node)?,
                 None => {}
@@ -29,33 +29,35 @@ impl Display for Description {
 }
 
 impl Description {
-    fn print_buffer(&self, f: &mut Formatter, buffer: &Buffer) -> fmt::Result {
-        writeln!(f, "{}{}\n{}{}", key("  - ", "Name"), buffer.name, key("    ", "Format"), buffer.format.0)?;
+    /// `start` goes before its first line.
+    pub(super) fn print_buffer(&self, f: &mut Formatter, buffer: &Buffer, start: &str) -> fmt::Result {
+        let indent = &" ".repeat(start.len());
+        writeln!(f, "{}{}\n{}{}", key(start, "Name"), buffer.name, key(indent, "Format"), buffer.format.0)?;
         let options = [
             ("Channels", buffer.channels, 1),
             ("Stride", buffer.stride, 0),
             ("ArraySize", buffer.elements.len() as u32, 1),
         ];
         for (name, value, _) in options.into_iter().filter(|(_, value, default)| value != default) {
-            writeln!(f, "{}{value}", key("    ", name))?;
+            writeln!(f, "{}{value}", key(indent, name))?;
         }
         let counters = buffer.counters.iter().flat_map(|&it| self.values(Type::U32, it)).map(|count| count.to_string());
         match buffer.counters.len() {
             0 => {}
-            1 => writeln!(f, "{}{}", key("    ", "Counter"), counters.collect::<String>())?,
-            _ => list(f, key("    ", "Counters"), counters)?,
+            1 => writeln!(f, "{}{}", key(indent, "Counter"), counters.collect::<String>())?,
+            _ => list(f, key(indent, "Counters"), counters)?,
         }
         let shown = |element| self.values(buffer.format.1, element).map(|bits| show(buffer.format, bits));
         if let [only] = buffer.elements[..] {
-            list(f, key("    ", "Data"), shown(only))?;
+            list(f, key(indent, "Data"), shown(only))?;
         } else {
-            writeln!(f, "    Data:")?;
-            buffer.elements.iter().try_for_each(|&element| list(f, "      - ".into(), shown(element)))?;
+            writeln!(f, "{indent}Data:")?;
+            buffer.elements.iter().try_for_each(|&element| list(f, format!("{indent}  - "), shown(element)))?;
         }
-        writeln!(f, "    OutputProps:")?;
+        writeln!(f, "{indent}OutputProps:")?;
         [("Height", 1), ("Width", 0), ("Depth", 2)]
             .into_iter()
-            .try_for_each(|(name, axis)| writeln!(f, "{}{}", key("      ", name), buffer.extent[axis]))
+            .try_for_each(|(name, axis)| writeln!(f, "{indent}{}{}", key("  ", name), buffer.extent[axis]))
     }
 }
 
@@ -107,7 +109,7 @@ fn show((_, ty, is_hex): Format, bits: u64) -> String {
 }
 
 /// As C's `%g`.
-fn general(value: f64) -> String {
+pub(super) fn general(value: f64) -> String {
     let scientific = format!("{value:.5e}");
     let trimmed = |digits: &str| {
         if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { digits }.to_owned()

@@ -75,11 +75,37 @@ impl Rule {
             None => return None,
         };
         Some(Finding {
-            message: format!("Test failed: {}: `{}` {problem} `{}`", self.name, actual.name, expected.name),
+            message: format!("result {}: `{}` {problem} `{}`", self.name, actual.name, expected.name),
             statement: Some(self.place.to_string()),
             buffer: Some(actual.name.clone()),
             ..Finding::default()
         })
+    }
+
+    pub fn failure(&self, description: &Description) -> String {
+        let rule = match self.closeness {
+            None => "BufferExact".into(),
+            Some(Closeness::Ulps { most, .. }) => format!("BufferFloatULP\nULP: {most}"),
+            Some(Closeness::Within(epsilon)) => {
+                format!("BufferFloatEpsilon\nEpsilon: {}", super::print::general(epsilon))
+            }
+        };
+        let sides = [self.expected, self.actual].map(|buffer| &description.buffers[buffer]);
+        let [expected, got] = sides.map(|buffer| std::fmt::from_fn(|f| description.print_buffer(f, buffer, "")));
+        let [expected_bits, got_bits] = sides.map(|buffer| {
+            let start = if buffer.elements.len() > 1 { " - " } else { "" };
+            let line = |&element: &usize| {
+                let bits = description.values(buffer.format.1, element).map(|bits| format!("{bits:#x}"));
+                format!("{start}[ {} ]\n", Vec::from_iter(bits).join(", "))
+            };
+            buffer.elements.iter().map(line).collect::<String>()
+        });
+        format!(
+            "Test failed: {}\nComparison Rule: {rule}\nExpected:\n---\n{expected}...\nGot:\n---\n{got}...\n\
+             Full Hex representation of Expected Buffer Values:\n{expected_bits}\
+             Full Hex representation of Actual Buffer Values:\n{got_bits}",
+            self.name
+        )
     }
 
     fn agree(&self, ty: Type, got: u64, wanted: u64) -> bool {

@@ -17,10 +17,25 @@ pub struct Node {
     pub is_mapping: bool,
 }
 
+/// LLVM's reader lets a list in brackets go on in any column, and YAML wants it further in than its key.
+fn with_lists_indented(text: &str) -> String {
+    let (mut indented, mut depth, mut indent) = (String::new(), 0, 0);
+    for line in text.lines() {
+        let code = line.split('#').next().unwrap_or_default();
+        match depth {
+            0 => indent = code.find('[').unwrap_or(0).min(80),
+            _ => indented.extend(std::iter::repeat_n(' ', indent)),
+        }
+        depth = (depth + code.matches('[').count()).saturating_sub(code.matches(']').count());
+        indented.extend([line, "\n"]);
+    }
+    indented
+}
+
 impl Node {
     pub fn parse(text: &str, file: &str) -> Result<Node, Error> {
         let (mut open, file): (Vec<Node>, _) = (Vec::new(), Place::new(file, 0));
-        for event in Parser::new_from_str(text) {
+        for event in Parser::new_from_str(&with_lists_indented(text)) {
             let at = |line| Place { line, ..file.clone() };
             let (event, span) =
                 event.map_err(|error| Problem::Syntax(error.info().into()).at(&at(error.marker().line())))?;
