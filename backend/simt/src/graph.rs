@@ -55,7 +55,12 @@ impl Source {
 impl Graph {
     /// Orders blocks, given by their indices, of which the first is the entry. The frontend fills in the rest.
     pub fn new(successors: &[Vec<usize>]) -> Result<Graph, TooDeep> {
-        let schedule = Schedule::new(successors)?;
+        Graph::holding(successors, &[])
+    }
+
+    /// With blocks held in loops, as for [`Schedule::holding`].
+    pub fn holding(successors: &[Vec<usize>], held: &[(usize, usize)]) -> Result<Graph, TooDeep> {
+        let schedule = Schedule::holding(successors, held)?;
         let mut predecessors = vec![Vec::new(); schedule.nodes.len()];
         for (position, node) in schedule.nodes.iter().enumerate() {
             let targets = successors[node.block].iter().filter_map(|&to| schedule.position[to]);

@@ -4,6 +4,7 @@
 //! to the header of a loop that holds its source. Irreducible loops are no exception: their header is the block that a
 //! depth-first walk meets first, and their other entries are ordinary blocks of the body.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// As deep as SPIR-V lets control flow nest.
@@ -44,8 +45,16 @@ pub struct Loop {
 impl Schedule {
     /// Orders a graph whose entry is block 0.
     pub fn new(successors: &[Vec<usize>]) -> Result<Self, TooDeep> {
-        let walk = Walk::new(successors);
-        let nest = Nest::new(successors, &walk)?;
+        Schedule::holding(successors, &[])
+    }
+
+    /// The same, but that each of the blocks in `held` counts as part of the loop whose header is given with it, even
+    /// if it never leads back there. Lanes then run it in the round in which they come to it, and not all together later.
+    pub fn holding(successors: &[Vec<usize>], held: &[(usize, usize)]) -> Result<Self, TooDeep> {
+        let mut widened = Cow::from(successors);
+        held.iter().for_each(|&(block, header)| widened.to_mut()[block].push(header));
+        let walk = Walk::new(&widened);
+        let nest = Nest::new(&widened, &walk)?;
         let mut schedule = Schedule { nodes: Vec::new(), loops: Vec::new(), position: vec![None; successors.len()] };
         schedule.place(&walk, &nest);
         schedule.connect(successors);

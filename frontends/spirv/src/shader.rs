@@ -31,6 +31,7 @@ pub struct Resources {
 impl Resources {
     pub fn new(module: &Module, options: &LoadOptions) -> Result<Resources> {
         use StorageClass::*;
+        refuse_booleans(module)?;
         let mut bindings: BTreeMap<(u32, u32), Vec<&Variable>> = BTreeMap::new();
         for variable in
             module.variables.iter().filter(|it| matches!(it.storage, Uniform | StorageBuffer | UniformConstant))
@@ -74,6 +75,31 @@ impl Resources {
         }
         Ok(all)
     }
+}
+
+/// A Boolean has no size, so what the host sees of one would be our guess.
+fn refuse_booleans(module: &Module) -> Result<()> {
+    let mut holders = rustc_hash::FxHashSet::default();
+    for inst in &module.globals {
+        let holds = |count: usize| inst.operands.iter().take(count).any(|id| holders.contains(id));
+        let is_holder = match inst.op {
+            Op::TypeBool => true,
+            Op::TypeVector | Op::TypeArray | Op::TypeRuntimeArray => holds(1),
+            Op::TypeStruct => holds(usize::MAX),
+            Op::TypePointer => inst.operands.get(1).is_some_and(|pointee| holders.contains(pointee)),
+            _ => false,
+        };
+        holders.extend(is_holder.then_some(inst.id));
+        let shared =
+            [StorageClass::Uniform, StorageClass::StorageBuffer, StorageClass::PushConstant].map(|it| it as u32);
+        if inst.op == Op::Variable
+            && holders.contains(&inst.ty)
+            && inst.operands.first().is_some_and(|it| shared.contains(it))
+        {
+            return Err(malformed!("a buffer or a push constant cannot hold a Boolean")).at(inst);
+        }
+    }
+    Ok(())
 }
 
 /// How many descriptors a resource of this type has. It is zero if the shader does not say.

@@ -51,8 +51,11 @@ impl Exits {
 impl Body {
     pub fn new(module: &Module, function: &Function, frame: &Frame) -> Result<Body> {
         let mut successors = successors(module, function)?;
-        let runs = join_runs(function, &mut successors);
-        let mut graph = Graph::new(&successors).map_err(|too_deep| Error::Unsupported(Refusal::new(too_deep)))?;
+        let loops = if module.is_shader { structured_loops(function) } else { Vec::new() };
+        let runs = join_runs(function, &mut successors, &loops);
+        let held = on_the_way_out(function, &successors, &runs, &loops);
+        let mut graph =
+            Graph::holding(&successors, &held).map_err(|too_deep| Error::Unsupported(Refusal::new(too_deep)))?;
         let (mut positions, mut places) = (FxHashMap::default(), Vec::new());
         for (position, node) in graph.schedule.nodes.iter().enumerate() {
             let (mut run, last) = (Vec::new(), runs[node.block].last());
@@ -161,10 +164,53 @@ fn successors(module: &Module, function: &Function) -> Result<Vec<Vec<usize>>> {
     function.blocks.iter().filter_map(|block| block.insts.last()).map(|inst| targets(inst).at(inst)).collect()
 }
 
-/// Gives the run that starts at each block, and makes `successors` lead from the start of one run to the next.
-fn join_runs(function: &Function, successors: &mut [Vec<usize>]) -> Vec<SmallVec<[usize; 1]>> {
+/// Whether it may matter which lanes run an instruction together.
+fn may_cross_lanes(inst: &Inst) -> bool {
+    inst.op == Op::FunctionCall || ["Group", "Subgroup"].iter().any(|family| inst.name().starts_with(family))
+}
+
+/// The header and the merge block of each loop that a function declares, if its lanes can tell when they reconverge.
+fn structured_loops(function: &Function) -> Vec<(usize, usize)> {
+    let indices: FxHashMap<Id, usize> = function.blocks.iter().map(|block| block.label).zip(0..).collect();
+    let merge = |(header, block): (usize, &crate::module::Block)| {
+        let inst = block.insts.iter().rfind(|inst| inst.op == Op::LoopMerge)?;
+        Some((header, *indices.get(inst.operands.first()?)?))
+    };
+    let loops = function.blocks.iter().enumerate().filter_map(merge);
+    if function.insts().any(may_cross_lanes) { loops.collect() } else { Vec::new() }
+}
+
+/// The runs before a `break` or a `return` that cross lanes, each with its loop's header. A shader's lanes reconverge only
+/// at the loop's merge block, so those that leave in different rounds must not meet here.
+fn on_the_way_out(
+    function: &Function,
+    successors: &[Vec<usize>],
+    runs: &[SmallVec<[usize; 1]>],
+    loops: &[(usize, usize)],
+) -> Vec<(usize, usize)> {
+    let crosses =
+        |run: &SmallVec<_>| run.iter().any(|&block: &usize| function.blocks[block].insts.iter().any(may_cross_lanes));
+    let (crossing, mut held): (Vec<bool>, _) = (runs.iter().map(crosses).collect(), Vec::new());
+    for &(header, merge) in loops {
+        let (mut pending, mut seen) = (vec![header], FxHashSet::from_iter([header, merge]));
+        while let Some(run) = pending.pop() {
+            held.extend((run != header && crossing[run]).then_some((run, header)));
+            pending.extend(successors[run].iter().filter(|&&next| seen.insert(next)));
+        }
+    }
+    held
+}
+
+/// Gives the run that starts at each block, and makes `successors` lead from the start of one run to the next. The
+/// header and the merge block of each of `loops` start one.
+fn join_runs(
+    function: &Function,
+    successors: &mut [Vec<usize>],
+    loops: &[(usize, usize)],
+) -> Vec<SmallVec<[usize; 1]>> {
     let mut ways_in = vec![0; successors.len()];
     successors.iter().flatten().for_each(|&to| ways_in[to] += 1);
+    loops.iter().flat_map(|&(header, merge)| [header, merge]).for_each(|block| ways_in[block] += 1);
     let follower = |(block, targets): (&crate::module::Block, &Vec<usize>)| {
         let &next = targets.first().filter(|_| block.insts.last().is_some_and(|inst| inst.op == Op::Branch))?;
         (ways_in[next] == 1 && function.blocks[next].insts.iter().all(|inst| inst.op != Op::Phi)).then_some(next)
