@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use wavecheck_plan::{Plan, Syntax};
+use wavecheck_plan::{Place, Plan, Syntax};
 use wavecheck_session::{Checks, Error, Settings, TraceFocus};
 use wavecheck_toolchain::{Build, CommandLog, Language, Llvm, Opt, Options, Source, Target};
 
@@ -42,21 +42,56 @@ impl PlanFlags {
         }
     }
 
+    /// As [`PlanFlags::given_or_in`], for a command that takes `CALL` statements too.
+    pub fn with_calls(&self, source: &Source) -> Result<(Option<Plan>, Vec<(Place, String)>), Error> {
+        // Reading the plan says what is wrong with a file that is no text.
+        let (text, path) = match &self.plan {
+            Some(path) => (std::fs::read_to_string(path).unwrap_or_default(), path.as_path()),
+            None if self.statements.is_empty() => (source.text.clone(), source.path.as_path()),
+            None => (self.statements.join("\n"), Path::new("-e")),
+        };
+        let calls = calls_in(&text, path)?;
+        if calls.is_empty() {
+            return Ok((self.given_or_in(source)?, calls));
+        }
+        let is_call = |number| calls.iter().any(|(place, _)| place.line == number);
+        let rest: Vec<&str> =
+            (1..).zip(text.lines()).map(|(number, line)| if is_call(number) { "" } else { line }).collect();
+        let rest = rest.join("\n");
+        let syntax = if self.statements.is_empty() { Syntax::of(path, &rest) } else { Syntax::Bare };
+        Ok((Plan::parse(&rest, path, syntax)?, calls))
+    }
+
     /// The file that the plan comes from, unless it comes from `-e`.
     pub fn file<'a>(&'a self, source: Option<&'a Path>) -> Option<&'a Path> {
         self.plan.as_deref().or(source).filter(|_| self.statements.is_empty())
     }
 }
 
-/// Also tells the test runner, which wants to know that a test's EXPECT lines were read.
 fn read_plan(path: &Path) -> Result<Option<Plan>, Error> {
+    note_read(path)?;
+    Ok(Plan::read(path)?)
+}
+
+/// The `CALL` statements in the text of a file.
+pub fn calls_in(text: &str, path: &Path) -> Result<Vec<(Place, String)>, Error> {
+    let name = path.display().to_string();
+    let calls = Vec::from_iter(wavecheck_plan::calls(text).map(|(line, call)| (Place::new(&name, line), call.into())));
+    if !calls.is_empty() {
+        note_read(path)?;
+    }
+    Ok(calls)
+}
+
+/// Tells the test runner, which wants to know that a test's expectations were read.
+fn note_read(path: &Path) -> Result<(), Error> {
     if let Some(log) = std::env::var_os(wavecheck_suite::PLAN_LOG_VARIABLE) {
         let mut entry = path.canonicalize().unwrap_or(path.into()).into_os_string().into_encoded_bytes();
         entry.push(0);
         let file = std::fs::File::options().create(true).append(true).open(&log);
         file.and_then(|mut file| file.write_all(&entry)).map_err(Usage::file("write", log))?;
     }
-    Ok(Plan::read(path)?)
+    Ok(())
 }
 
 #[derive(clap::Args, Clone)]

@@ -33,6 +33,7 @@ mod logging;
 mod output;
 mod render;
 mod summary;
+mod unplanned;
 mod usage;
 
 pub use api::build::{Build, cross};

@@ -42,6 +42,8 @@ pub enum Usage {
     NotAReport { path: PathBuf, cause: serde_json::Error },
     #[error("{} is not LLVM IR, which validate takes; `wavecheck cross` takes other sources", .0.display())]
     NotIr(PathBuf),
+    #[error("CALL needs LLVM IR and a target with a binary, and {} gives none", .0.display())]
+    NothingToCall(PathBuf),
     #[error("name a target to compare with the reference")]
     NothingToFuzz,
     #[error("it stopped before any seed was finished")]

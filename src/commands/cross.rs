@@ -8,6 +8,7 @@ use wavecheck_toolchain::{Options, Source};
 use crate::bless::BlessFlag;
 use crate::flags::{BuildFlags, PlanFlags, RunFlags, default_targets};
 use crate::output::VerdictFlags;
+use crate::unplanned;
 
 #[derive(clap::Args)]
 #[command(after_help = "--target, --opt and --llvm may repeat. The default targets are spirv64, gfx906 and gfx1100.")]
@@ -28,9 +29,13 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Report, Error> {
     let source = Source::open(&args.source)?;
-    let (plan, settings) = (args.plan.given_or_in(&source)?, args.running.settings()?);
+    let ((plan, calls), settings) = (args.plan.with_calls(&source)?, args.running.settings()?);
     let options = Options { line_tables: true, ..args.building.options() };
     let builds = args.building.builds(&default_targets(&source), &options)?;
     let file = args.plan.file(Some(&source.path));
-    args.bless.apply(file, plan.as_ref(), &settings, |plan, settings| cross(&source, &builds, plan, settings))
+    let verify = |plan: Option<&_>, settings: &_| cross(&source, &builds, plan, settings);
+    match plan.map(|plan| args.bless.apply(file, Some(&plan), &settings, verify)).transpose()? {
+        Some(report) if calls.is_empty() => Ok(report),
+        planned => unplanned::cross(&source, &builds, &calls, planned, &settings, args.verdict.format.json),
+    }
 }

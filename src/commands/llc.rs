@@ -6,7 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
-use wavecheck_session::{Error, Settings};
+use wavecheck_session::{Checks, Error, Settings};
 use wavecheck_toolchain::scratch::Scratch;
 use wavecheck_toolchain::{Build, Llvm, MachineFault, Source, Target};
 use wavecheck_validate::{Recipe, Request};
@@ -86,9 +86,17 @@ fn validate(llvm: Llvm, arguments: &[String], named: Option<&Path>, piped: Optio
         .map(PathBuf::from)
         .or_else(|| std::fs::read_link("/proc/self/fd/0").ok().filter(|path| path.is_file()))
         .unwrap_or("<stdin>".into());
-    let settings = Settings::default();
-    let request =
-        Request { source: &source, module: &module, functions: &[], calls: &[], effort: 1, settings: &settings };
+    let settings = Settings { checks: Checks { hazards: true, ..Checks::default() }, ..Settings::default() };
+    let request = Request {
+        source: &source,
+        module: &module,
+        functions: &[],
+        calls: &[],
+        effort: 1,
+        keeps_unused: false,
+        wraps: false,
+        settings: &settings,
+    };
     Ok(Summary {
         entries: judge(&request, &Vec::from_iter(Recipe::of_llc(arguments, Vec::new(), &module, &base)))?,
         ..Summary::default()

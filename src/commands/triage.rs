@@ -10,7 +10,7 @@ use wavecheck_triage::{Request, Triaged, triage};
 
 use crate::flags::{BuildFlags, PlanFlags, RunFlags, default_targets, seconds};
 use crate::output::{Format, to_stderr, to_stdout};
-use crate::render;
+use crate::{render, unplanned};
 
 #[derive(clap::Args)]
 #[command(after_help = "Unless a target, a level or a flag for the tools is given, the flags of the source's first \
@@ -44,7 +44,7 @@ struct How {
 pub fn run(args: &Args) -> Result<std::process::ExitCode, Error> {
     let (mut report, triaged) = investigate(args)?;
     if let Some(serde_json::Value::Object(members)) = triaged.as_ref().map(|triaged| serde_json::json!(triaged)) {
-        report.extra = members;
+        report.extra.extend(members);
     }
     let status = args.format.conclude(Ok(report));
     triaged.iter().filter(|_| !args.format.json).for_each(|triaged| to_stdout(summary(triaged).as_bytes()));
@@ -53,7 +53,7 @@ pub fn run(args: &Args) -> Result<std::process::ExitCode, Error> {
 
 fn investigate(args: &Args) -> Result<(Report, Option<Triaged>), Error> {
     let source = Source::open(&if args.source.is_dir() { args.source.join("kernel.ll") } else { args.source.clone() })?;
-    let plan = args.plan.given_or_in(&source)?;
+    let (plan, statements) = args.plan.with_calls(&source)?;
     let started = Instant::now();
     let progress = |text: &str| to_stderr(&format!("[{:5.1} s] {text}", started.elapsed().as_secs_f64()));
     let How { building, running } = args.how.clone();
@@ -62,7 +62,7 @@ fn investigate(args: &Args) -> Result<(Report, Option<Triaged>), Error> {
         None => (building, running),
     };
     let options = Options { line_tables: true, ..building.options() };
-    triage(&Request {
+    let request = Request {
         source: &source,
         plan: plan.as_ref(),
         builds: &building.builds(&default_targets(&source), &options)?,
@@ -71,7 +71,11 @@ fn investigate(args: &Args) -> Result<(Report, Option<Triaged>), Error> {
         reduce_limit: args.reduce_timeout,
         progress: &progress,
         describe: render::finding,
-    })
+    };
+    match plan {
+        Some(_) => triage(&request),
+        None => unplanned::triage(&request, &building, &statements, args.format.json),
+    }
 }
 
 /// The flags of the first RUN line that gives `%s` to `wavecheck cross` or `compile`, and needs no other substitution.

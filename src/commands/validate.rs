@@ -9,10 +9,10 @@ use wavecheck_plan::Place;
 use wavecheck_session::{Error, Settings};
 use wavecheck_toolchain::process::in_parallel;
 use wavecheck_toolchain::{Build, Job, Language, Llvm, Source, Target};
-use wavecheck_validate::{BadCall, Call, Recipe, Recipes, Request, validate};
+use wavecheck_validate::{BadCall, Call, Recipe, Recipes, Request, Row, validate};
 
 use crate::commands::llc::LOG_SUFFIX;
-use crate::flags::{BuildFlags, RunFlags};
+use crate::flags::{BuildFlags, RunFlags, calls_in};
 use crate::guard::guarded;
 use crate::output::VerdictFlags;
 use crate::summary::{Entry, Summary};
@@ -31,6 +31,9 @@ pub struct Args {
     /// Try this many times as many inputs
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     effort: u32,
+    /// Compare the results that a function computes and drops too. Storing them changes its code
+    #[arg(long)]
+    keep_unused: bool,
     /// Take only the Kth of every N files, counting from 1
     #[arg(long, value_name = "K/N", value_parser = shard, default_value = "1/1", hide_default_value = true)]
     shard: (usize, usize),
@@ -82,7 +85,7 @@ fn judge_all(args: &Args) -> Result<Summary, Error> {
     }
     let is_one_file = files.len() == 1 && !args.paths[0].is_dir();
     let files: Vec<PathBuf> = files.into_iter().skip(args.shard.0 - 1).step_by(args.shard.1).collect();
-    let (settings, mut summary) = (args.running.settings()?, Summary::default());
+    let (settings, mut summary) = (args.running.clone().for_compiled_code().settings()?, Summary::default());
     let llvms = if files.iter().all(|file| file.to_string_lossy().ends_with(LOG_SUFFIX)) {
         Vec::new()
     } else {
@@ -113,51 +116,59 @@ fn judge_file(args: &Args, path: &Path, llvms: &[Llvm], settings: &Settings) -> 
     if path.to_string_lossy().ends_with(LOG_SUFFIX) {
         return Entry::read_all(path);
     }
-    let (source, options) = (Source::open(path)?, args.building.options());
-    let bases: Vec<Build> = llvms
-        .iter()
-        .map(|llvm| Build {
-            llvm: llvm.clone(),
-            target: Target::Spirv64,
-            opt: Default::default(),
-            options: options.clone(),
-        })
-        .collect();
-    let Some(module) = read_ir(&source, &bases[0])? else { return Err(Usage::NotIr(path.into()).into()) };
-    let (mut recipes, mut has_run_lines) = (Vec::new(), false);
-    for base in bases.iter().filter(|_| !args.building.overrides_run_lines()) {
-        let Recipes { all, skipped } = Recipes::of_run_lines(&source.text, &module, base);
-        has_run_lines |= skipped + all.len() > 0;
-        let toolchain = if bases.len() > 1 { format!(" (LLVM {})", base.llvm) } else { String::new() };
-        recipes.extend(all.into_iter().map(|mut recipe| {
-            recipe.name += &toolchain;
-            recipe
-        }));
-    }
-    if !has_run_lines {
-        let of_lines =
-            Recipes::of_run_lines(&source.text, &module, &bases[0]).all.into_iter().map(|recipe| recipe.build.target);
-        let targets = Some(Vec::from_iter(of_lines))
-            .filter(|all| !all.is_empty())
-            .unwrap_or_else(|| wavecheck_validate::default_targets(&module));
-        recipes = if targets.is_empty() && args.building.targets.is_empty() {
-            Vec::new()
-        } else {
-            of_builds(&args.building.builds(&targets, &options)?)
-        };
-    }
-    let calls = calls(&source, &module)?;
+    let source = Source::open(path)?;
+    let Some((module, recipes)) = module_and_recipes(&source, &args.building, llvms)? else {
+        return Err(Usage::NotIr(path.into()).into());
+    };
+    let calls = &calls(&calls_in(&source.text, path)?, &module)?;
+    let Args { functions, effort, .. } = args;
     judge(
         &Request {
             source: &source,
             module: &module,
-            functions: &args.functions,
-            calls: &calls,
-            effort: args.effort,
+            functions,
+            calls,
+            effort: *effort,
+            keeps_unused: args.keep_unused,
+            wraps: false,
             settings,
         },
         &recipes,
     )
+}
+
+/// The module in a source that is LLVM IR, and its builds: those that the flags name, or else those of its `llc` lines.
+pub fn module_and_recipes(
+    source: &Source,
+    flags: &BuildFlags,
+    llvms: &[Llvm],
+) -> Result<Option<(Module, Vec<Recipe>)>, Error> {
+    let options = flags.options();
+    let base = |llvm: &Llvm| Build {
+        llvm: llvm.clone(),
+        target: Target::Spirv64,
+        opt: Default::default(),
+        options: options.clone(),
+    };
+    let Some(module) = read_ir(source, &base(&llvms[0]))? else { return Ok(None) };
+    let (mut recipes, mut has_run_lines) = (Vec::new(), false);
+    for llvm in llvms {
+        let Recipes { all, skipped } = Recipes::of_run_lines(&source.text, &module, &base(llvm));
+        has_run_lines |= skipped + all.len() > 0;
+        for mut recipe in all {
+            recipe.name.extend((llvms.len() > 1).then(|| format!(" (LLVM {llvm})")));
+            recipes.push(recipe);
+        }
+    }
+    if flags.overrides_run_lines() || !has_run_lines {
+        let targets = match recipes.is_empty() {
+            true => wavecheck_validate::default_targets(&module),
+            false => recipes.into_iter().map(|recipe| recipe.build.target).collect(),
+        };
+        let is_for_others = targets.is_empty() && flags.targets.is_empty();
+        recipes = if is_for_others { Vec::new() } else { of_builds(&flags.builds(&targets, &options)?) };
+    }
+    Ok(Some((module, recipes)))
 }
 
 /// A source's module, if it is LLVM IR.
@@ -167,14 +178,14 @@ pub fn read_ir(source: &Source, build: &Build) -> Result<Option<Module>, Error> 
         .transpose()?)
 }
 
-/// The `CALL` statements in a source's comments.
-pub fn calls(source: &Source, module: &Module) -> Result<Vec<Call>, Error> {
-    let read = |(line, text)| {
-        let call = Call::parse(Place::new(&source.path.display().to_string(), line), text)?;
+/// Reads `CALL` statements, which must name functions of the module.
+pub fn calls(statements: &[(Place, String)], module: &Module) -> Result<Vec<Call>, Error> {
+    let read = |(place, text): &(Place, String)| {
+        let call = Call::parse(place.clone(), text)?;
         let is_defined = module.function(&call.function).is_some_and(|function| function.is_defined());
         if is_defined { Ok(call) } else { Err(call.refuse(BadCall::NoSuchFunction(call.function.clone()))) }
     };
-    wavecheck_plan::calls(&source.text).map(read).collect()
+    statements.iter().map(read).collect()
 }
 
 pub fn of_builds(builds: &[Build]) -> Vec<Recipe> {
@@ -182,12 +193,16 @@ pub fn of_builds(builds: &[Build]) -> Vec<Recipe> {
     builds.iter().map(|build| Recipe::of_build(build.clone(), wavecheck_session::name_among(build, &builds))).collect()
 }
 
-/// An entry for each function and build, by function.
-pub fn judge(request: &Request, recipes: &[Recipe]) -> Result<Vec<Entry>, Error> {
-    let mut entries = Vec::new();
-    for rows in in_parallel(recipes, |recipe| validate(request, recipe)) {
-        entries.extend(rows?.into_iter().map(Entry::from));
+/// A row for each function and build, by function.
+pub fn rows(request: &Request, recipes: &[Recipe]) -> Result<Vec<Row>, Error> {
+    let mut rows = Vec::new();
+    for of_build in in_parallel(recipes, |recipe| validate(request, recipe)) {
+        rows.extend(of_build?);
     }
-    entries.sort_by_key(|entry| entry.line);
-    Ok(entries)
+    rows.sort_by_key(|row| row.line);
+    Ok(rows)
+}
+
+pub fn judge(request: &Request, recipes: &[Recipe]) -> Result<Vec<Entry>, Error> {
+    Ok(rows(request, recipes)?.into_iter().map(Entry::from).collect())
 }

@@ -13,6 +13,11 @@ pub trait Frontend: Sync {
     /// Whether `bytes` start like this format. They may still be damaged.
     fn recognises(&self, bytes: &[u8]) -> bool;
 
+    /// The functions that a binary leaves to others to define, as far as it can be read.
+    fn imported_functions(&self, _bytes: &[u8]) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Loads and links one or more binaries.
     fn load(&self, inputs: &[Input], options: &LoadOptions) -> Result<Box<dyn Program>, LoadError>;
 }

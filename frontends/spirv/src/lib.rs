@@ -47,6 +47,12 @@ impl Frontend for Spirv {
         parse::has_magic(bytes)
     }
 
+    fn imported_functions(&self, bytes: &[u8]) -> Vec<String> {
+        let Ok(module) = load::load("", bytes, &LoadOptions::default()) else { return Vec::new() };
+        let imports = module.functions.iter().filter(|function| module.is_import(function.id));
+        imports.filter_map(|function| module.name_of(function.id)).map(String::from).collect()
+    }
+
     fn load(&self, inputs: &[Input], options: &LoadOptions) -> Result<Box<dyn Program>, LoadError> {
         Ok(Box::new(program::SpirvProgram::load(inputs, options)?))
     }

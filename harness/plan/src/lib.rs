@@ -74,11 +74,11 @@ impl Plan {
     }
 }
 
-/// The `CALL` statements in the comments of LLVM IR, each with its line. They are in LLVM's syntax, so they are not
+/// The `CALL` statements in a plan or in the comments of LLVM IR, each with its line. They are in LLVM's syntax, so they are not
 /// read here. Only an `@` tells one from a FileCheck line with that prefix.
 pub fn calls(text: &str) -> impl Iterator<Item = (usize, &str)> {
     std::iter::zip(1.., text.lines()).filter_map(|(number, line)| {
-        let rest = line.trim_start().strip_prefix(';')?.trim_start_matches([';', ' ', '\t']).strip_prefix("CALL")?;
+        let rest = line.trim_start_matches(['\u{feff}', ';', ' ', '\t']).strip_prefix("CALL")?;
         Some((number, rest.trim_start().strip_prefix(':')?.trim()))
             .filter(|(_, call)| call.starts_with('@') && call.contains('('))
     })

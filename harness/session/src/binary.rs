@@ -65,6 +65,11 @@ impl Binary {
         load(&[self], options)
     }
 
+    /// The functions that it calls and does not define. A damaged binary has none.
+    pub fn imported_functions(&self) -> Vec<String> {
+        self.modules.iter().filter_map(|bytes| Some(frontend(bytes)?.imported_functions(bytes))).flatten().collect()
+    }
+
     /// Reads a file, or standard input for `-`. A bundle gives one binary for each of its targets that `targets`
     /// names, or for all of them when it names none.
     pub fn read(path: &Path, targets: &[String]) -> Result<Vec<Binary>, Error> {

@@ -280,6 +280,7 @@ impl Executor for Run<'_> {
             latitude,
             has_races: ran.saw_races,
             one_order: undecided.map(|stop| reference.stopped(stop)),
+            reached: ran.reached.iter().map(Option::is_some).collect(),
             ..Outcome::default()
         };
         match ran.stops.into_iter().next() {

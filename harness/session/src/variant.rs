@@ -116,6 +116,8 @@ pub struct Outcome {
     pub has_races: bool,
     /// Why the reference could follow only one of the orders that work-items may run in, if so.
     pub one_order: Option<crate::Unanswered>,
+    /// For the reference, whether it reached each block of the kernel.
+    pub reached: Vec<bool>,
     /// What the code that ran leaves to the target.
     pub latitude: Latitude,
 }

@@ -101,7 +101,7 @@ impl Case {
         if let Some(line) = script.first_expect.filter(|_| !self.was_plan_read(&plan_log) && status == Status::Passed) {
             status = Status::Broken;
             message = format!(
-                "{}:{line}: no RUN line reads this EXPECT, so it checks nothing; add `RUN: wavecheck cross %s`, or give \
+                "{}:{line}: no RUN line reads this EXPECT or CALL, so it checks nothing; add `RUN: wavecheck cross %s`, or give \
                  `--plan %s` to `wavecheck run`\n",
                 self.test.path.display()
             );

@@ -27,7 +27,9 @@ pub fn missing(command: &[OsString], machine: &Machine) -> Option<String> {
             Some(tool)
         }
         ["wavecheck", "amber", ..] => missing_for_a_shader(&["a.comp"]).or_else(|| missing_tool("spirv-as", llvm)),
-        ["wavecheck", "compile" | "cross" | "triage" | "fuzz", ref args @ ..] => missing_for_a_build(args, llvm),
+        ["wavecheck", "compile" | "cross" | "triage" | "fuzz" | "validate" | "llc", ref args @ ..] => {
+            missing_for_a_build(args, llvm)
+        }
         ["wavecheck", "run" | "diff" | "inspect", ref args @ ..] if names_a_file(args, &["spvasm"]) => {
             missing_tool("spirv-as", llvm)
         }

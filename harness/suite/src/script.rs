@@ -33,7 +33,7 @@ pub struct Script {
     pub is_plan_only: bool,
     /// Such a script is ignored if it needs what we lack, as Amber skips it on a device that does.
     pub is_amber: bool,
-    /// The line of its first EXPECT, if some command ought to read that.
+    /// The line of its first EXPECT or CALL, if some command ought to read that.
     pub first_expect: Option<usize>,
     pub warnings: Vec<String>,
 }
@@ -81,7 +81,8 @@ impl Script {
         let may_be_elsewhere =
             |directive: &Directive| directive.text.contains("%if") && directive.text.contains("wavecheck");
         if !prefixes.contains("EXPECT") && !header.script.iter().any(may_be_elsewhere) {
-            script.first_expect = wavecheck_plan::first_expect(&text, Syntax::of(&test.path, &text));
+            script.first_expect = wavecheck_plan::first_expect(&text, Syntax::of(&test.path, &text))
+                .or(wavecheck_plan::calls(&text).next().map(|(line, _)| line).filter(|_| !prefixes.contains("CALL")));
         }
         let name = test.path.to_string_lossy();
         script.warnings.extend(wavecheck_filecheck::unused_prefixes(&name, &text, |it| prefixes.contains(it)));

@@ -1,26 +1,23 @@
-//! One launch on both sides, and what the source says of the binary's results.
+//! Running the binary on an input, and finding each of its results.
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::rc::Rc;
 use std::sync::Arc;
 
-use num_bigint::BigUint;
 use wavecheck_device::{self as device, Device, Images};
-use wavecheck_ir::callee::{Element, Extension, Passed};
-use wavecheck_llvm_ir::Operand;
+use wavecheck_ir::callee::{Element, Extension};
 use wavecheck_plan::Type;
-use wavecheck_reference::{self as reference, Allowed, Argument, Contents, Machine, ObjectId, Program, Region, Stop};
-use wavecheck_session::{Difference, Error, Finding, Kind as FindingKind, Settings, Side, allowed, device_options};
+use wavecheck_reference::{self as reference, Allowed, Argument, Program, Region};
+use wavecheck_session::{Error, Finding, Kind as FindingKind, Settings, device_options};
 
 use crate::Reason;
+use crate::expected::Expected;
 use crate::habits::{SHARED_WINDOW, SINK_BYTES, address_map};
-use crate::input::{ARENA_BYTES, Input, Object, PRIVATE_WINDOW, aperture};
+use crate::input::{ARENA_BYTES, Input, Object, PRIVATE_WINDOW, aperture, in_memory};
 use crate::signature::{Kind, Signature, scalars};
+use crate::tally::{Tally, Wrong};
 
-/// How many instructions of the source one work-item may run.
-const MAX_STEPS: u64 = 50_000;
-/// How many of the binary's a wave may. One instruction of the source can become a loop, as a wide division does.
+/// How many instructions a wave may run. One instruction of the source can become a loop, as a wide division does.
 const MAX_DEVICE_STEPS: u64 = 200_000_000;
 /// Room for the largest records of a whole wave.
 const RECORDS_BYTES: usize = 64 << 14;
@@ -36,13 +33,6 @@ pub struct Bench {
     results: device::Buffer,
 }
 
-/// What the source made of an input, once the lanes on which it has no answer were taken out.
-pub struct Expected<'m> {
-    machine: Machine<'m>,
-    objects: Vec<ObjectId>,
-    pub outcome: reference::Outcome,
-}
-
 pub enum Trial {
     Agrees {
         calls: u64,
@@ -54,82 +44,6 @@ pub enum Trial {
     Lacking(Reason),
     /// It ran out of a stack whose size is ours to choose.
     Void,
-}
-
-pub struct Wrong {
-    pub finding: Finding,
-    /// The lane that shows it, if one does.
-    pub lane: Option<usize>,
-}
-
-/// Runs the source. Lanes that stop are taken out of `input`, and what stopped them is added to `stops`.
-pub fn expect<'m>(
-    program: &Rc<Program<'m>>,
-    signature: &Signature,
-    input: &mut Input,
-    stops: &mut Vec<Stop>,
-    steps: &mut u64,
-) -> Option<Expected<'m>> {
-    // Taking a lane out can stop another, where they share memory or cross lanes.
-    for _ in 0..3 {
-        let mut machine = Machine::new(program.clone());
-        let place = |object: &Object| {
-            let owner = object.lane.filter(|_| object.region == Region::Private);
-            machine.place(&object.name, object.region, object.address, owner, object.bytes.clone()).ok()
-        };
-        let objects = input.objects.iter().map(place).collect::<Option<_>>()?;
-        let (function, geometry, arguments) = (&signature.function.name, input.geometry, &input.lanes[..]);
-        let mut outcome =
-            machine.run(&reference::Launch { function, geometry, arguments, max_steps: MAX_STEPS, keeps_going: true });
-        *steps += outcome.steps;
-        let Some(first) = outcome.stops.iter().map(|stop| stop.work_item).min() else {
-            return Some(Expected { machine, objects, outcome });
-        };
-        let could_start = outcome.steps > 0;
-        if signature.kind == Kind::Kernel {
-            // The work-items before the first that stopped may make a launch of their own.
-            let may_shrink = signature.required_group.is_none()
-                && first >= signature.group_sizes.0.max(1)
-                && geometry.group[0] > first;
-            (input.geometry.group, input.geometry.grid) = ([first, 1, 1], [1; 3]);
-            input.lanes.iter_mut().filter(|_| !may_shrink).for_each(|lane| *lane = None);
-        } else {
-            outcome.stops.iter().for_each(|stop| input.lanes[stop.work_item as usize] = None);
-        }
-        stops.append(&mut outcome.stops);
-        if !could_start || input.lanes.iter().all(Option::is_none) {
-            break;
-        }
-    }
-    None
-}
-
-/// How a report shows an element.
-fn shown_as(element: Element) -> Type {
-    match element {
-        Element::Half => Type::F16,
-        Element::BFloat => Type::Bf16,
-        Element::Float => Type::F32,
-        Element::Double => Type::F64,
-        Element::Integer { bits: bits @ (8 | 16 | 32 | 64) } => Type::signed(bits as usize / 8).unwrap_or(Type::I64),
-        other => Type::unsigned(other.bits().div_ceil(8).next_power_of_two() as usize).unwrap_or(Type::U64),
-    }
-}
-
-/// A value as it lies in memory.
-fn stored(passed: &Passed, argument: &Argument, size: usize) -> Vec<u8> {
-    let mut bytes = match argument {
-        Argument::Elements(elements) => {
-            let placed = std::iter::zip(scalars(passed), elements).map(|((piece, nth), bytes)| {
-                BigUint::from_bytes_le(bytes) << (8 * piece.in_memory + nth * piece.element.bits())
-            });
-            placed.fold(BigUint::ZERO, |all, bits| all | bits).to_bytes_le()
-        }
-        Argument::Bytes(bytes) => bytes.clone(),
-        Argument::Shared(_) => Vec::new(),
-    };
-    bytes.resize(size, 0);
-    bytes
 }
 
 impl Bench {
@@ -195,7 +109,10 @@ impl Bench {
                 }
                 Region::Shared => fill(&mut images.shared, object),
                 Region::Private => {
-                    images.private.resize(signature.wave_size as usize, Vec::new());
+                    images.private.resize(
+                        input.lanes.len().max(input.geometry.group[0].min(signature.wave_size) as usize),
+                        Vec::new(),
+                    );
                     let owners = images
                         .private
                         .iter_mut()
@@ -234,7 +151,7 @@ impl Bench {
                 let lane = (signature.kind != Kind::Kernel).then_some(found.actor.lane as usize);
                 Wrong { finding: wavecheck_session::finding(&Default::default(), found), lane }
             });
-        let mut tally = Tally { values: 0, free: 0, wrong: None };
+        let mut tally = Tally::default();
         if ran.completed {
             self.compare_results(signature, input, expected, stated, &mut tally);
             for (object, &id) in std::iter::zip(&input.objects, &expected.objects) {
@@ -298,13 +215,13 @@ impl Bench {
                     };
                     // Each later argument lies further on, and overwrites these zeros.
                     let rest = &mut block[start as usize..];
-                    rest.copy_from_slice(&stored(passed, argument, rest.len()));
+                    rest.copy_from_slice(&in_memory(passed, argument, rest.len()));
                 }
                 params.iter().map(|_| device::Argument::Bytes(block.clone())).collect()
             }
             Kind::Kernel => {
                 let each = params.iter().zip(&callee.params).zip(first).map(|((param, passed), argument)| {
-                    device::Argument::Bytes(stored(passed, argument, param.bytes as usize))
+                    device::Argument::Bytes(in_memory(passed, argument, param.bytes as usize))
                 });
                 Some(each.collect()).filter(|_| params.len() == first.len())?
             }
@@ -463,97 +380,4 @@ impl Bench {
             })
         })
     }
-}
-
-struct Tally {
-    values: u64,
-    free: u64,
-    wrong: Option<Wrong>,
-}
-
-impl Tally {
-    /// `place` gives what the element is in, its index, who says what it may be, and its lane.
-    fn element(
-        &mut self,
-        allowed: &Allowed,
-        element: Element,
-        found: &[u8],
-        place: impl FnOnce() -> (String, usize, &'static str, Option<u32>),
-    ) {
-        *if allowed.is_bounded() { &mut self.values } else { &mut self.free } += 1;
-        if self.wrong.is_some() || allowed.holds(found) {
-            return;
-        }
-        let ((name, index, side, lane), ty) = (place(), shown_as(element));
-        let column = |name: &str, allowed: &Allowed| {
-            let wide =
-                || (format!("{:#x}", BigUint::from_bytes_le(&allowed.typical())), format!("i{}", allowed.bits()));
-            let (value, bits) = if allowed.bits() > 64 { wide() } else { allowed::show(allowed, ty) };
-            Side { names: vec![name.into()], values: vec![value], bits: vec![bits] }
-        };
-        let sides = vec![column(side, allowed), column("the binary", &Allowed::exactly(found, allowed.bits()))];
-        let (right, got) = (&sides[0].values[0], &sides[1].values[0]);
-        let what = if name.ends_with("result") { format!("returns {got}") } else { format!("leaves {got} in {name}") };
-        let wanted =
-            if side == "expected" { format!("{right} is expected") } else { format!("the source allows {right}") };
-        let finding = Finding {
-            kind: FindingKind::Mismatch,
-            message: format!("it {what}, where {wanted}"),
-            index: Some(index as i64),
-            buffer: Some(name),
-            difference: Some(Difference { count: 1, indices: vec![index], sides, tolerance: None }),
-            is_by_reference: true,
-            ..Finding::default()
-        };
-        self.wrong = Some(Wrong { finding, lane: lane.map(|lane| lane as usize) });
-    }
-
-    /// Every byte is compared, and those that the source wrote are counted. `start` is where indices count from.
-    fn memory(
-        &mut self,
-        name: &str,
-        element: Element,
-        start: u64,
-        lane: Option<u32>,
-        contents: Contents,
-        found: &[u8],
-    ) {
-        const LINE: usize = 64;
-        let element = if [8, 16, 32, 64].contains(&element.bits()) { element } else { Element::Integer { bits: 8 } };
-        let (size, is_same) = (element.bits() as usize / 8, |range: &Range<usize>| {
-            contents.bytes()[range.clone()] == found[range.clone()] && contents.is_exact(range.clone())
-        });
-        for line in (0..found.len()).step_by(LINE).map(|at| at..found.len().min(at + LINE)) {
-            let elements = line.clone().step_by(size).map(|at| at..line.end.min(at + size));
-            if is_same(&line) {
-                self.values += if contents.is_written(line.clone()) {
-                    elements.filter(|range| contents.is_written(range.clone())).count() as u64
-                } else {
-                    0
-                };
-                continue;
-            }
-            for range in elements {
-                if is_same(&range) {
-                    self.values += u64::from(contents.is_written(range));
-                    continue;
-                }
-                // What was stored may be wider than what was loaded, and a set loses much when it is cut up.
-                let range = contents.whole(range);
-                let element =
-                    if range.len() == size { element } else { Element::Integer { bits: 8 * range.len() as u32 } };
-                let name = if range.start < start as usize { format!("{name} - {start}") } else { name.into() };
-                let index = range.start.checked_sub(start as usize).unwrap_or(range.start) / range.len();
-                self.element(&contents.allowed(range.clone()), element, &found[range], || {
-                    (name, index, "reference", lane)
-                });
-            }
-        }
-    }
-}
-
-/// The result that the source fixes for a lane, as a constant of its type.
-pub fn fixed_result(signature: &Signature, expected: &Expected, lane: usize, program: &Program) -> Option<Operand> {
-    let row = expected.outcome.results.get(lane).filter(|row| !row.is_empty() && row.iter().all(Allowed::is_exact))?;
-    Some(crate::call::constant(&signature.function.result, program.layout(), &mut row.iter().map(Allowed::typical)))
 }

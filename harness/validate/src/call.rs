@@ -111,12 +111,7 @@ impl Call {
         };
         let argument = |(param, argument): (&wavecheck_llvm_ir::Param, &Argument)| match argument {
             Argument::Elements(elements) if matches!(param.ty, Type::Pointer(_)) => {
-                let address = BigUint::from_bytes_le(&elements[0]);
-                let is_it = |it: &&Object| {
-                    BigUint::from(it.address + it.start) == address
-                        && it.lane.is_none_or(|owner| owner as usize == lane)
-                };
-                input.objects.iter().find(is_it).map_or(Operand::new(param.ty.clone(), Value::Null), |it| {
+                input.pointee(lane, &elements[0]).map_or(Operand::new(param.ty.clone(), Value::Null), |it| {
                     array(it.element, &it.bytes[it.start as usize..])
                 })
             }

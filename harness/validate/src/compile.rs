@@ -1,10 +1,11 @@
 //! Running a recipe's tools. What they refuse is set aside, so that it costs no other function its verdict.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use wavecheck_llvm_ir::{Function, Item, Module, Name, Value};
-use wavecheck_session::{Error, Finding};
-use wavecheck_toolchain::{self as toolchain, BadInput, Job, retarget};
+use wavecheck_session::{Binary, Error, Finding};
+use wavecheck_toolchain::{self as toolchain, BadInput, Job, Product, retarget};
 
 use crate::habits::{self, Sink};
 use crate::recipe::{Line, plain_triple, runnable};
@@ -29,9 +30,28 @@ pub struct Part<'a> {
 }
 
 pub fn compile<'a>(request: &Request, recipe: &Recipe, wanted: &[&'a Function]) -> Result<Compiled<'a>, Error> {
+    let compiled = compile_with(request, recipe, wanted, &HashSet::new())?;
+    // Only the SPIR-V back end knows which declared functions are its built-ins. It imports the others.
+    let imports = |part: &Part| {
+        let binary = Binary { name: recipe.name.clone(), modules: vec![part.binary.clone()] };
+        binary.imported_functions()
+    };
+    let is_declared = |name: &String| compiled.module.functions().any(|it| !it.is_defined() && it.name == **name);
+    let is_spirv = recipe.build.target.is_spirv();
+    let imported: HashSet<String> =
+        compiled.parts.iter().filter(|_| is_spirv).flat_map(imports).filter(is_declared).collect();
+    if imported.is_empty() { Ok(compiled) } else { compile_with(request, recipe, wanted, &imported) }
+}
+
+fn compile_with<'a>(
+    request: &Request,
+    recipe: &Recipe,
+    wanted: &[&'a Function],
+    imported: &HashSet<String>,
+) -> Result<Compiled<'a>, Error> {
     let mut module = request.module.clone();
     let obstacle = suit(&mut module, recipe).err();
-    let sink = habits::rewrite(&mut module, recipe);
+    let sink = habits::rewrite(&mut module, recipe, imported, request.keeps_unused);
     let mut compiled = Compiled { module, sink, parts: Vec::new(), refused: Vec::new(), notes: Vec::new() };
     let row = |function: &Function| Row::new(request, recipe, function);
     if let Some(obstacle) = obstacle {
@@ -99,7 +119,7 @@ fn suit(module: &mut Module, recipe: &Recipe) -> Result<(), toolchain::Obstacle>
 }
 
 /// The module with just these functions, and what they need.
-fn only(module: &Module, functions: &[&Function]) -> Module {
+pub fn only(module: &Module, functions: &[&Function]) -> Module {
     let items: HashMap<&Name, &Item> = module.items.iter().filter_map(|item| Some((item.symbol()?, item))).collect();
     let (mut needed, mut pending) = (HashSet::new(), Vec::from_iter(functions.iter().map(|function| &function.name)));
     while let Some(name) = pending.pop() {
@@ -165,11 +185,7 @@ impl Tools<'_> {
             ir = self.job.step(self.job.tool("opt")?.args(flags).arg(&ir), "bc")?.path;
         }
         loop {
-            let mut llc = self.job.tool("llc")?;
-            let outcome = self.job.step(
-                llc.arg(format!("-mtriple={}", line.triple)).args(&line.llc_flags).arg("-filetype=obj").arg(&ir),
-                "o",
-            );
+            let outcome = object(&self.job, line, &ir);
             let is_unknown = |flag: &String| {
                 outcome
                     .as_ref()
@@ -179,4 +195,25 @@ impl Tools<'_> {
             self.notes.push(format!("this llc has no {}, so that is left out", line.llc_flags.remove(unknown)));
         }
     }
+}
+
+/// Most tests ask `llc` for assembly. So where it crashes only when it writes an object, `llvm-mc` makes one of that.
+fn object(job: &Job, line: &Line, ir: &Path) -> Result<Product, toolchain::Error> {
+    let llc = |kind: &str, extension| {
+        let mut llc = job.tool("llc")?;
+        job.step(llc.arg(format!("-mtriple={}", line.triple)).args(&line.llc_flags).arg(kind).arg(ir), extension)
+    };
+    let crash = match llc("-filetype=obj", "o") {
+        Err(toolchain::Error::Crash(crash)) if !job.build.target.is_spirv() && !crash.reason.contains("LLVM ERROR") => {
+            crash
+        }
+        outcome => return outcome,
+    };
+    let assembled = || {
+        let (assembly, mut assembler) = (llc("-filetype=asm", "s")?, job.tool("llvm-mc")?);
+        let is_shared = |flag: &&String| ["-mcpu=", "-mattr="].iter().any(|start| flag.starts_with(start));
+        assembler.arg(format!("-triple={}", line.triple)).args(line.llc_flags.iter().filter(is_shared));
+        job.step(assembler.arg("-filetype=obj").arg(assembly.path), "o")
+    };
+    assembled().map_err(|_: toolchain::Error| toolchain::Error::Crash(crash))
 }

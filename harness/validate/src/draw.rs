@@ -23,6 +23,12 @@ pub enum Temper {
     Constants,
 }
 
+/// The order in which launches take them.
+pub const TEMPERS: [Temper; 12] = {
+    use Temper::*;
+    [Calm, Mixed, Extreme, NonZero, Constants, Extreme, Random, Mixed, Tiny, Extreme, NonZero, Mixed]
+};
+
 pub struct Dice {
     seed: u64,
     count: u64,

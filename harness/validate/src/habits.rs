@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use wavecheck_ir::layout::AddressMap;
 use wavecheck_llvm_ir::{
-    Argument, Attributes, BinaryOp, Body, Brackets, CastOp, Flags, Function, Instruction, Item, Layout, Linkage,
+    Argument, Attributes, BinaryOp, Body, Brackets, Call, CastOp, Flags, Function, Instruction, Item, Layout, Linkage,
     Module, Name, Op, Operand, Type, Value,
 };
 use wavecheck_plan::split_mix;
@@ -53,7 +53,8 @@ pub fn address_map(layout: &Layout) -> AddressMap {
     if layout.pointer_bits(1) == 32 { AddressMap::NARROW } else { AddressMap::WIDE }
 }
 
-pub fn rewrite(module: &mut Module, recipe: &Recipe) -> Sink {
+/// `imported` names declared functions that look like built-ins, and are known not to be.
+pub fn rewrite(module: &mut Module, recipe: &Recipe, imported: &HashSet<String>, keeps_unused: bool) -> Sink {
     let (layout, dialect) = (&Layout::for_triple(&recipe.triple(), module), Dialect::of(&recipe.triple()));
     let next = address_map(layout).place_buffer(0, None, SINK_BYTES);
     let mut rewriter = Rewriter { layout, dialect, next, end: next + SINK_BYTES, next_shared: 0, records: Vec::new() };
@@ -64,7 +65,9 @@ pub fn rewrite(module: &mut Module, recipe: &Recipe) -> Sink {
         })
     });
     let needs_stand_in = |function: &&Function| {
-        !function.is_defined() && used.contains(&function.name) && !is_builtin(function, dialect)
+        !function.is_defined()
+            && used.contains(&function.name)
+            && (!is_builtin(function, dialect) || imported.contains(&*function.name.text()))
     };
     let is_pure = |function: &Function| {
         let calls = module.calls().filter(|call| call.name() == Some(&function.name)).map(|call| &call.attributes);
@@ -82,7 +85,10 @@ pub fn rewrite(module: &mut Module, recipe: &Recipe) -> Sink {
                 rewriter.next_shared = SHARED_WINDOW.start;
                 match stand_ins.get(&function.name) {
                     Some(&is_pure) => rewriter.stand_in(function, is_pure, seed),
-                    None => function.blocks.iter_mut().for_each(|block| rewriter.keep_alive(&mut block.instructions)),
+                    None => {
+                        let unused = if keeps_unused { unused_results(function) } else { HashSet::new() };
+                        function.blocks.iter_mut().for_each(|it| rewriter.keep_alive(&mut it.instructions, &unused));
+                    }
                 }
                 sink.0.insert(function.name.clone(), std::mem::take(&mut rewriter.records));
             }
@@ -101,6 +107,27 @@ pub fn rewrite(module: &mut Module, recipe: &Recipe) -> Sink {
         }
     }
     sink
+}
+
+fn unused_results(function: &Function) -> HashSet<Name> {
+    let mut unused: HashSet<Name> = function.instructions().filter_map(|it| it.result.clone()).collect();
+    for instruction in function.instructions() {
+        instruction.op.each_value(&mut |value| {
+            if let Value::Local(name) = value {
+                unused.remove(name);
+            }
+        });
+    }
+    unused
+}
+
+/// The operands that an export sends, each with its number. The second operand has a bit for each, or two if they are packed.
+fn exported(call: &Call) -> Option<Vec<(usize, Operand)>> {
+    let name = call.name()?.intrinsic()?.strip_prefix("amdgcn.exp.")?;
+    let (count, bits) = if name.starts_with("compr") { (2, 2) } else { (4, 1) };
+    let (enabled, sources) = (call.arguments.get(1)?.operand.integer()?, call.arguments.get(2..2 + count)?);
+    let is_sent = |&nth: &usize| enabled >> (nth * bits) & ((1 << bits) - 1) != 0;
+    Some((0..count).filter(is_sent).map(|nth| (nth, sources[nth].operand.clone())).collect())
 }
 
 /// The linkage of a definition that the compiler must treat as it did the declaration.
@@ -175,14 +202,28 @@ impl Rewriter<'_> {
             Type::Pointer(if keeps_space { space } else { 1 }),
         );
         self.records.push(Record { name, region, address, bytes, ty: ty.clone() });
-        let number = Operand::int(self.layout.pointer_bits(pointer.space()?), address);
+        let mut number = Operand::int(self.layout.pointer_bits(pointer.space()?), address);
+        if self.dialect.is_amdgpu && !is_shared {
+            // LLVM 22's GlobalISel cuts a constant pointer to 32 bits, and that is no fault of the test's.
+            let halves = [address & 0xffff_ffff, address >> 32].map(|half| Operand::int(32, half as i32));
+            let halves =
+                Operand::new(Type::vector(2, Type::Int(32)), Value::Aggregate(Brackets::Vector, halves.into()));
+            number.value = Value::Expression(Op::cast(CastOp::BitCast, halves, Type::Int(64)).into());
+        }
         Some(Operand::new(pointer.clone(), Value::Expression(Op::cast(CastOp::IntToPtr, number, pointer).into())))
     }
 
-    /// Points accesses through `poison` or `null` at records, and records the operands of empty inline assembly.
-    fn keep_alive(&mut self, instructions: &mut Vec<Instruction>) {
+    /// Points accesses through `poison` or `null` at records. Records the operands of empty inline assembly, what an
+    /// export would send, and the `unused` results.
+    fn keep_alive(&mut self, instructions: &mut Vec<Instruction>, unused: &HashSet<Name>) {
+        // No store may come between phis.
+        let mut kept = Vec::new();
         for mut instruction in std::mem::take(instructions) {
-            let (line, mut kept) = (instruction.line, Vec::new());
+            let (line, mut is_replaced) = (instruction.line, false);
+            if !matches!(instruction.op, Op::Phi { .. }) {
+                instructions.append(&mut kept);
+            }
+            let mut values = Vec::new();
             match &mut instruction.op {
                 Op::Load { ty, pointer, align, flags, .. }
                 | Op::Store { value: Operand { ty, .. }, pointer, align, flags, .. }
@@ -203,22 +244,28 @@ impl Rewriter<'_> {
                     if matches!(&call.callee, Value::Asm(asm) if asm.is_only_comments())
                         && call.destinations.is_empty() =>
                 {
-                    for (nth, value) in call.arguments.iter().map(|argument| argument.operand.clone()).enumerate() {
-                        let pointer =
-                            self.record(format!("operand {nth} of the assembly at line {line}"), &value.ty, 1, 1, 1);
-                        kept.extend(pointer.map(|pointer| Op::Store {
-                            flags: Flags::VOLATILE,
-                            value,
-                            pointer,
-                            atomic: None,
-                            align: None,
-                        }));
-                    }
+                    let operands = call.arguments.iter().map(|argument| argument.operand.clone()).enumerate();
+                    values.extend(operands.map(|(nth, value)| (format!("operand {nth} of the assembly"), value)));
+                }
+                Op::Call(call) if let Some(sent) = exported(call) => {
+                    values.extend(sent.into_iter().map(|(nth, value)| (format!("value {nth} of the export"), value)));
+                    is_replaced = true;
                 }
                 _ => {}
             }
-            instructions.push(instruction);
-            instructions.extend(kept.into_iter().map(|op| Instruction { line, ..Instruction::new(None, op) }));
+            if let Some(name) = instruction.result.as_ref().filter(|name| unused.contains(name)) {
+                let ty = self
+                    .layout
+                    .result_type(&instruction.op)
+                    .filter(|ty| !matches!(ty, Type::Pointer(_) | Type::Other(_)));
+                values.extend(ty.map(|ty| (format!("%{name}"), Operand::local(ty, name.clone()))));
+            }
+            instructions.extend((!is_replaced).then_some(instruction));
+            for (name, value) in values {
+                let pointer = self.record(format!("{name} at line {line}"), &value.ty, 1, 1, 1);
+                let store = |pointer| Op::Store { flags: Flags::VOLATILE, value, pointer, atomic: None, align: None };
+                kept.extend(pointer.map(|pointer| Instruction { line, ..Instruction::new(None, store(pointer)) }));
+            }
         }
     }
 
@@ -253,6 +300,10 @@ impl Rewriter<'_> {
             {
                 result = body.load(&function.result, &from, None);
             }
+        }
+        if let &Type::Pointer(space) = &function.result {
+            let memory = self.record(format!("what the result of {name} points to"), &word, 64, space, 256);
+            result = memory.filter(|it| it.ty == function.result).unwrap_or(result);
         }
         let returned = std::iter::zip(&function.params, arguments).find(|(param, _)| param.attributes.has("returned"));
         let result = returned.map_or(result, |(_, argument)| argument);

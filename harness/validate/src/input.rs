@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use wavecheck_ir::callee::Element;
+use num_bigint::BigUint;
+use wavecheck_ir::callee::{Element, Passed};
 use wavecheck_ir::layout::AddressMap;
 use wavecheck_llvm_ir::Argument as Promise;
 use wavecheck_reference::{Argument, Geometry, Misdeed, Program, Region};
@@ -16,7 +17,8 @@ use crate::signature::{Kind, Signature, element, scalars};
 pub const ARENA_BYTES: u64 = 4 << 20;
 /// The part of each lane's private memory that frontends leave to arguments.
 pub const PRIVATE_WINDOW: Range<u64> = 16..4096;
-/// AMDGPU's address space for a buffer's descriptor.
+/// AMDGPU's address spaces for a buffer's descriptor with an offset, and without.
+const FAT_POINTER: u32 = 7;
 const RESOURCE: u32 = 8;
 /// The distance between the elements of a buffer that is accessed by index.
 const STRIDE: u64 = 64;
@@ -29,6 +31,32 @@ pub struct Input {
     /// A kernel has one list of arguments. Any other function has one for each lane that calls it.
     pub lanes: Vec<Option<Vec<Argument>>>,
     pub objects: Vec<Object>,
+}
+
+impl Input {
+    /// The object that one of a lane's pointers leads to.
+    pub fn pointee(&self, lane: usize, pointer: &[u8]) -> Option<&Object> {
+        let address = BigUint::from_bytes_le(pointer);
+        self.objects.iter().find(|it| {
+            BigUint::from(it.address + it.start) == address && it.lane.is_none_or(|owner| owner as usize == lane)
+        })
+    }
+}
+
+/// A value as it lies in memory.
+pub fn in_memory(passed: &Passed, argument: &Argument, size: usize) -> Vec<u8> {
+    let mut bytes = match argument {
+        Argument::Elements(elements) => {
+            let placed = std::iter::zip(scalars(passed), elements).map(|((piece, nth), bytes)| {
+                BigUint::from_bytes_le(bytes) << (8 * piece.in_memory + nth * piece.element.bits())
+            });
+            placed.fold(BigUint::ZERO, |all, bits| all | bits).to_bytes_le()
+        }
+        Argument::Bytes(bytes) => bytes.clone(),
+        Argument::Shared(_) => Vec::new(),
+    };
+    bytes.resize(size, 0);
+    bytes
 }
 
 #[derive(Clone)]
@@ -116,6 +144,8 @@ pub struct Maker<'a, 'm> {
     pub objects: Vec<Object>,
     /// How many more bytes of memory are worth filling.
     pub budget: u64,
+    /// A bit for each parameter that all lanes share in this launch, though they need not.
+    pub shared: u64,
 }
 
 impl Maker<'_, '_> {
@@ -137,7 +167,11 @@ impl Maker<'_, '_> {
         }
         let count = signature.function.params.len();
         let uniform: Vec<Option<Argument>> = (0..count)
-            .map(|nth| signature.is_uniform(nth).then(|| self.argument(nth, None)).transpose())
+            .map(|nth| {
+                (signature.is_uniform(nth) || self.shared >> (nth % 64) & 1 == 1 && !self.has_pointers(nth))
+                    .then(|| self.argument(nth, None))
+                    .transpose()
+            })
             .collect::<Result<_, _>>()?;
         let (private, width) = (
             self.rooms.0[Region::Private as usize].clone(),
@@ -202,7 +236,12 @@ impl Maker<'_, '_> {
                 Element::Pointer { space, .. }
                     if self.program.dialect().is_amdgpu && matches!(space, 2 | 6 | 7 | 9..) && passed.is_used =>
                 {
-                    return Err(Reason::Type(format!("ptr addrspace({space})")));
+                    // A kernel's block of arguments holds a buffer pointer in another way.
+                    if space != FAT_POINTER || self.signature.kind == Kind::Kernel {
+                        return Err(Reason::Type(format!("ptr addrspace({space})")));
+                    }
+                    let offset = self.dice.pick(&[0u32, 0, 16, 256]).to_le_bytes();
+                    [&offset[..], &self.descriptor(&name, false, lane).ok_or(no_room.clone())?].concat()
                 }
                 Element::Pointer { space, bits } if passed.is_used => {
                     let least = param.attributes.number("dereferenceable").unwrap_or(0);
@@ -262,7 +301,9 @@ impl Maker<'_, '_> {
     }
 
     fn descriptor(&mut self, name: &str, is_indexed: bool, lane: Option<u32>) -> Option<[u8; 16]> {
-        let (bytes, stride) = (if is_indexed { 16 * STRIDE } else { 512 }, if is_indexed { STRIDE } else { 0 });
+        // Tests like offsets of up to 4,096, which is the most that an instruction holds.
+        let plain = if lane.is_some() { 1536 } else { 4608 };
+        let (bytes, stride) = if is_indexed { (16 * STRIDE, STRIDE) } else { (plain, 0) };
         let base = self.object(name, Region::Global, Element::Integer { bits: 32 }, 0, bytes, lane)?;
         // A format of 32 bits, without which a buffer counts as unbound. From gfx10 on, the kind of range check too.
         let range_check = if is_indexed { 0 } else { 3 << 28 };

@@ -2,25 +2,32 @@
 //!
 //! A file goes through these stages. `recipe` reads its builds off its RUN lines. `habits` makes what a test only
 //! pretends to do observable, and `compile` runs the tools, setting aside what they refuse. Then for each function,
-//! `signature` says how to call it, `search` draws inputs, `bench` makes each call on both sides and compares them, and
-//! `shrink` makes a call that went wrong small.
+//! `signature` says how to call it, `search` draws inputs, `expected` runs the source on one and `bench` the binary,
+//! `tally` compares them, and `shrink` makes a call that went wrong small. `wrap` and `guess` serve the commands that
+//! work on plans.
 
 mod bench;
 mod call;
 mod compile;
 mod draw;
+mod expected;
+mod guess;
 mod habits;
 mod input;
+mod literal;
 mod recipe;
 mod row;
 mod search;
 mod shrink;
 mod signature;
 mod survey;
+mod tally;
+mod wrap;
 
 use std::rc::Rc;
 
 pub use call::{BadCall, Call};
+pub use guess::guess_plan;
 pub use recipe::{Recipe, Recipes, default_targets, llc_compiles, llc_input};
 pub use row::{Blocks, Reason, Row, Verdict};
 use wavecheck_llvm_ir::{Function, Module};
@@ -28,6 +35,7 @@ use wavecheck_reference::Program;
 use wavecheck_session::{Error, Settings};
 use wavecheck_toolchain::Source;
 use wavecheck_toolchain::process::in_parallel;
+pub use wrap::Wrapped;
 
 use crate::compile::{Compiled, Part};
 
@@ -45,6 +53,10 @@ pub struct Request<'a> {
     pub calls: &'a [Call],
     /// Multiplies the number of inputs.
     pub effort: u32,
+    /// Whether results that nothing uses are recorded and compared too, which changes the code.
+    pub keeps_unused: bool,
+    /// Whether a finding's row should have a kernel and a plan that show it.
+    pub wraps: bool,
     pub settings: &'a Settings,
 }
 

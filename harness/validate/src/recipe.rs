@@ -291,6 +291,27 @@ impl Recipe {
         Some(Recipe { name: shown.join(" "), build: Build { target, ..base.clone() }, note, line })
     }
 
+    /// The nearest build that flags can name. It has the line's flags for `llc`, but the usual triple.
+    pub fn as_build(&self) -> Build {
+        let mut build = self.build.clone();
+        let Some(line) = &self.line else { return build };
+        let level = line
+            .llc_flags
+            .iter()
+            .rev()
+            .find_map(|flag| flag.strip_prefix("-O")?.trim_start_matches('=').parse::<u8>().ok());
+        build.opt = level.and_then(|level| format!("O{level}").parse().ok()).unwrap_or(build.opt);
+        let is_kept = |flag: &&String| !flag.starts_with("-mcpu=") && !flag.starts_with("-O");
+        build.options.llc_args = line.llc_flags.iter().filter(is_kept).cloned().collect();
+        let passes: Vec<&str> =
+            line.opt_stages.iter().flatten().filter_map(|flag| flag.strip_prefix("-passes=")).collect();
+        build.options.passes = (!passes.is_empty()).then(|| passes.join(","));
+        if let Target::Amdgpu(gpu) = &mut build.target {
+            gpu.wave64 = self.wave_size(&[]) != gpu.wave_size();
+        }
+        build
+    }
+
     pub(crate) fn triple(&self) -> String {
         self.line.as_ref().map_or_else(|| self.build.target.triple(), |line| line.triple.clone())
     }

@@ -38,6 +38,8 @@ pub struct Row {
     pub call: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    #[serde(skip)]
+    pub wrapped: Option<crate::Wrapped>,
 }
 
 /// The blocks of the source that those calls reached.
@@ -127,6 +129,7 @@ impl Row {
             finding: None,
             call: None,
             notes: Vec::new(),
+            wrapped: None,
         }
     }
 

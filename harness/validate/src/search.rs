@@ -8,12 +8,14 @@ use wavecheck_llvm_ir::{Function, Module};
 use wavecheck_reference::{Argument, Cause, Geometry, Program, Stop};
 use wavecheck_session::{Binary, Error};
 
-use crate::bench::{self, Bench, Trial};
-use crate::draw::{Dice, Temper};
+use crate::bench::{Bench, Trial};
+use crate::draw::{Dice, TEMPERS, Temper};
+use crate::expected::{Expected, expect};
 use crate::habits::Sink;
 use crate::input::{Extents, Input, Maker, Rooms};
 use crate::signature::{Kind, Signature};
 use crate::survey::Survey;
+use crate::wrap::wrap;
 use crate::{Reason, Recipe, Request, Row, shrink};
 
 /// A search ends at the first of these, times the effort, unless it is still reaching new blocks or has compared nothing.
@@ -24,11 +26,6 @@ const STEPS: u64 = 100_000;
 const PATIENCE: u64 = 3;
 /// How many bytes of memory one launch is worth.
 const MEMORY_BYTES: u64 = 64 << 10;
-
-const TEMPERS: [Temper; 12] = {
-    use Temper::*;
-    [Calm, Mixed, Extreme, NonZero, Constants, Extreme, Random, Mixed, Tiny, Extreme, NonZero, Mixed]
-};
 
 pub fn judge_all<'m>(
     request: &Request,
@@ -140,13 +137,16 @@ impl<'a, 'm> Search<'a, 'm> {
         for call in self.request.calls.iter().filter(|call| call.function == self.signature.function.name) {
             let (mut input, stated) = call.input(self.program, self.signature)?;
             let mut stops = Vec::new();
-            let Some(expected) = bench::expect(self.program, self.signature, &mut input, &mut stops, &mut 0)
-                .filter(|_| stops.is_empty())
+            let Some(expected) =
+                expect(self.program, self.signature, &mut input, &mut stops, &mut 0).filter(|_| stops.is_empty())
             else {
                 return Err(call.unanswered(stops.into_iter().next()));
             };
             match self.bench.try_out(self.program, self.signature, &input, &expected, stated.as_deref())? {
-                Trial::Wrong(wrong) => return Ok(Row { call: Some(call.to_string()), ..self.row.with(wrong.finding) }),
+                Trial::Wrong(wrong) => {
+                    let wrapped = self.request.wraps.then(|| wrap(self.program, self.signature, &input)).flatten();
+                    return Ok(Row { call: Some(call.to_string()), wrapped, ..self.row.with(wrong.finding) });
+                }
                 Trial::Lacking(reason) => return Ok(self.row.because(reason)),
                 Trial::Agrees { calls, values, .. } => {
                     (self.row.calls, self.row.values) = (self.row.calls + calls, self.row.values + values)
@@ -178,7 +178,15 @@ impl<'a, 'm> Search<'a, 'm> {
             let Some(expected) = self.expect(&mut input) else { continue };
             match self.bench.try_out(self.program, self.signature, &input, &expected, None)? {
                 Trial::Wrong(wrong) => {
-                    return shrink::report(self.row, self.program, self.bench, self.signature, input, *wrong);
+                    return shrink::report(
+                        self.request,
+                        self.row,
+                        self.program,
+                        self.bench,
+                        self.signature,
+                        input,
+                        *wrong,
+                    );
                 }
                 Trial::Lacking(reason) => return Ok(self.row.because(reason)),
                 Trial::Void => continue,
@@ -217,14 +225,14 @@ impl<'a, 'm> Search<'a, 'm> {
         })
     }
 
-    fn expect(&mut self, input: &mut Input) -> Option<bench::Expected<'m>> {
+    fn expect(&mut self, input: &mut Input) -> Option<Expected<'m>> {
         let mut stops = Vec::new();
         self.started += if self.signature.kind == Kind::Kernel {
             input.geometry.group.iter().product::<u32>().into()
         } else {
             input.lanes.iter().flatten().count() as u64
         };
-        let expected = bench::expect(self.program, self.signature, input, &mut stops, &mut self.steps);
+        let expected = expect(self.program, self.signature, input, &mut stops, &mut self.steps);
         self.has_races |= expected.as_ref().is_some_and(|expected| expected.outcome.saw_races);
         // Once some inputs stay in bounds, memory grows only for those that just miss it.
         let reach = if self.has_run { 4096 } else { u64::MAX };
@@ -277,11 +285,7 @@ impl<'a, 'm> Search<'a, 'm> {
         if *kind == Kind::Kernel {
             let lanes = lanes.max(*least);
             geometry.dimensions = survey.item_axes.max(survey.group_axes).max(1);
-            geometry.group = self.signature.required_group.unwrap_or(match survey.item_axes {
-                2 if lanes.is_multiple_of(8) => [lanes / 4, 4, 1],
-                3 if lanes.is_multiple_of(16) => [lanes / 8, 4, 2],
-                _ => [lanes, 1, 1],
-            });
+            geometry.group = self.signature.group_of(lanes);
             geometry.dimensions = geometry
                 .dimensions
                 .max(geometry.group.iter().rposition(|&size| size > 1).map_or(1, |axis| axis as u32 + 1));
@@ -300,7 +304,14 @@ impl<'a, 'm> Search<'a, 'm> {
                 if lanes == 1 { 1 << self.dice.below(*wave_size as usize) } else { (mask & self.dice.word()).max(2) };
         }
         let (signature, program, generation) = (self.signature, &**self.program, self.program.options().generation);
+        // Some intrinsics mean something only for a uniform operand, and some bugs need lanes to agree.
+        let shared = match launch % 4 {
+            1 if survey.is_collective && self.row.values == 0 => u64::MAX,
+            3 if survey.is_collective || self.reached.len() > 1 => self.dice.word(),
+            _ => 0,
+        };
         let maker = Maker {
+            shared,
             signature,
             program,
             extents: &self.extents,

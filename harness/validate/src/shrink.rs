@@ -7,10 +7,13 @@ use wavecheck_plan::Type;
 use wavecheck_reference::{Argument, Program};
 use wavecheck_session::Error;
 
-use crate::bench::{self, Bench, Trial, Wrong};
+use crate::bench::{Bench, Trial};
+use crate::expected::{expect, fixed_result};
 use crate::input::Input;
 use crate::signature::{Kind, Signature, scalars};
-use crate::{Call, Row};
+use crate::tally::Wrong;
+use crate::wrap::wrap;
+use crate::{Call, Request, Row};
 
 /// How many launches shrinking may take.
 const MAX_TRIES: u32 = 400;
@@ -26,6 +29,7 @@ struct Shrinker<'a, 'm> {
 
 /// The row for a finding, with a call that shows it again if there is one.
 pub fn report<'m>(
+    request: &Request,
     row: Row,
     program: &Rc<Program<'m>>,
     bench: &mut Bench,
@@ -38,14 +42,15 @@ pub fn report<'m>(
     shrinker.plainer_values()?;
     let lane = shrinker.wrong.lane.filter(|&lane| shrinker.input.lanes.get(lane).is_some_and(Option::is_some));
     let lane = lane.or(shrinker.input.lanes.iter().position(Option::is_some)).unwrap_or(0);
+    let wrapped = request.wraps.then(|| wrap(program, signature, &shrinker.input)).flatten();
     let mut call = Call::of(program, signature, &shrinker.input, lane);
     // A call has one lane and plain memory, so it is offered only if it shows the same.
     shrinker.tries = 0;
     let shows = call.input(program, signature).map_or(Ok(false), |(input, _)| shrinker.adopt(|old| *old = input))?;
     let Shrinker { mut input, wrong: Wrong { mut finding, .. }, .. } = shrinker;
     if shows {
-        let expected = bench::expect(program, signature, &mut input, &mut Vec::new(), &mut 0);
-        call.expected = expected.and_then(|expected| bench::fixed_result(signature, &expected, 0, program));
+        let expected = expect(program, signature, &mut input, &mut Vec::new(), &mut 0);
+        call.expected = expected.and_then(|expected| fixed_result(signature, &expected, 0, program));
     } else {
         let lanes = input.lanes.iter().flatten().count();
         finding.notes.push(format!(
@@ -53,7 +58,7 @@ pub fn report<'m>(
             call.without_keyword()
         ));
     }
-    Ok(Row { call: shows.then(|| call.to_string()), ..row.with(finding) })
+    Ok(Row { call: shows.then(|| call.to_string()), wrapped, ..row.with(finding) })
 }
 
 impl Shrinker<'_, '_> {
@@ -63,9 +68,8 @@ impl Shrinker<'_, '_> {
         change(&mut input);
         self.tries += 1;
         let has_lanes = input.lanes.iter().any(Option::is_some) && self.tries <= MAX_TRIES;
-        let Some(expected) = has_lanes
-            .then(|| bench::expect(self.program, self.signature, &mut input, &mut Vec::new(), &mut 0))
-            .flatten()
+        let Some(expected) =
+            has_lanes.then(|| expect(self.program, self.signature, &mut input, &mut Vec::new(), &mut 0)).flatten()
         else {
             return Ok(false);
         };

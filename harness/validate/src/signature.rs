@@ -130,6 +130,15 @@ impl<'m> Signature<'m> {
         })
     }
 
+    /// A work-group of so many work-items, along the axes that the function tells apart, unless it requires another.
+    pub fn group_of(&self, lanes: u32) -> [u32; 3] {
+        self.required_group.unwrap_or(match self.survey.item_axes {
+            2 if lanes.is_multiple_of(8) => [lanes / 4, 4, 1],
+            3 if lanes.is_multiple_of(16) => [lanes / 8, 4, 2],
+            _ => [lanes, 1, 1],
+        })
+    }
+
     /// Whether all lanes must have the same value for a parameter.
     pub fn is_uniform(&self, param: usize) -> bool {
         self.kind == Kind::Kernel || self.callee.params[param].in_register

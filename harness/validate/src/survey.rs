@@ -17,6 +17,7 @@ pub struct Survey<'m> {
     /// The types of the elements that it loads: through each parameter, and anywhere but its own `alloca`s.
     pub loaded_through: HashMap<&'m Name, Vec<Type>>,
     pub loaded: Vec<Type>,
+    pub stored_through: HashMap<&'m Name, Vec<Type>>,
     /// The parameters that it gives to a buffer intrinsic as the descriptor, and whether that takes an index.
     pub descriptors: HashMap<&'m Name, bool>,
     pub has_indexed_buffers: bool,
@@ -29,6 +30,7 @@ pub struct Survey<'m> {
     pub is_collective: bool,
     pub variables: Vec<&'m Global>,
     pub uses_shared_variables: bool,
+    pub has_dynamic_shared: bool,
     pub records: Vec<Record>,
 }
 
@@ -54,6 +56,7 @@ impl<'m> Survey<'m> {
                 global.initialiser.iter().for_each(|value| value.each_value(&mut found));
                 let is_shared = program.dialect().region(global.space) == Some(Region::Shared);
                 survey.uses_shared_variables |= is_shared;
+                survey.has_dynamic_shared |= is_shared && global.initialiser.is_none();
                 survey.variables.extend((!is_shared && !global.is_constant).then_some(global));
             }
         }
@@ -77,7 +80,18 @@ impl<'m> Survey<'m> {
         self.reads_launch |=
             has(&["amdgcn.workitem.id", "amdgcn.workgroup.id", "amdgcn.dispatch", "amdgcn.implicitarg"]);
         self.is_collective |= has(&[
-            "lane", "ballot", "mbcnt", "wave", "dpp", "permute", "swizzle", "_group_", "Group", "atom", "Atomic",
+            "lane",
+            "ballot",
+            "mbcnt",
+            "wave",
+            "dpp",
+            "permute",
+            "swizzle",
+            "_group_",
+            "Group",
+            "atom",
+            "Atomic",
+            "amdgcn.s.",
         ]);
     }
 
@@ -93,6 +107,9 @@ impl<'m> Survey<'m> {
             let passed_on = match op {
                 Op::Alloca { .. } => instruction.result.as_ref().inspect(|name| _ = locals.insert(*name)),
                 Op::Store { value, pointer, .. } => {
+                    if let Some(root) = root(pointer).filter(|root| is_outermost && !locals.contains(root)) {
+                        self.stored_through.entry(root).or_insert_with(|| vec![value.ty.scalar().clone()]);
+                    }
                     held.extend(root(pointer).zip(root(value)));
                     None
                 }

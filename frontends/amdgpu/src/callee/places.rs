@@ -57,11 +57,16 @@ fn words(piece: Piece, extension: Option<Extension>) -> Result<Vec<Word>, Uncall
     let (element, count) = (piece.element, piece.vector.unwrap_or(1));
     let (bits, stride) = (element.bits(), element.bytes());
     let is_fat = matches!(element, Element::Pointer { space, .. } if FAT_POINTERS.contains(&space));
-    if is_fat || piece.vector.is_some() && bits > 32 && bits % 32 != 0 {
+    let is_buffer = matches!((element, piece.vector), (Element::Pointer { space: 7, .. }, None));
+    if is_fat && !is_buffer || piece.vector.is_some() && bits > 32 && bits % 32 != 0 {
         return Err(Uncallable::Type(piece));
     }
     let is_integer = !matches!((element, piece.vector), (Element::Half | Element::Float, _) | (Element::BFloat, None));
     let word = |offset, bits| Word { offset: piece.offset + offset, bits, high: None, extension, is_integer };
+    // `AMDGPULowerBufferFatPointers` makes it a struct of the descriptor and then the offset, which is its low word.
+    if is_buffer {
+        return Ok([4, 8, 12, 16, 0].map(|at| word(at, 32)).into());
+    }
     if bits == 16 && piece.vector.is_some() {
         let pair = |at| Word { high: (at + 1 < count).then(|| piece.offset + 4 * at + 4), ..word(4 * at, 16) };
         return Ok((0..count).step_by(2).map(pair).collect());

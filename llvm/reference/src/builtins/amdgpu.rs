@@ -38,7 +38,7 @@ builtins! { site;
     "s.waitcnt" | "s.wait.loadcnt" | "s.wait.storecnt" | "s.wait.dscnt" | "s.wait.kmcnt" | "s.wait.expcnt"
     | "s.wait.samplecnt" | "s.wait.bvhcnt" | "s.nop" | "s.sleep" | "s.sleep.var" | "s.setprio" | "s.incperflevel"
     | "s.decperflevel" | "sched.barrier" | "sched.group.barrier" | "iglp.opt" | "s.dcache.inv" | "s.dcache.inv.vol"
-    | "s.dcache.wb" | "s.dcache.wb.vol" | "buffer.wbinvl1" | "buffer.wbinvl1.vol" | "s.prefetch.data"
+    | "s.dcache.wb" | "s.dcache.wb.vol" | "buffer.wbinvl1" | "buffer.wbinvl1.vol" | "buffer.wbinvl1.sc" | "s.prefetch.data"
     | "s.memtime" | "s.memrealtime" | "s.getpc" | "s.getreg" | "groupstaticsize" | "dispatch.id" | "queue.ptr"
     | "kernarg.segment.ptr" | "implicit.buffer.ptr" | "lds.kernel.id" | "dead" => site.nothing(),
 
@@ -85,9 +85,10 @@ builtins! { site;
         let term = |row: u64| [(a, 4), (b, 2), (c, 1)].iter().fold(u64::MAX, |all, (word, bit)| all & if row & bit != 0 { *word } else { !word });
         (0..8).filter(|row| table >> row & 1 == 1).fold(0, |any, row| any | term(row))
     }),
-    "s.bitreplicate" => site.words(|[a]| (0..32).map(|bit| (field(a, bit, 1) * 3) << (2 * bit)).sum()),
-    "s.quadmask" => site.words(|[a]| (0..16).map(|quad| u64::from(field(a, quad, 4) != 0) << quad).sum()),
-    "s.wqm" => site.words(|[a]| (0..16).map(|quad| (u64::from(field(a, quad, 4) != 0) * 15) << (4 * quad)).sum()),
+    "s.bitreplicate" => uniform(site, |a| (0..32).map(|bit| (field(a, bit, 1) * 3) << (2 * bit)).sum()),
+    "s.quadmask" => uniform(site, |a| (0..16).map(|quad| u64::from(field(a, quad, 4) != 0) << quad).sum()),
+    "s.wqm" => uniform(site, |a| (0..16).map(|quad| (u64::from(field(a, quad, 4) != 0) * 15) << (4 * quad)).sum()),
+    "prng.b32" => site.words(|[a]| a << 1 ^ if a >> 31 == 1 { 197 } else { 0 }),
     "cvt.pk.i16" => pair(site, |word| signed(word, 32).clamp(-0x8000, 0x7fff) as u64),
     "cvt.pk.u16" => pair(site, |word| word.min(0xffff)),
     "udot2" | "udot4" | "udot8" | "sdot2" | "sdot4" | "sdot8" => dot(site, [0, 1, 2, 3], [site.name.starts_with('s'); 3]),
@@ -96,6 +97,13 @@ builtins! { site;
 
 fn axis(site: &Site) -> u64 {
     site.name.bytes().last().map_or(0, |letter| (letter - b'x').into())
+}
+
+/// A function whose result is undefined unless all lanes give it the same operand.
+fn uniform(site: &Site, meaning: fn(u64) -> u64) -> Option<Action> {
+    site.meet(Scope::Wave, 1, move |meeting, _| {
+        smallvec![meeting.uniform(0).map_or(Scalar::Unknown, |a| Scalar::Known(meaning(a)))]
+    })
 }
 
 fn field(word: u64, nth: u32, width: u32) -> u64 {

@@ -34,7 +34,12 @@ builtins! { site;
     "get_max_sub_group_size" => max_lanes(site),
     "barrier" | "work_group_barrier" => Some(Action::Barrier(Scope::Group)),
     "sub_group_barrier" => Some(Action::Barrier(Scope::Wave)),
-    "mem_fence" | "read_mem_fence" | "write_mem_fence" | "atomic_work_item_fence" | "prefetch" | "printf" => site.nothing(),
+    "mem_fence" | "read_mem_fence" | "write_mem_fence" | "atomic_work_item_fence" | "prefetch" => site.nothing(),
+    // What it prints is not modelled, but its format must be there.
+    "printf" => {
+        let (space, count) = (site.space(0)?, site.result.count);
+        site.effect(move |context, [format]| context.port.locate(&format[0], space, 1, 1).map(|_| Row::from_elem(Scalar::Unknown, count)))
+    },
 
     "work_group_all" | "work_group_any" | "sub_group_all" | "sub_group_any" | "sub_group_non_uniform_all" | "sub_group_non_uniform_any" => {
         collective::vote(site, scope(site), 0, site.name.ends_with("all"))
