@@ -97,7 +97,7 @@ fn note_read(path: &Path) -> Result<(), Error> {
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Running")]
 pub struct RunFlags {
-    /// The optional checks: waits, abi, hazards, races, undefined, approximations, valid, all or none [default: waits,abi]
+    /// The optional checks: waits, abi, hazards, races, memory-order, undefined, approximations, valid, all or none [default: waits,abi]
     #[arg(long = "check", value_name = "NAME[,NAME]")]
     checks: Vec<String>,
     /// Spread work-groups over this many threads, even when they use global atomics

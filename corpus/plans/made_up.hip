@@ -1,13 +1,15 @@
-// With no plan, one is made up and printed, in a form that can be kept. If it faults everywhere, it was a bad guess.
+// With no plan, one is made up and printed, in a form that can be kept. Its inputs are ones on which the source is
+// defined. If there are none, and a plain guess faults everywhere, that was a bad guess.
 //
 // RUN: wavecheck cross %s -DINDEX=i > %t
 // RUN: FileCheck %s < %t
-// CHECK: arg0 f32[16384] = edges(
-// CHECK: scale<<<2, 64>>>(arg0, 5.0f32, 128u32)
-// CHECK: pass: 2 launches
+// CHECK: BUFFER: arg0_0 f32[256] = random(
+// CHECK: LAUNCH: scale<<<2, 64>>>(arg0_0, {{.*}}f32, 128i32)
+// CHECK: pass: 3 launches
 // RUN: grep -v '^pass' %t > %t.plan && wavecheck cross %s -DINDEX=i --target gfx906 --plan %t.plan
 //
-// RUN: not wavecheck cross %s '-DINDEX=i*count*count' 2>&1 | FileCheck %s --check-prefix=WRONG
+// RUN: wavecheck cross %s '-DINDEX=i*count*count' --target gfx906
+// RUN: not wavecheck cross %s '-DINDEX=i+1000000' 2>&1 | FileCheck %s --check-prefix=WRONG
 // WRONG: error: the made-up plan does not suit the kernel: it faults in every variant (out-of-bounds
 #include <hip/hip_runtime.h>
 

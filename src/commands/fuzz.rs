@@ -46,7 +46,7 @@ pub struct Args {
     /// How many packs of kernels to work on at once [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
-    /// The optional checks: waits, abi, hazards, races, undefined, all or none
+    /// The optional checks: waits, abi, hazards, races, memory-order, undefined, all or none
     #[arg(long, value_name = "NAME[,NAME]", default_value = "waits,abi,hazards")]
     check: Checks,
     #[command(flatten)]

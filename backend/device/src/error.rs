@@ -43,8 +43,8 @@ pub enum BadInput {
     WaveSize(u32),
     #[error("`{kernel}` takes {wanted} arguments, and the launch has {given}")]
     ArgumentCount { kernel: String, wanted: usize, given: usize },
-    #[error("`--check races` needs over {} MiB to remember this launch's accesses; use smaller buffers, or leave that check out", limit >> 20)]
-    TooManyAccesses { limit: u64 },
+    #[error("`--check {check}` needs over {} MiB to remember this launch's accesses; use smaller buffers, or leave that check out", limit >> 20)]
+    TooManyAccesses { check: &'static str, limit: u64 },
     #[error(transparent)]
     Argument(#[from] ArgumentError),
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::Instant;
 
 use wavecheck_ir::layout::AddressMap;
-use wavecheck_ir::{Entry, Geometry, Kernel, Origin};
+use wavecheck_ir::{Entry, Geometry, Kernel, MemoryModel, Origin};
 use wavecheck_jit::Plane;
 
 use crate::event::Who;
@@ -25,6 +25,7 @@ pub(crate) struct Job<'a> {
     pub entry: Entry,
     pub geometry: Geometry,
     pub stack_end: u32,
+    pub memory_model: MemoryModel,
     pub is_robust: bool,
     pub zeroed_shared: &'a [std::ops::Range<u32>],
     pub images: &'a Images,
@@ -71,6 +72,7 @@ impl<'a> Job<'a> {
             stack_end,
             images,
             waves,
+            memory_model: library.program().memory_model(index),
             is_robust: library.program().is_robust(),
             zeroed_shared: library.program().zeroed_shared(index),
             followed: None,
@@ -95,7 +97,15 @@ impl<'a> Job<'a> {
     /// Whether something must see every memory access, in one order.
     pub fn watches_memory(&self) -> bool {
         let options = self.options;
-        options.check_races || options.trace.is_some() || options.watched_address.is_some() || self.followed.is_some()
+        options.check_races
+            || self.checks_order()
+            || options.trace.is_some()
+            || options.watched_address.is_some()
+            || self.followed.is_some()
+    }
+
+    pub fn checks_order(&self) -> bool {
+        self.options.check_order && matches!(self.memory_model, MemoryModel::Caches(_))
     }
 
     pub fn groups(&self) -> u64 {

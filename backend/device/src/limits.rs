@@ -17,7 +17,7 @@ pub const DEFAULT_STACK_BYTES: u32 = 64 << 10;
 pub const LEAST_FRAME_BYTES: u32 = 16;
 /// The host memory for the local registers of one wave's calls.
 pub const FRAME_BYTES: usize = 256 << 20;
-/// What the `races` check may remember of one launch.
+/// What the `races` and `memory-order` checks may each remember of one launch.
 pub fn race_bytes() -> u64 {
     memory_cap().map_or(u64::MAX, |cap| cap / 4).min(2 << 30)
 }

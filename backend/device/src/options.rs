@@ -23,6 +23,8 @@ pub struct Options {
     pub cancel: Option<Arc<AtomicBool>>,
     pub check_abi: bool,
     pub check_races: bool,
+    /// It needs a program that was loaded for it.
+    pub check_order: bool,
     /// Fills [`Outcome::trace`](crate::Outcome::trace).
     pub trace: Option<TraceFocus>,
     /// Fills [`Outcome::last_store`](crate::Outcome::last_store), for the byte at this global address.
@@ -49,6 +51,7 @@ impl Default for Options {
             cancel: None,
             check_abi: true,
             check_races: false,
+            check_order: false,
             trace: None,
             watched_address: None,
             instruction_set: InstructionSet::best(),

@@ -58,6 +58,7 @@ pub enum FindingKind {
     DataRace,
     MissingWait,
     Hazard,
+    MemoryOrder,
     AbiViolation,
 }
 

@@ -15,8 +15,10 @@ pub(crate) fn drop_harmless_races(job: &Job, prepared: Prepared, before: &Memory
         return;
     }
     let _span = tracing::debug_span!("follow racing loads").entered();
-    let (library, options) =
-        (job.library.observed(), Options { check_races: false, trace: None, ..job.options.clone() });
+    let (library, options) = (
+        job.library.observed(),
+        Options { check_races: false, check_order: false, trace: None, ..job.options.clone() },
+    );
     let mut unused = FxHashMap::default();
     let mut is_unused = |origin| {
         *unused.entry(origin).or_insert_with(|| {

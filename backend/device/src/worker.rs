@@ -315,6 +315,7 @@ impl<'a> Worker<'a> {
         if let Some(waiting) = self.barrier.strict {
             self.diverge("the wave ends without reaching a barrier at which others wait", 1, origin, Some(waiting));
         }
+        self.machine.end_wave();
         self.barrier.end(index);
         self.try_open_barrier();
     }

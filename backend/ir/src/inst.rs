@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::{Op, Origin, Reg, Ty, Value};
+use crate::{Op, Order, Origin, Reg, Ty, Value};
 
 #[derive(Clone, Debug)]
 pub struct Inst {
@@ -37,7 +37,7 @@ pub enum Kind {
     Load(Access),
     Store(Access),
     Atomic(Access, Update),
-    Fence,
+    Order(Order),
     LaneBarrier,
     StoreInFlight(Access),
     StoresLanded,

@@ -40,6 +40,7 @@ pub mod interpret;
 pub mod layout;
 pub mod meaning;
 mod op;
+mod order;
 mod passes;
 pub mod printf;
 mod program;
@@ -55,6 +56,7 @@ pub use inst::{
     WaveRoutine,
 };
 pub use op::{FloatCmp, IntCmp, Op, Round};
+pub use order::{Cache, Caches, Fence, Hierarchy, MemoryModel, Order, Queue, Sharers};
 pub use passes::Pass;
 pub use program::{
     Descriptor, Entry, EntryKind, Frontend, FunctionTable, Geometry, Host, Input, Kernel, LoadOptions, Location, Param,

@@ -55,6 +55,11 @@ pub trait Program: Send + Sync {
         true
     }
 
+    /// What it takes for one wave of a kernel to see another's accesses.
+    fn memory_model(&self, _kernel: usize) -> crate::MemoryModel {
+        crate::MemoryModel::Strong
+    }
+
     /// Whether it was loaded for [`LoadOptions::robust`] access, and is a shader.
     fn is_robust(&self) -> bool {
         false
@@ -99,6 +104,8 @@ pub struct LoadOptions {
     pub check_waits: bool,
     /// The same for the `hazards` check.
     pub check_hazards: bool,
+    /// And for `memory-order`.
+    pub check_order: bool,
     /// For the `approximations` check: which way to round what hardware approximates. See [`Builder::leaning`](crate::Builder::leaning).
     pub lean: Option<Lean>,
     /// Has a shader's inexact results move by the whole error that Vulkan allows. Each number is another mix of ways.

@@ -141,7 +141,7 @@ impl Verifier<'_> {
                 _ => self.shape(r) == Uniform,
             },
             (Kind::Garbage, [], &[r], false) => !matches!(self.ty(r), Ty::I8 | Ty::I16),
-            (Kind::Fence | Kind::LaneBarrier | Kind::Remark(_), [], [], false) => true,
+            (Kind::Order(_) | Kind::LaneBarrier | Kind::Remark(_), [], [], false) => true,
             (Kind::Read(_), [], &[r], false) => self.row(&inst.kind)? == (self.ty(r), self.shape(r)),
             (Kind::Write(_), &[value], [], _) => {
                 let (ty, shape) = self.row(&inst.kind)?;

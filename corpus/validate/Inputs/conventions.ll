@@ -1,4 +1,4 @@
-; RUN: llc -mtriple=amdgpu9.00-amd-amdhsa < %s | FileCheck %s
+; RUN: llc -mtriple=amdgpu9.00 < %s | FileCheck %s
 ; RUN: llc -global-isel -mtriple=amdgcn--amdpal -mcpu=gfx1100 < %s | FileCheck %s
 ; RUN: opt -S -passes=instcombine %s | llc -mtriple=amdgcn -mcpu=tahiti | FileCheck %s
 ; RUN: not llc -mtriple=amdgcn -mcpu=gfx900 -O9 < %s

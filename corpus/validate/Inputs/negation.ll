@@ -1,5 +1,6 @@
 ; RUN: llc -mtriple=amdgcn -mcpu=gfx906 < %s | FileCheck %s
-define float @negate(float %x) {
-  %r = call float @llvm.fma.f32(float %x, float -1.0, float 0.0)
-  ret float %r
+define half @negate(half %x) {
+  %negated = call half @llvm.fma.f16(half %x, half -1.0, half 0.0)
+  %result = fmul half %negated, 3.0
+  ret half %result
 }

@@ -82,6 +82,8 @@ pub enum Feature {
     SignedOffsets,
     /// The cache policy bits are written `sc0`, `sc1` and `nt`.
     ScopeBits,
+    /// The cache policy is a hint and a scope.
+    ScopeField,
     /// The hardware, and not the kernel's prologue, points scratch instructions at the wave's private memory.
     ArchitectedScratch,
     /// One value of a scratch instruction's base turns the vector address off as well.

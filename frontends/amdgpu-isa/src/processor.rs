@@ -45,7 +45,7 @@ const RDNA3: Features = RDNA2
     .without(&[ScratchWithNoAddress, DppMovesShiftedValue]);
 const RDNA4: Features = RDNA3
     .with(&[ByteSelect, SignedOffsets, AppendWithoutM0, WideCycleCounter, SchedulingMode, IdsInTrapRegisters])
-    .with(&[CachedSgprs])
+    .with(&[CachedSgprs, ScopeField])
     .without(&[
         WaveInHalves,
         IeeeMode,

@@ -16,6 +16,7 @@
 //! reaches it.
 
 mod abi;
+mod caches;
 mod callee;
 mod expr;
 mod hazards;

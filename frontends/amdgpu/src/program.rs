@@ -7,8 +7,8 @@ use std::sync::OnceLock;
 use wavecheck_amdgpu_isa::table::Row;
 use wavecheck_amdgpu_isa::{Encoding, Field, Target, decode};
 use wavecheck_ir::{
-    Entry, EntryKind, Function, FunctionTable, Geometry, Host, LiftError, LoadOptions, Location, Origin, Program,
-    ProgramInfo, Segment,
+    Entry, EntryKind, Function, FunctionTable, Geometry, Host, LiftError, LoadOptions, Location, MemoryModel, Origin,
+    Program, ProgramInfo, Segment,
 };
 
 use crate::callee::{Call, RETURNS, Start};
@@ -22,6 +22,7 @@ pub struct Linked {
     /// Present if the `waits` check is on.
     pub waits: Option<waits::Shared>,
     pub checks_hazards: bool,
+    pub checks_order: bool,
     pub abi: abi::Facts,
     pub has_hostcalls: bool,
     /// Set for a run of the `approximations` check.
@@ -65,6 +66,7 @@ impl Linked {
             info,
             waits: options.check_waits.then(Default::default),
             checks_hazards: options.check_hazards,
+            checks_order: options.check_order,
             abi: Default::default(),
             has_hostcalls,
             lean: options.lean,
@@ -179,6 +181,16 @@ impl Program for Linked {
     }
 
     /// Looks at every word as if it began an instruction, which is quick and errs on the safe side.
+    fn memory_model(&self, kernel: usize) -> MemoryModel {
+        let (set, splits_groups) =
+            (self.image.header.processor.set, self.image.kernels[kernel].descriptor.splits_groups);
+        if self.checks_order {
+            MemoryModel::Caches(crate::caches::hierarchy(set, splits_groups))
+        } else {
+            MemoryModel::Strong
+        }
+    }
+
     fn may_use_global_atomics(&self) -> bool {
         *self.has_atomics.get_or_init(|| {
             let set = self.image.header.processor.set;

@@ -124,6 +124,10 @@ impl Program for SpirvProgram {
         &self.kernels.starts[kernel].zeroed
     }
 
+    fn memory_model(&self, _: usize) -> wavecheck_ir::MemoryModel {
+        wavecheck_ir::MemoryModel::Fences
+    }
+
     fn is_lockstep(&self) -> bool {
         false
     }

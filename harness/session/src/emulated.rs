@@ -69,7 +69,13 @@ impl Executable for Emulated {
 
     fn start<'a>(&'a self, plan: &'a Plan, settings: &Settings) -> Result<Box<dyn Executor + 'a>, Error> {
         let options = device_options(settings);
-        let quiet = device::Options { check_abi: false, check_races: false, trace: None, ..options.clone() };
+        let quiet = device::Options {
+            check_abi: false,
+            check_races: false,
+            check_order: false,
+            trace: None,
+            ..options.clone()
+        };
         let machine = Machine::new(&self.program, plan, options)?;
         let mut run = Run {
             of: self,
@@ -111,6 +117,7 @@ pub fn device_options(settings: &Settings) -> device::Options {
         cancel: settings.cancel.clone(),
         check_abi: settings.checks.abi,
         check_races: settings.checks.races,
+        check_order: settings.checks.memory_order,
         trace: settings.trace,
         ..defaults
     }
@@ -267,6 +274,7 @@ pub fn finding(plan: &Plan, found: &device::Finding) -> Finding {
         FindingKind::Timeout => Kind::Timeout,
         FindingKind::BarrierDivergence => Kind::BarrierDivergence,
         FindingKind::DataRace => Kind::DataRace,
+        FindingKind::MemoryOrder => Kind::MemoryOrder,
         FindingKind::MissingWait => Kind::MissingWait,
         FindingKind::Hazard => Kind::Hazard,
         FindingKind::AbiViolation => Kind::AbiViolation,

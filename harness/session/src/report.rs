@@ -200,6 +200,7 @@ kinds! {
     InvalidModule "invalid-module",
     Approximation "approximation",
     Hazard "hazard",
+    MemoryOrder "memory-order",
 }
 
 impl Kind {

@@ -39,6 +39,7 @@ impl Settings {
             subgroup_size: self.subgroup_size,
             check_waits: self.checks.waits,
             check_hazards: self.checks.hazards || self.checks.waits,
+            check_order: self.checks.memory_order,
             specialisations: self.specialisations.clone(),
             robust: self.robust,
             descriptor_counts: self.descriptor_counts.clone(),
@@ -55,6 +56,7 @@ pub struct Checks {
     /// Whether a hazard is a finding. Otherwise it is a warning, if `waits` is on.
     pub hazards: bool,
     pub races: bool,
+    pub memory_order: bool,
     pub undefined: bool,
     pub approximations: bool,
     /// Whether SPIR-V that `spirv-val` rejects is a finding, and not just a warning.
@@ -67,17 +69,19 @@ impl Checks {
         abi: false,
         hazards: false,
         races: false,
+        memory_order: false,
         undefined: false,
         approximations: false,
         valid: false,
     };
 
-    fn switches(&mut self) -> [(&'static str, &mut bool); 7] {
+    fn switches(&mut self) -> [(&'static str, &mut bool); 8] {
         [
             ("waits", &mut self.waits),
             ("abi", &mut self.abi),
             ("hazards", &mut self.hazards),
             ("races", &mut self.races),
+            ("memory-order", &mut self.memory_order),
             ("undefined", &mut self.undefined),
             ("approximations", &mut self.approximations),
             ("valid", &mut self.valid),
@@ -110,7 +114,7 @@ impl FromStr for Checks {
                 .filter(|(name, _)| word == *name || word == "all" && !matches!(*name, "approximations" | "valid"));
             if named.map(|(_, on)| *on = true).count() == 0 {
                 return Err(format!(
-                    "`{word}` is not waits, abi, hazards, races, undefined, approximations, valid, all or none"
+                    "`{word}` is not waits, abi, hazards, races, memory-order, undefined, approximations, valid, all or none"
                 ));
             }
         }

@@ -98,7 +98,7 @@ impl Target {
     }
 
     /// `-mcpu` and `-mattr`, for `opt`, `llc` and `llvm-mc`.
-    pub(crate) fn machine_flags(&self) -> Vec<String> {
+    pub fn machine_flags(&self) -> Vec<String> {
         let Target::Amdgpu(gpu) = self else { return Vec::new() };
         let mut flags = vec![format!("-mcpu={}", gpu.processor)];
         flags.extend(gpu.wave64.then(|| "-mattr=+wavefrontsize64".into()));

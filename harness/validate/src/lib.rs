@@ -71,6 +71,7 @@ pub fn validate(request: &Request, recipe: &Recipe) -> Result<Vec<Row>, Error> {
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
+    let recipe = &recipe.clone().suited_to(request.module);
     let Compiled { module, parts, refused, notes, sink } = compile::compile(request, recipe, &wanted)?;
     let batches: Vec<(&Part, &[&Function])> =
         parts.iter().flat_map(|part| part.functions.chunks(BATCH).map(move |batch| (part, batch))).collect();

@@ -5,7 +5,9 @@ use std::path::Path;
 use wavecheck_llvm_ir::{Attributes, Item, Module};
 use wavecheck_reference::Options;
 use wavecheck_suite::WrittenCommand;
-use wavecheck_toolchain::{Build, Gpu, Target};
+use wavecheck_toolchain::{Build, Gpu, Opt, Target};
+
+use crate::signature::Kind;
 
 /// The oldest processor that we run. It stands in for older ones, and for none.
 const OLDEST: &str = "gfx803";
@@ -245,6 +247,21 @@ impl Recipes {
 impl Recipe {
     pub fn of_build(build: Build, name: String) -> Recipe {
         Recipe { name, build, note: None, line: None }
+    }
+
+    /// The HSA triple has no shaders, so a module with some is built for PAL's.
+    pub fn suited_to(mut self, module: &Module) -> Recipe {
+        let Build { target: Target::Amdgpu(gpu), opt, options, .. } = &self.build else { return self };
+        if self.line.is_none() && module.functions().any(|it| it.is_defined() && Kind::of(it) == Kind::Shader) {
+            let level = if *opt == Opt::Os { Opt::O2 } else { *opt };
+            let own = Target::Amdgpu(gpu.clone()).machine_flags().into_iter().chain([format!("-{level}")]);
+            self.line = Some(Line {
+                triple: "amdgcn-amd-amdpal".into(),
+                opt_stages: options.passes.iter().map(|passes| vec![format!("-passes={passes}")]).collect(),
+                llc_flags: own.chain(options.llc_args.iter().cloned()).collect(),
+            });
+        }
+        self
     }
 
     /// The build that `llc` makes with these arguments, unless it makes none that we can run.

@@ -21,6 +21,16 @@ pub enum Kind {
     Function,
 }
 
+impl Kind {
+    pub fn of(function: &Function) -> Kind {
+        match function.convention.as_deref() {
+            _ if function.is_kernel() => Kind::Kernel,
+            Some(name) if name.starts_with("amdgpu_") && !name.starts_with("amdgpu_gfx") => Kind::Shader,
+            _ => Kind::Function,
+        }
+    }
+}
+
 pub struct Signature<'m> {
     pub function: &'m Function,
     pub kind: Kind,
@@ -42,11 +52,7 @@ impl<'m> Signature<'m> {
     ) -> Result<Signature<'m>, Reason> {
         let (attributes, is_amdgpu) = (program.attributes(function), program.dialect().is_amdgpu);
         let convention = function.convention.clone().unwrap_or("ccc".into());
-        let kind = match &*convention {
-            _ if function.is_kernel() => Kind::Kernel,
-            name if name.starts_with("amdgpu_") && !name.starts_with("amdgpu_gfx") => Kind::Shader,
-            _ => Kind::Function,
-        };
+        let kind = Kind::of(function);
         let has_private_argument = function.params.iter().any(|param| {
             param.ty.space().is_some_and(|space| program.dialect().region(space) == Some(Region::Private))
                 && !param.attributes.has("byval")

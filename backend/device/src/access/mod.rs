@@ -66,8 +66,7 @@ unsafe extern "C" fn any_instruction(raw: *mut Context, site: &Site, mask: u64) 
             machine.issue_store(operands.get(2, 0) as u32, site.origin, offsets, access.bytes);
         }
         Kind::StoresLanded => machine.land_stores(operands.get(0, 0) as u32),
-        // Threads see each other's stores only under a lock, which orders them all.
-        Kind::Fence => {}
+        Kind::Order(order) => machine.order(*order),
         Kind::LaneBarrier => machine.order_lanes(),
         Kind::Print(printer) => print(machine, &mut operands, &**printer, mask),
         Kind::Report(fault) => {

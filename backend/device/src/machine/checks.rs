@@ -1,16 +1,18 @@
 //! Shows what a work-group does to the watchers, and words what they find.
 
-use wavecheck_ir::Origin;
+use wavecheck_ir::{MemoryModel, Order, Origin};
 use wavecheck_jit::Site;
 
 use super::{Machine, Sharing, Stop};
 use crate::event::{Action, Event, Place, Who};
 use crate::job::{Job, unflatten};
+use crate::watch::staleness::{Missing, Stale, Staleness};
 use crate::watch::{in_flight, races, trace, uses};
 use crate::{BadInput, Finding, FindingKind, limits};
 
 pub(crate) struct Watchers<'a> {
     races: Option<races::Races>,
+    staleness: Option<Staleness>,
     in_flight: in_flight::InFlight,
     pub tracer: Option<trace::Tracer<'a>>,
     pub uses: Option<uses::Uses<'a>>,
@@ -23,7 +25,16 @@ impl<'a> Watchers<'a> {
     pub fn new(job: &'a Job<'a>) -> Watchers<'a> {
         let program = job.library.program();
         Watchers {
-            races: job.options.check_races.then(|| races::Races::new(program.is_lockstep(), job.waves.len())),
+            races: job.options.check_races.then(|| {
+                let needs_fences = matches!(job.memory_model, MemoryModel::Fences);
+                races::Races::new(program.is_lockstep(), needs_fences, job.waves.len())
+            }),
+            staleness: match &job.memory_model {
+                MemoryModel::Caches(model) if job.checks_order() => {
+                    Some(Staleness::new(model.clone(), job.waves.len()))
+                }
+                _ => None,
+            },
             in_flight: in_flight::InFlight::default(),
             tracer: job.options.trace.map(|focus| trace::Tracer::new(focus, &program.info().registers)),
             uses: job.followed.map(|(loads, origin)| uses::Uses::new(loads, origin)),
@@ -48,7 +59,8 @@ impl Machine<'_> {
             uses.access(who, &event, barriers, self.job.kernel.wave_size.into());
         }
         if self.watchers.races.as_ref().is_some_and(races::Races::is_too_large) {
-            return self.stop(Stop::Error(BadInput::TooManyAccesses { limit: limits::race_bytes() }.into()));
+            return self
+                .stop(Stop::Error(BadInput::TooManyAccesses { check: "races", limit: limits::race_bytes() }.into()));
         }
         for race in self.watchers.races.as_mut().map(|races| races.access(who, &event, barriers)).unwrap_or_default() {
             let (first, second) = (event.origin.min(race.origin), event.origin.max(race.origin));
@@ -75,6 +87,18 @@ impl Machine<'_> {
                 };
                 machine.conflict(FindingKind::MissingWait, message, &event, Who { wave, lane: 0, ..who }, origin)
             });
+        }
+        if let Some(staleness) = &mut self.watchers.staleness {
+            staleness.access(who, &event);
+            if let Some((wave, origin)) = staleness.overtaken(who.wave, &event) {
+                self.note((FindingKind::MissingWait, event.origin, origin), |machine| {
+                    let place = machine.name(event.place);
+                    let message = format!(
+                        "writes {place}, but wave {wave} did not wait for its load from there before the barrier"
+                    );
+                    machine.conflict(FindingKind::MissingWait, message, &event, Who { wave, lane: 0, ..who }, origin)
+                });
+            }
         }
         if let (Place::Global(start), Some(watched)) = (event.place, self.job.options.watched_address)
             && event.action != Action::Load
@@ -113,6 +137,7 @@ impl Machine<'_> {
         if let Some(uses) = &mut self.watchers.uses {
             uses.start_group();
         }
+        self.watchers.staleness.iter_mut().for_each(Staleness::start_group);
         self.watchers.barriers = 0;
         self.watchers.in_flight.clear();
         self.update_care();
@@ -120,12 +145,53 @@ impl Machine<'_> {
 
     pub(crate) fn arrive_at_barrier(&mut self) {
         self.watchers.in_flight.arrive(self.wave);
+        self.watchers.staleness.iter_mut().for_each(|staleness| staleness.arrive(self.wave));
+    }
+
+    pub(crate) fn order(&mut self, order: Order) {
+        let who = self.who(1);
+        if let (Order::Fence(fence), Some(races)) = (order, &mut self.watchers.races) {
+            races.fence(who, fence);
+        }
+        let Some(staleness) = &mut self.watchers.staleness else { return };
+        staleness.order(who, order);
+        if staleness.bytes() > limits::race_bytes() {
+            self.stop(Stop::Error(
+                BadInput::TooManyAccesses { check: "memory-order", limit: limits::race_bytes() }.into(),
+            ));
+        }
+    }
+
+    pub(crate) fn end_wave(&mut self) {
+        let Some(staleness) = &mut self.watchers.staleness else { return };
+        let (store_wait, write_back) = (staleness.model().store_wait, staleness.model().write_back);
+        for Stale { load, writer, origin, missing } in staleness.end_wave(self.wave) {
+            self.note((FindingKind::MemoryOrder, load.origin, origin), |machine| {
+                let why = match missing {
+                    Missing::Wait => {
+                        format!("the store may still be in flight, since no `{store_wait}` covered it in time")
+                    }
+                    Missing::WriteBack => {
+                        format!("the store may still be in its cache, since no `{write_back}` was waited for in time")
+                    }
+                    Missing::Invalidation(cache) => {
+                        format!(
+                            "the old line may still be in the {}, since no `{}` came between",
+                            cache.name, cache.invalidate
+                        )
+                    }
+                };
+                let message = format!("could read an older value at {}: {why}", machine.name(load.place));
+                machine.conflict(FindingKind::MemoryOrder, message, &load, writer, origin)
+            });
+        }
     }
 
     pub(crate) fn open_barrier(&mut self) {
         if let Some(races) = &mut self.watchers.races {
             races.barrier();
         }
+        self.watchers.staleness.iter_mut().for_each(Staleness::open_barrier);
         self.watchers.barriers += 1;
         self.watchers.in_flight.open();
         self.update_care();

@@ -96,9 +96,9 @@ impl Builder<'_> {
         self.define(Kind::Atomic(Access { atomic: true, ..access }, update), &args, Some(mask), ty, Shape::Lanes)
     }
 
-    /// Orders this wave's memory accesses against those of work-groups on other threads.
-    pub fn fence(&mut self) {
-        self.push(Kind::Fence, &[], None, smallvec![]);
+    /// Tells the checks how the wave orders its accesses, under the program's [`MemoryModel`](crate::MemoryModel).
+    pub fn order(&mut self, order: crate::Order) {
+        self.push(Kind::Order(order), &[], None, smallvec![]);
     }
 
     /// A subgroup's barrier. The lanes run in step anyway, so it only tells the `races` check that they are ordered.

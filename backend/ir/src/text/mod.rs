@@ -21,7 +21,7 @@ use std::fmt::{self, Display};
 
 pub use read::{ReadError, read};
 
-use crate::{Access, Fault, Function, Inst, Kind, Origin, Reg, Registers, Shape, Terminator, Ty, Update, Value};
+use crate::{Access, Fault, Function, Inst, Kind, Order, Origin, Reg, Registers, Shape, Terminator, Ty, Update, Value};
 
 impl Function {
     /// The whole function. `describe` gives the comment that heads the IR of each guest instruction.
@@ -68,6 +68,14 @@ impl Function {
             Kind::StoreInFlight(access) => (format!("StoreInFlight({access})"), vec![]),
             Kind::Atomic(access, Update::Op(op)) => (format!("Atomic({access})"), vec![format!("{op:?}")]),
             Kind::Atomic(access, Update::Routine(routine)) => (format!("Atomic({access})"), vec![quoted(routine.name)]),
+            Kind::Order(order) => match *order {
+                Order::Begin(caches) => ("Begin".into(), vec![caches.to_string()]),
+                Order::Issue(queue) => ("Issue".into(), vec![format!("{queue:?}")]),
+                Order::Wait(queue, count) => ("Wait".into(), vec![format!("{queue:?}"), count.to_string()]),
+                Order::Invalidate(caches) => ("Invalidate".into(), vec![caches.to_string()]),
+                Order::WriteBack => ("WriteBack".into(), vec![]),
+                Order::Fence(fence) => ("Fence".into(), vec![fence.to_bits().to_string()]),
+            },
             Kind::Print(_) => ("Print".into(), vec![]),
             Kind::Remark(remark) => ("Remark".into(), vec![format!("{:?}", remark.kind), quoted(&remark.subject)]),
             Kind::Report(fault) => ("Report".into(), fault_text(fault)),

@@ -75,11 +75,8 @@ impl<'a> Lifter<'a> {
             Control::Halt if imm & 1 == 0 => {}
             Control::Halt => return Err(Fault::new(FaultKind::Trap, "the wave halts, and waits for a debugger")),
             Control::Illegal => return Err(Fault::new(FaultKind::Trap, "the wave has reached an illegal instruction")),
-            Control::Fence => ir.builder().fence(),
-            Control::CountedFence => {
-                ir.builder().fence();
-                self.counted(&[(Counter::Vector, ir.bool(true))], |_| Ok(()))?;
-            }
+            Control::Fence => {}
+            Control::CountedFence => self.counted(&[(Counter::Vector, ir.bool(true))], |_| Ok(()))?,
             Control::SendMessage if imm == MESSAGE_DEALLOC_VGPRS && self.target.has(Feature::DeallocatesVgprs) => {}
             // The host looks for calls unprompted.
             Control::SendMessage if imm == MESSAGE_INTERRUPT && self.program.has_hostcalls => {}

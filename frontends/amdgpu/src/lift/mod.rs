@@ -34,6 +34,7 @@ pub use context::Context;
 pub use flow::{Flow, branch_target};
 pub use hardware::banks_after;
 
+use crate::caches;
 use crate::callee::{self, Start as How};
 use crate::expr::Ir;
 use crate::hazards;
@@ -269,6 +270,9 @@ impl Lifter<'_> {
         self.waits.lanes = None;
         let is_dpp = matches!(decoded.first.extension, Some(Extension::Dpp | Extension::Dpp8));
         self.crosses_lanes = is_dpp || matches!(actions[0], Action::Move(_) | Action::Matrix | Action::Scaled(_));
+        if self.program.checks_order {
+            caches::orders(&decoded.first, &actions[0]).into_iter().for_each(|order| self.ir.builder().order(order));
+        }
         // Both halves of a dual instruction read before either writes.
         let mut outcomes = smallvec::SmallVec::<[_; 2]>::new();
         for (inst, action) in decoded.parts().zip(actions) {

@@ -17,6 +17,8 @@ pub struct Descriptor {
     pub argument_bytes: u32,
     pub wave64: bool,
     pub dynamic_stack: bool,
+    /// Whether a work-group's waves may run on several compute units, by WGP_MODE or TG_SPLIT.
+    pub splits_groups: bool,
     /// The rounding and denormal fields, as the MODE register has them.
     pub float_mode: u32,
     pub dx10_clamp: bool,
@@ -63,6 +65,8 @@ impl Descriptor {
             private_bytes: words[1],
             argument_bytes: words[2],
             dynamic_stack: bits(properties, 11, 1) != 0,
+            splits_groups: descriptor.splits_groups
+                || image.header.processor.set.has(Feature::UnifiedRegisters) && bits(words[RSRC3 / 4], 16, 1) != 0,
             preload_count: bits(properties, 16, 7),
             preload_start: bits(properties, 23, 9),
             registers: Some(descriptor.register_counts(image.header.processor.set, words[RSRC1 / 4], words[RSRC3 / 4])),
@@ -121,6 +125,7 @@ impl Descriptor {
             dx10_clamp: bit(rsrc1, 21) || !set.has(Feature::IeeeMode),
             ieee: bit(rsrc1, 23) && set.has(Feature::IeeeMode),
             f16_saturates: bit(rsrc1, 26),
+            splits_groups: bit(rsrc1, 29) && set.has(Feature::Wave32) && !set.has(Feature::Clusters),
             traps_exceptions: bits(rsrc2, 24, 7) != 0 || bits(rsrc2, 13, 2) != 0,
             user_sgprs: bits(rsrc2, 1, 5 + u32::from(set.has(Feature::VgprBanks))) as u8,
             group_ids: [7, 8, 9].map(|low| bit(rsrc2, low)),

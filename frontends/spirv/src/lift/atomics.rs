@@ -1,4 +1,4 @@
-//! Atomics. Each is sequentially consistent at the widest scope, which is all that any scope or semantics asks.
+//! Atomics. Each runs as if it were sequentially consistent at the widest scope, which is all that any semantics asks.
 
 use smallvec::smallvec;
 use spirv::Op as Spv;

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 use spirv::{GroupOperation, Op as Spv, Scope};
-use wavecheck_ir::{Builtin, IntCmp, Op, RemarkKind, Rendezvous, Shape, Space, Terminator, Ty, Value};
+use wavecheck_ir::{Builtin, Fence, IntCmp, Op, RemarkKind, Rendezvous, Shape, Space, Terminator, Ty, Value};
 
 use wavecheck_simt::WorkItemCode;
 
@@ -15,6 +15,8 @@ use crate::frame::contents;
 use crate::parse::{Inst, enumerant};
 use crate::pure::{self, Leaves, Operand};
 use crate::types::{Leaf, Scalar};
+
+pub const GROUP_FENCE: Fence = Fence { is_wide: false, ..Fence::FULL };
 
 /// How the values of lanes are combined.
 #[derive(Clone, Copy)]
@@ -35,13 +37,21 @@ impl<'p> Lifter<'p, '_> {
 
     /// The lanes of a wave run in step, so a subgroup's barrier only orders memory.
     pub(super) fn barrier_instruction(&mut self, inst: &Inst) -> Result<()> {
-        match (self.scope(inst)?, inst.op) {
-            (Scope::Subgroup, _) => self.b.lane_barrier(),
-            (_, Spv::ControlBarrierArriveINTEL) => self.barrier(Rendezvous::Arrive),
-            (_, Spv::ControlBarrierWaitINTEL) => self.barrier(Rendezvous::Wait),
-            _ => self.barrier(Rendezvous::ArriveAndWait),
+        let mut fence = if inst.op == Spv::GroupWaitEvents { GROUP_FENCE } else { self.fence_of(inst, 1)? };
+        // Without Vulkan's memory model, a shader's barrier orders work-group memory whatever it says.
+        if self.module.is_shader && !fence.releases && !fence.acquires {
+            fence = Fence { global: false, ..GROUP_FENCE };
         }
-        Ok(())
+        let scope = self.scope(inst)?;
+        self.fenced(fence, |lifter| {
+            match (scope, inst.op) {
+                (Scope::Subgroup, _) => lifter.b.lane_barrier(),
+                (_, Spv::ControlBarrierArriveINTEL) => lifter.barrier(Rendezvous::Arrive),
+                (_, Spv::ControlBarrierWaitINTEL) => lifter.barrier(Rendezvous::Wait),
+                _ => lifter.barrier(Rendezvous::ArriveAndWait),
+            }
+            Ok(())
+        })
     }
 
     pub(super) fn barrier(&mut self, rendezvous: Rendezvous) {

@@ -7,6 +7,7 @@ use wavecheck_ir::{Builtin, Fault, FaultKind, IntCmp, Op, Rendezvous, Space, Ter
 use wavecheck_simt::WorkItemCode;
 
 use super::Lifter;
+use super::group::GROUP_FENCE;
 use super::memory::Source;
 use crate::error::{Result, malformed, unsupported};
 use crate::launch_record::HIDDEN_ARGUMENTS;
@@ -192,8 +193,11 @@ impl<'p> Lifter<'p, '_> {
             return self.work_item_query(inst, builtin, outside).map(Some);
         }
         match name {
-            "barrier" | "work_group_barrier" => self.barrier(Rendezvous::ArriveAndWait),
-            "mem_fence" | "read_mem_fence" | "write_mem_fence" => self.b.fence(),
+            "barrier" | "work_group_barrier" => self.fenced(GROUP_FENCE, |lifter| {
+                lifter.barrier(Rendezvous::ArriveAndWait);
+                Ok(())
+            })?,
+            "mem_fence" | "read_mem_fence" | "write_mem_fence" => self.fence(wavecheck_ir::Fence::FULL),
             "printf" => return self.opencl(inst, Cl::printf, arguments).map(Some),
             _ => return device_library(name).map(|function| self.opencl(inst, function, arguments)).transpose(),
         }

@@ -7,6 +7,7 @@ mod builtins;
 mod callee;
 mod calls;
 mod extended;
+mod fences;
 mod group;
 mod images;
 mod imports;
@@ -197,7 +198,7 @@ impl<'p, 'd> Lifter<'p, 'd> {
                 return self.barrier_instruction(inst);
             }
             Op::MemoryBarrier => {
-                self.b.fence();
+                self.fence(self.fence_of(inst, 0)?);
                 Leaves::new()
             }
             Op::Undef => self.garbage(self.module.ty(inst.ty)?)?,
@@ -219,7 +220,9 @@ impl<'p, 'd> Lifter<'p, 'd> {
                 self.image_instruction(inst)?
             }
             Op::Phi => return Err(malformed!("it does not stand at the start of its block")),
-            _ if inst.name().starts_with("Atomic") => self.atomic_instruction(inst)?,
+            _ if inst.name().starts_with("Atomic") => {
+                self.fenced(self.fence_of(inst, 1)?, |lifter| lifter.atomic_instruction(inst))?
+            }
             _ if inst.name().starts_with("Group") || inst.name().starts_with("Subgroup") => self.collective(inst)?,
             Op::AsmCallINTEL => self.assembly(inst)?,
             op if pure::instruction(op).is_some() => self.pure(inst)?,

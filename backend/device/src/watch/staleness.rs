@@ -1,0 +1,390 @@
+//! The `memory-order` check: a load could have seen an older value than it saw here, though the program synchronised.
+//!
+//! Nothing is delayed or cached. One clock stamps every event, and each store has the times at which it is sure to
+//! have left its wave's queue and its group's caches. Each wave *knows* a time: that of the last barrier, or of the
+//! latest store that it has read atomically. A load of an earlier store by another wave counts as synchronised. Then:
+//!
+//! * the store must have been out by the time that the reader knows, or else the release was too weak; and
+//! * each cache between them must have been invalidated since the reader knew that much, unless no wave had loaded the
+//!   line before. Or else the acquire was.
+//!
+//! One time stands for a whole vector clock, so a wave may be thought to know too much, which can only hide a fault.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+use wavecheck_ir::{Cache, Caches, Hierarchy, Order, Origin, Queue, Sharers};
+
+use super::writers::{NEVER, Store, StoreId, Writers};
+use crate::event::{Action, Event, Place, Who};
+
+/// The longest line of any cache.
+const LINE_BYTES: u64 = 128;
+/// No hardware counter goes higher, so an older instruction has finished.
+const MOST_IN_FLIGHT: u32 = 64;
+
+pub(crate) struct Staleness {
+    model: Hierarchy,
+    now: u64,
+    waves: Vec<Wave>,
+    writers: Writers,
+    /// The running group's stores that may still be in a cache of its own.
+    dirty: Vec<StoreId>,
+    /// For each work-group, the time of its last store that served as a flag.
+    released: FxHashMap<u64, u64>,
+    /// For each line and set of caches, the least that any wave knew when it loaded that line through them.
+    lines: FxHashMap<(u64, Caches), Known>,
+    /// The shared bytes that were being loaded when their wave came to the barrier that is not yet open, and to the last.
+    arriving: FxHashMap<u64, (u32, Origin)>,
+    exposed: FxHashMap<u64, (u32, Origin)>,
+}
+
+/// A load, and the step that was missing for it to be sure of a store.
+pub(crate) struct Stale {
+    pub load: Event,
+    pub writer: Who,
+    pub origin: Origin,
+    pub missing: Missing,
+}
+
+pub(crate) enum Missing {
+    Wait,
+    WriteBack,
+    Invalidation(Cache),
+}
+
+/// The times up to which a wave has heard from its own work-group, and from others.
+#[derive(Clone, Copy, Default)]
+struct Known {
+    near: u64,
+    far: u64,
+}
+
+impl Known {
+    fn learn(&mut self, other: Known) {
+        (self.near, self.far) = (self.near.max(other.near), self.far.max(other.far));
+    }
+
+    fn about(self, is_near: bool) -> u64 {
+        if is_near { self.near.max(self.far) } else { self.far }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Clock {
+    known: Known,
+    /// The part of that which came from loads that have finished.
+    settled: Known,
+    /// For each cache, what was settled when it was last invalidated.
+    fresh: [Known; Hierarchy::MAX_CACHES],
+}
+
+#[derive(Default)]
+struct Wave {
+    clock: Clock,
+    invalidated: [u64; Hierarchy::MAX_CACHES],
+    issued: [u32; 3],
+    /// By queue, each with the number of its instruction.
+    in_flight: [VecDeque<(u32, InFlight)>; 3],
+    /// Of the instruction in hand: its caches, its queue for global memory, its record, and the line that it last loaded.
+    caches: Caches,
+    queue: Option<Queue>,
+    store: Option<StoreId>,
+    line: Option<u64>,
+    /// Kept until the wave ends, since a plain load that only starts a compare-and-swap loop may rightly be stale.
+    stale: Vec<Stale>,
+}
+
+enum InFlight {
+    Store(StoreId),
+    WriteBack(Vec<StoreId>),
+    Acquire(Known),
+    SharedLoad(Origin, Vec<std::ops::Range<u64>>),
+}
+
+impl Staleness {
+    pub fn new(model: Hierarchy, waves: usize) -> Staleness {
+        let (writers, dirty, released, lines, arriving, exposed) = Default::default();
+        let waves = (0..waves).map(|_| Wave::default()).collect();
+        Staleness { model, now: 0, waves, writers, dirty, released, lines, arriving, exposed }
+    }
+
+    pub fn model(&self) -> &Hierarchy {
+        &self.model
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.writers.bytes() + 48 * self.lines.len() as u64
+    }
+
+    pub fn start_group(&mut self) {
+        self.waves.fill_with(Wave::default);
+        self.dirty.drain(..).for_each(|store| self.writers.release(store));
+        self.writers.forget_shared();
+        self.arriving.clear();
+        self.exposed.clear();
+    }
+
+    pub fn order(&mut self, who: Who, order: Order) {
+        let index = who.wave as usize;
+        let wave = &mut self.waves[index];
+        match order {
+            Order::Begin(caches) => {
+                self.now += 1;
+                wave.store.take().into_iter().for_each(|store| self.writers.release(store));
+                (wave.caches, wave.queue, wave.line) = (caches, None, None);
+            }
+            Order::Issue(queue) => {
+                wave.issued[queue as usize] = wave.issued[queue as usize].wrapping_add(1);
+                wave.queue = Some(queue).filter(|&queue| queue != Queue::Shared).or(wave.queue);
+                self.wait(index, queue, MOST_IN_FLIGHT);
+            }
+            Order::Wait(queue, count) => self.wait(index, queue, count),
+            Order::Invalidate(caches) => {
+                for cache in (0..Hierarchy::MAX_CACHES).filter(|cache| caches >> cache & 1 == 1) {
+                    (wave.clock.fresh[cache], wave.invalidated[cache]) = (wave.clock.settled, self.now);
+                }
+            }
+            Order::WriteBack => {
+                let is_covered =
+                    |id: &mut StoreId| self.writers[*id].who.wave == who.wave || self.writers[*id].landed != NEVER;
+                let stores = self.dirty.extract_if(.., is_covered).collect();
+                wave.begin(wave.queue.unwrap_or(Queue::Stores), InFlight::WriteBack(stores));
+            }
+            Order::Fence(_) => {}
+        }
+    }
+
+    fn wait(&mut self, index: usize, queue: Queue, count: u32) {
+        let (wave, now) = (&mut self.waves[index], self.now);
+        let issued = wave.issued[queue as usize];
+        let has_finished = |(number, _): &mut (u32, InFlight)| issued.wrapping_sub(*number) >= count;
+        while let Some((_, finished)) = wave.in_flight[queue as usize].pop_front_if(has_finished) {
+            match finished {
+                InFlight::Store(store) => {
+                    self.writers[store].land(now);
+                    self.writers.release(store);
+                }
+                InFlight::WriteBack(stores) => stores.into_iter().for_each(|store| {
+                    self.writers[store].land(now);
+                    self.writers[store].flushed = now;
+                    self.writers.release(store);
+                }),
+                InFlight::Acquire(known) => wave.clock.settled.learn(known),
+                InFlight::SharedLoad(..) => {}
+            }
+        }
+    }
+
+    /// Gives the loads of the wave that could have been stale.
+    pub fn end_wave(&mut self, wave: u32) -> Vec<Stale> {
+        self.order(Who { wave, ..Who::default() }, Order::Begin(0));
+        Queue::ALL.into_iter().for_each(|queue| self.wait(wave as usize, queue, 0));
+        std::mem::take(&mut self.waves[wave as usize].stale)
+    }
+
+    pub fn arrive(&mut self, wave: u32) {
+        for (_, pending) in &self.waves[wave as usize].in_flight[Queue::Shared as usize] {
+            if let InFlight::SharedLoad(origin, ranges) = pending {
+                self.arriving.extend(ranges.iter().cloned().flatten().map(|byte| (byte, (wave, *origin))));
+            }
+        }
+    }
+
+    pub fn open_barrier(&mut self) {
+        self.exposed = std::mem::take(&mut self.arriving);
+        self.now += 1;
+        let mut all = Clock::default();
+        self.waves.iter().for_each(|wave| all.hear(&wave.clock, self.now, &self.model));
+        self.waves.iter_mut().for_each(|wave| wave.clock.hear(&all, self.now, &self.model));
+        self.land_in_order(self.now);
+    }
+
+    /// Where a group's stores keep their order, those before a meeting are ahead of all that any of its waves does next.
+    fn land_in_order(&mut self, time: u64) {
+        let queues = self.waves.iter().filter(|_| self.model.orders_group).flat_map(|wave| &wave.in_flight);
+        for (_, pending) in queues.flatten() {
+            if let &InFlight::Store(store) = pending
+                && self.writers[store].time <= time
+            {
+                self.writers[store].land(time);
+            }
+        }
+    }
+
+    /// The wave and the load of shared memory that this store may overtake, since it was in flight at the last barrier.
+    pub fn overtaken(&self, writer: u32, event: &Event) -> Option<(u32, Origin)> {
+        let (Place::Shared(start), Action::Store { changes: true } | Action::Update) = (event.place, event.action)
+        else {
+            return None;
+        };
+        let bytes = (start..start + u64::from(event.bytes)).filter(|_| !self.exposed.is_empty());
+        bytes.filter_map(|byte| self.exposed.get(&byte).copied()).find(|&(wave, _)| wave != writer)
+    }
+
+    pub fn access(&mut self, who: Who, event: &Event) {
+        if !matches!(event.place, Place::Global(_) | Place::Shared(_)) {
+            return;
+        }
+        if !matches!(event.action, Action::Store { .. }) {
+            self.load(who, event);
+        }
+        if event.action != Action::Load {
+            self.store(who, event);
+        }
+    }
+
+    fn store(&mut self, who: Who, event: &Event) {
+        let (wave, is_global) = (&mut self.waves[who.wave as usize], matches!(event.place, Place::Global(_)));
+        if event.action == Action::Update {
+            wave.stale.retain(|stale| stale.load.place != event.place || stale.load.atomic);
+        }
+        let store = wave.store.unwrap_or_else(|| {
+            let is_held = wave.caches != 0 && event.action != Action::Update;
+            let store = self.writers.add(Store::new(who, event, self.now, is_held));
+            match wave.queue {
+                Some(queue) => wave.begin(queue, InFlight::Store(self.writers.share(store))),
+                None => self.writers[store].land(self.now),
+            }
+            self.dirty.extend(is_held.then(|| self.writers.share(store)));
+            if event.atomic {
+                self.released.insert(who.group, self.now);
+            }
+            store
+        });
+        wave.store = Some(store);
+        let changes = event.action != Action::Store { changes: false };
+        self.writers.write(event.place, event.bytes, store, changes && is_global);
+    }
+
+    fn load(&mut self, who: Who, event: &Event) {
+        let wave = &self.waves[who.wave as usize];
+        // LLVM widens loads of constants, so only their first byte is sure to be wanted.
+        let is_constant = self.caches(wave.caches).any(|(_, cache)| cache.sharers == Sharers::Nobody);
+        let mut last = None;
+        for (id, matters) in self.writers.read(event.place, if is_constant { 1 } else { event.bytes }) {
+            let store = self.writers[id];
+            let is_own = (store.who.group, store.who.wave) == (who.group, who.wave);
+            if last.replace((id, matters)) == Some((id, matters)) || is_own && !is_constant {
+                continue;
+            }
+            let missing = matters.then(|| self.missing(who, event, &store)).flatten();
+            let stale = &mut self.waves[who.wave as usize].stale;
+            let is_new =
+                |_: &Missing| stale.iter().all(|it| (it.load.origin, it.origin) != (event.origin, store.origin));
+            let missing = missing.filter(is_new);
+            stale.extend(missing.map(|missing| Stale {
+                load: *event,
+                writer: store.who,
+                origin: store.origin,
+                missing,
+            }));
+            if !is_own {
+                self.acquire(who, event, &store);
+            }
+        }
+        let wave = &mut self.waves[who.wave as usize];
+        match event.place {
+            Place::Global(address) if wave.caches != 0 && wave.line.replace(address / LINE_BYTES) != wave.line => {
+                let Known { near, far } = wave.clock.known;
+                let least =
+                    self.lines.entry((address / LINE_BYTES, wave.caches)).or_insert(Known { near: NEVER, far: NEVER });
+                *least = Known { near: least.near.min(near.max(far)), far: least.far.min(far) };
+            }
+            Place::Shared(offset) if event.action == Action::Load => wave.load_shared(event, offset),
+            _ => {}
+        }
+    }
+
+    fn caches(&self, set: Caches) -> impl Iterator<Item = (usize, Cache)> {
+        self.model.caches.iter().copied().enumerate().filter(move |(nth, _)| set >> nth & 1 == 1)
+    }
+
+    fn missing(&self, who: Who, load: &Event, store: &Store) -> Option<Missing> {
+        let (wave, is_near) = (&self.waves[who.wave as usize], store.who.group == who.group);
+        let least = self.lines.get(&(load.place.offset() / LINE_BYTES, wave.caches));
+        if is_near && store.who.wave == who.wave {
+            let is_old = |(nth, _): &(usize, Cache)| least.is_some() && wave.invalidated[*nth] < store.time;
+            let old = self.caches(wave.caches).find(is_old).map(|(_, cache)| Missing::Invalidation(cache));
+            return if store.landed == NEVER { Some(Missing::Wait) } else { old };
+        }
+        // Relaxed atomics promise no order, and machine code does not tell them from the others. But one that another
+        // group reads must at least leave its cache.
+        if load.atomic {
+            return (!is_near && store.is_held && store.flushed == NEVER).then_some(Missing::WriteBack);
+        }
+        let known = wave.clock.known.about(is_near);
+        if known <= store.time || !is_near && self.released.get(&store.who.group).is_none_or(|&time| time <= store.time)
+        {
+            return None;
+        }
+        let out = match is_near {
+            true if self.model.orders_group => store.time,
+            _ if store.landed > known => return Some(Missing::Wait),
+            false if store.is_held && store.flushed > known => return Some(Missing::WriteBack),
+            false if store.is_held => store.flushed,
+            _ => store.landed,
+        };
+        let was_loaded = least.is_some_and(|least| if is_near { least.near } else { least.far } < out);
+        let is_old = |(nth, cache): &(usize, Cache)| {
+            was_loaded && !(is_near && cache.sharers == Sharers::Group) && wave.clock.fresh[*nth].about(is_near) < out
+        };
+        self.caches(wave.caches).find(is_old).map(|(_, cache)| Missing::Invalidation(cache))
+    }
+
+    /// Lets a wave learn from another's store that it has read, if the two may be atomics.
+    fn acquire(&mut self, who: Who, load: &Event, store: &Store) {
+        let (index, is_near) = (who.wave as usize, store.who.group == who.group);
+        // Atomics look plain in shared memory, and wherever the work-group has nothing to do for their sake.
+        let may_look_plain = is_near && (self.model.orders_group || matches!(load.place, Place::Shared(_)));
+        if !(load.atomic || store.is_atomic || may_look_plain)
+            || self.waves[index].clock.known.about(is_near) >= store.time
+        {
+            return;
+        }
+        if is_near {
+            let writer = self.waves[store.who.wave as usize].clock;
+            self.waves[index].clock.hear(&writer, store.time, &self.model);
+            return self.land_in_order(store.time);
+        }
+        let released = self.released.entry(store.who.group).or_default();
+        *released = store.time.max(*released);
+        let (wave, known) = (&mut self.waves[index], Known { near: 0, far: store.time });
+        wave.clock.known.learn(known);
+        match wave.queue {
+            Some(queue) => wave.begin(queue, InFlight::Acquire(known)),
+            None => wave.clock.settled.learn(known),
+        }
+    }
+}
+
+impl Clock {
+    /// Takes on what another wave of the group knew at some time, and its care of the caches that they share.
+    fn hear(&mut self, other: &Clock, time: u64, model: &Hierarchy) {
+        let heard = Known { near: time, far: other.known.far };
+        self.known.learn(heard);
+        self.settled.learn(heard);
+        for (nth, _) in model.caches.iter().enumerate().filter(|(_, cache)| cache.sharers != Sharers::Wave) {
+            self.fresh[nth].learn(other.fresh[nth]);
+        }
+    }
+}
+
+impl Wave {
+    /// Notes something that is done when the instruction in hand finishes.
+    fn begin(&mut self, queue: Queue, what: InFlight) {
+        self.in_flight[queue as usize].push_back((self.issued[queue as usize], what));
+    }
+
+    fn load_shared(&mut self, event: &Event, offset: u64) {
+        let (bytes, queue) = (offset..offset + u64::from(event.bytes), Queue::Shared as usize);
+        match self.in_flight[queue].back_mut() {
+            Some((number, InFlight::SharedLoad(_, ranges))) if *number == self.issued[queue] => match ranges.last_mut()
+            {
+                Some(last) if last.end == bytes.start => last.end = bytes.end,
+                _ => ranges.push(bytes),
+            },
+            _ => self.begin(Queue::Shared, InFlight::SharedLoad(event.origin, vec![bytes])),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! What the `memory-order` check remembers: for each word of memory, the store that last wrote it.
+//!
+//! The lanes of one run of an instruction share a record, which is kept while a word or a queue still names it.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use wavecheck_ir::Origin;
+
+use crate::event::{Event, Place, Who};
+
+/// The time of what has not happened.
+pub(super) const NEVER: u64 = u64::MAX;
+
+const PAGE_WORDS: usize = 256;
+/// A word's entry has a bit for each byte that the store wrote, one for whether that matters, and then the record.
+const MATTERS: u32 = 1 << 4;
+const RECORD_AT: u32 = 5;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct StoreId(u32);
+
+#[derive(Clone, Copy)]
+pub(super) struct Store {
+    pub who: Who,
+    pub origin: Origin,
+    pub is_atomic: bool,
+    /// Whether it may stay in a cache until that is written back.
+    pub is_held: bool,
+    /// When it was issued, when it had left its queue, and when it had left that cache.
+    pub time: u64,
+    pub landed: u64,
+    pub flushed: u64,
+    holders: u32,
+}
+
+impl Store {
+    pub fn new(who: Who, event: &Event, time: u64, is_held: bool) -> Store {
+        Store {
+            who,
+            origin: event.origin,
+            is_atomic: event.atomic,
+            is_held,
+            time,
+            landed: NEVER,
+            flushed: NEVER,
+            holders: 1,
+        }
+    }
+
+    pub fn land(&mut self, time: u64) {
+        self.landed = self.landed.min(time);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Writers {
+    records: Records,
+    /// Global memory, and then shared.
+    pages: [FxHashMap<u64, Box<[u32; PAGE_WORDS]>>; 2],
+}
+
+#[derive(Default)]
+struct Records {
+    all: Vec<Store>,
+    free: Vec<u32>,
+}
+
+impl Records {
+    fn release(&mut self, index: u32) {
+        let holders = &mut self.all[index as usize].holders;
+        *holders -= 1;
+        self.free.extend((*holders == 0).then_some(index));
+    }
+}
+
+impl Writers {
+    pub fn bytes(&self) -> u64 {
+        (self.records.all.len() * size_of::<Store>() + self.pages[0].len() * 4 * PAGE_WORDS) as u64
+    }
+
+    /// The caller holds the new record, and must release it.
+    pub fn add(&mut self, store: Store) -> StoreId {
+        let Records { all, free } = &mut self.records;
+        let index = free.pop().inspect(|&index| all[index as usize] = store).unwrap_or_else(|| {
+            all.push(store);
+            all.len() as u32 - 1
+        });
+        StoreId(index)
+    }
+
+    pub fn share(&mut self, store: StoreId) -> StoreId {
+        self[store].holders += 1;
+        store
+    }
+
+    pub fn release(&mut self, store: StoreId) {
+        self.records.release(store.0);
+    }
+
+    pub fn forget_shared(&mut self) {
+        let entries = self.pages[1].drain().flat_map(|(_, page)| *page).filter(|&entry| entry != 0);
+        entries.for_each(|entry| self.records.release(entry >> RECORD_AT));
+    }
+
+    /// A store to part of a word makes the rest of it nobody's. It `matters` if an older value would differ.
+    pub fn write(&mut self, place: Place, bytes: u32, store: StoreId, matters: bool) {
+        let pages = &mut self.pages[usize::from(matches!(place, Place::Shared(_)))];
+        for (word, mask) in words(place, bytes) {
+            let page = pages.entry(word / PAGE_WORDS as u64).or_insert_with(|| Box::new([0; PAGE_WORDS]));
+            let entry = &mut page[word as usize % PAGE_WORDS];
+            if *entry == 0 || *entry >> RECORD_AT != store.0 {
+                self.records.all[store.0 as usize].holders += 1;
+                let old = std::mem::replace(entry, store.0 << RECORD_AT);
+                (old != 0).then(|| self.records.release(old >> RECORD_AT));
+            }
+            *entry |= mask | if matters { MATTERS } else { 0 };
+        }
+    }
+
+    /// The stores that wrote these bytes, each with whether it matters.
+    pub fn read(&self, place: Place, bytes: u32) -> SmallVec<[(StoreId, bool); 4]> {
+        let pages = &self.pages[usize::from(matches!(place, Place::Shared(_)))];
+        let writer = |(word, mask): (u64, u32)| {
+            let entry = pages.get(&(word / PAGE_WORDS as u64))?[word as usize % PAGE_WORDS];
+            (entry & mask != 0).then_some((StoreId(entry >> RECORD_AT), entry & MATTERS != 0))
+        };
+        words(place, bytes).filter_map(writer).collect()
+    }
+}
+
+/// The number of each word that an access touches, with a bit for each byte of it.
+fn words(place: Place, bytes: u32) -> impl Iterator<Item = (u64, u32)> {
+    let (start, end) = (place.offset(), place.offset() + u64::from(bytes));
+    let below = |limit: u64, word: u64| (1u32 << limit.saturating_sub(4 * word).min(4)) - 1;
+    (start / 4..end.div_ceil(4)).map(move |word| (word, below(end, word) & !below(start, word)))
+}
+
+impl std::ops::Index<StoreId> for Writers {
+    type Output = Store;
+
+    fn index(&self, store: StoreId) -> &Store {
+        &self.records.all[store.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<StoreId> for Writers {
+    fn index_mut(&mut self, store: StoreId) -> &mut Store {
+        &mut self.records.all[store.0 as usize]
+    }
+}
