@@ -31,6 +31,8 @@ __attribute__((noinline)) void outer(void) {
 
 #pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
 kernel void call(global ulong *out) {
+  // The descriptor must count the registers that CODE uses.
+  __asm volatile("" ::: "v63");
 #ifdef TAKEN
   *out = (ulong)&careless;
 #endif
