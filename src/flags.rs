@@ -180,6 +180,7 @@ impl RunFlags {
             cancel: None,
             histories: false,
             robust: self.robust,
+            flush_singles: false,
             descriptor_counts: Default::default(),
             specialisations: self.specialisations.iter().cloned().collect(),
         })

@@ -114,6 +114,8 @@ pub struct LoadOptions {
     pub specialisations: BTreeMap<u32, String>,
     /// Vulkan's robust access: outside a buffer, a load gives zeros and a store does nothing.
     pub robust: bool,
+    /// Whether a shader that does not say flushes subnormal singles, as HLSL expects and Vulkan allows.
+    pub flush_singles: bool,
     /// By set and binding, the length of each array of descriptors that leaves it open. It is 1 otherwise.
     pub descriptor_counts: BTreeMap<(u32, u32), u32>,
     /// The functions that are no kernels, and are to be called.

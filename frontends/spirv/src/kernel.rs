@@ -250,6 +250,9 @@ impl<'a> Survey<'a> {
         let module = self.linked.module(symbol);
         (kernel.params, kernel.argument_bytes) = parameters(module, &self.linked.function(symbol).parameters)?;
         let (mut modes, mut unsupported) = (Modes::default(), None);
+        if module.flush_singles && !entry.modes.contains(&(ExecutionMode::DenormPreserve, vec![32])) {
+            apply_mode(module, kernel, &mut modes, ExecutionMode::DenormFlushToZero, &[32])?;
+        }
         for (mode, operands) in &entry.modes {
             if !apply_mode(module, kernel, &mut modes, *mode, operands)? {
                 unsupported = Some(*mode);

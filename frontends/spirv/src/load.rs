@@ -46,7 +46,7 @@ pub fn load(name: &str, bytes: &[u8], options: &LoadOptions) -> Result<Module> {
     let mut module = Module { warnings: crate::lenience::warnings(&module), ..module };
     if module.is_shader {
         module.resources = shader::Resources::new(&module, options)?;
-        module.stray = options.stray;
+        (module.stray, module.flush_singles) = (options.stray, options.flush_singles);
         shader::follow_layouts(&mut module);
     }
     Ok(module)

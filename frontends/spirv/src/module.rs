@@ -21,7 +21,8 @@ pub struct Module {
     /// Whether it is for Vulkan. Its pointers are 64-bit addresses here, though it cannot tell.
     pub is_shader: bool,
     pub resources: Resources,
-    /// As `LoadOptions` has it, for a shader.
+    /// As `LoadOptions` has these, for a shader.
+    pub flush_singles: bool,
     pub stray: Option<u64>,
     pub pointer_bits: u32,
     /// The type of a function whose id stands where a pointer to it should.

@@ -57,10 +57,8 @@ impl Reference {
         (options.generation, options.may_keep_denormals) =
             (gpu.map_or(0, |gpu| gpu.generation()), gpu.is_none() && !is_asked);
         assume_flags(&mut options, &build.options.llc_args);
-        let descriptors = shaders_as_kernels(&mut module);
-        let reference = Reference::new(module, source.path.display().to_string(), options);
-        let kernels = reference.kernels.iter().cloned().map(|kernel| with_descriptors(kernel, &descriptors)).collect();
-        Ok(Reference { is_asked, is_as_written, kernels, ..reference })
+        shaders_as_kernels(&mut module);
+        Ok(Reference { is_asked, is_as_written, ..Reference::new(module, source.path.display().to_string(), options) })
     }
 
     pub fn new(module: Module, file: String, options: Options) -> Reference {
@@ -148,7 +146,11 @@ fn kernel(function: &Function, layout: &Layout, wave_size: u32) -> Option<Kernel
         !function.linkage.is_some_and(Linkage::is_local) && function.result == Type::Void && !function.is_variadic;
     let param = |param: &wavecheck_llvm_ir::Param| {
         let copied = param.attributes.ty("byval").or(param.attributes.ty("byref"));
+        let descriptor = Descriptor::of(param);
         let kind = match (&param.ty, copied) {
+            _ if let Some(Descriptor { set, binding, element }) = descriptor => {
+                ParamKind::Descriptor { set, binding, element }
+            }
             (Type::Pointer(3), None) => ParamKind::Shared { align: 1, base: 0, null: 0 },
             (Type::Pointer(_), None) => ParamKind::Pointer,
             (Type::Int(_), _) => ParamKind::Integer,
@@ -156,7 +158,9 @@ fn kernel(function: &Function, layout: &Layout, wave_size: u32) -> Option<Kernel
             (Type::Other(_), _) => ParamKind::Unsupported,
             _ => ParamKind::Bytes,
         };
-        let name = param.name.number().is_none().then(|| param.name.text().into());
+        // A resource's name has its binding after it.
+        let own = |name: &str| name.rsplit_once('@').filter(|_| descriptor.is_some()).map_or(name, |it| it.0).into();
+        let name = param.name.number().is_none().then(|| own(&param.name.text()));
         let bytes = layout.size(copied.unwrap_or(&param.ty)).and_then(|size| size.try_into().ok()).unwrap_or(u32::MAX);
         let type_name = matches!(param.ty.scalar(), Type::Int(_) | Type::Float(_)).then(|| param.ty.to_string());
         Param { name, type_name, kind, offset: 0, bytes }
@@ -169,18 +173,6 @@ fn kernel(function: &Function, layout: &Layout, wave_size: u32) -> Option<Kernel
             function.params.iter().map(param).collect(),
         )
     })
-}
-
-/// Lets a plan name the parameters of a shader as it does those of its binary.
-fn with_descriptors(mut kernel: Kernel, descriptors: &[Descriptor]) -> Kernel {
-    let is_shader = kernel.is_entry_point;
-    for (param, &Descriptor { set, binding, element }) in
-        kernel.params.iter_mut().zip(descriptors).filter(|_| is_shader)
-    {
-        param.kind = ParamKind::Descriptor { set, binding, element };
-        param.name = param.name.as_ref().and_then(|name| Some(name.rsplit_once('@')?.0.into()));
-    }
-    kernel
 }
 
 impl Executable for Reference {

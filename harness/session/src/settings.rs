@@ -27,6 +27,8 @@ pub struct Settings {
     pub histories: bool,
     /// Whether Vulkan shaders have robust access.
     pub robust: bool,
+    /// Whether those that do not say flush subnormal singles.
+    pub flush_singles: bool,
     /// By set and binding, the lengths of a shader's arrays of descriptors that leave them open.
     pub descriptor_counts: BTreeMap<(u32, u32), u32>,
     /// Values for SPIR-V's specialisation constants, by id.
@@ -42,6 +44,7 @@ impl Settings {
             check_order: self.checks.memory_order,
             specialisations: self.specialisations.clone(),
             robust: self.robust,
+            flush_singles: self.flush_singles,
             descriptor_counts: self.descriptor_counts.clone(),
             ..LoadOptions::default()
         }

@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use wavecheck_device::{self as device, Device, Images};
 use wavecheck_ir::callee::{Element, Extension};
+use wavecheck_ir::{Descriptor, Param, ParamKind};
 use wavecheck_plan::Type;
 use wavecheck_reference::{self as reference, Allowed, Argument, Program, Region};
 use wavecheck_session::{Error, Finding, Kind as FindingKind, Settings, device_options};
+use wavecheck_toolchain as toolchain;
 
 use crate::Reason;
 use crate::expected::Expected;
@@ -44,6 +46,19 @@ pub enum Trial {
     Lacking(Reason),
     /// It ran out of a stack whose size is ours to choose.
     Void,
+}
+
+/// A shader's descriptor, for all that the source's pointer to the same resource can reach.
+fn resource(param: &Param, signature: &Signature, input: &Input) -> Option<device::Argument> {
+    let ParamKind::Descriptor { set, binding, element } = param.kind else { return None };
+    let is_it = |param| toolchain::Descriptor::of(param) == Some(toolchain::Descriptor { set, binding, element });
+    let Some(nth) = signature.function.params.iter().position(is_it) else { return Some(device::Argument::Null) };
+    let pointer = in_memory(&signature.callee.params[nth], &input.lanes.iter().flatten().next()?[nth], 8);
+    let address = Type::U64.load(&pointer, 0);
+    let rest = |object: &Object| (object.bytes.len() as u64).checked_sub(address.checked_sub(object.address)?);
+    let bytes = input.objects.iter().filter_map(rest).max().unwrap_or(0) as u32;
+    let words = Descriptor { bytes, ..Descriptor::default() }.words().into_iter().flat_map(u32::to_le_bytes);
+    Some(device::Argument::Bytes(pointer.into_iter().chain(words).collect()))
 }
 
 impl Bench {
@@ -218,6 +233,9 @@ impl Bench {
                     rest.copy_from_slice(&in_memory(passed, argument, rest.len()));
                 }
                 params.iter().map(|_| device::Argument::Bytes(block.clone())).collect()
+            }
+            Kind::Kernel if self.program.info().target == "vulkan" => {
+                params.iter().map(|param| resource(param, signature, input)).collect::<Option<_>>()?
             }
             Kind::Kernel => {
                 let each = params.iter().zip(&callee.params).zip(first).map(|((param, passed), argument)| {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use wavecheck_llvm_ir::{Function, Item, Module, Name, Value};
 use wavecheck_session::{Binary, Error, Finding};
-use wavecheck_toolchain::{self as toolchain, BadInput, Job, Product, retarget};
+use wavecheck_toolchain::{self as toolchain, BadInput, Job, Product, Target, retarget, shaders_as_kernels};
 
 use crate::habits::{self, Sink};
 use crate::recipe::{Line, plain_triple, runnable};
@@ -15,7 +15,7 @@ use crate::{Reason, Recipe, Request, Row};
 const MAX_FAILURES: usize = 200;
 
 pub struct Compiled<'a> {
-    /// As both sides get it.
+    /// As both sides get it, but that a shader is a kernel here.
     pub module: Module,
     pub sink: Sink,
     pub parts: Vec<Part<'a>>,
@@ -51,7 +51,11 @@ fn compile_with<'a>(
 ) -> Result<Compiled<'a>, Error> {
     let mut module = request.module.clone();
     let obstacle = suit(&mut module, recipe).err();
-    let sink = habits::rewrite(&mut module, recipe, imported, request.keeps_unused);
+    // The records that make habits observable are reached by their addresses, which a shader has no way to use.
+    let sink = match recipe.build.target {
+        Target::Vulkan => Sink::default(),
+        _ => habits::rewrite(&mut module, recipe, imported, request.keeps_unused),
+    };
     let mut compiled = Compiled { module, sink, parts: Vec::new(), refused: Vec::new(), notes: Vec::new() };
     let row = |function: &Function| Row::new(request, recipe, function);
     if let Some(obstacle) = obstacle {
@@ -99,6 +103,7 @@ fn compile_with<'a>(
                 .extend(named.into_iter().map(|function| vec![function]).chain((!rest.is_empty()).then_some(rest))),
         }
     }
+    shaders_as_kernels(&mut compiled.module);
     Ok(Compiled { notes: tools.notes, ..compiled })
 }
 
@@ -111,7 +116,9 @@ fn suit(module: &mut Module, recipe: &Recipe) -> Result<(), toolchain::Obstacle>
             attributes.remove("target-cpu");
         }
     });
-    let Some(line) = &recipe.line else { return retarget(module, &recipe.build) };
+    let Some(line) = &recipe.line else {
+        return if recipe.build.target == Target::Vulkan { Ok(()) } else { retarget(module, &recipe.build) };
+    };
     module.triple = Some(line.triple.clone());
     // `llc` replaces the layout, so `opt` must not work with another.
     module.data_layout = module.data_layout.take().filter(|layout| layout.split('-').any(|part| part.starts_with('P')));

@@ -158,6 +158,9 @@ pub fn llc_compiles(arguments: &[String]) -> bool {
 
 /// What to build a module for when no RUN line says: what its triple names, or else everything.
 pub fn default_targets(module: &Module) -> Vec<Target> {
+    if module.triple.as_ref().is_some_and(|triple| triple.contains("vulkan")) {
+        return vec![Target::Vulkan];
+    }
     let (triple, named) = plain_triple(module.triple.as_deref().unwrap_or_default());
     let gpus = Target::defaults().into_iter().filter(|target| !target.is_spirv());
     match triple.split('-').next().unwrap_or_default() {
@@ -283,7 +286,10 @@ impl Recipe {
         let mut shown: Vec<String> =
             opt_stages.iter().map(|_| "after opt".into()).take(1).chain(llc_flags.iter().cloned()).collect();
         let (target, note) = match triple.split('-').next().unwrap_or_default() {
-            _ if triple.contains("vulkan") => return None,
+            arch if arch.starts_with("spirv") && triple.contains("vulkan") => {
+                shown.insert(0, "vulkan".into());
+                (Target::Vulkan, None)
+            }
             "amdgcn" => {
                 let asked = value("mcpu").map(String::from).or(named).or_else(|| processor_of(module));
                 let processor = asked.as_deref().and_then(runnable);

@@ -9,6 +9,7 @@ use wavecheck_llvm_ir::{
     Type, Value,
 };
 use wavecheck_reference::{Argument, Program, Region};
+use wavecheck_toolchain::Descriptor;
 
 use crate::compile::only;
 use crate::habits::SINK_BYTES;
@@ -28,6 +29,9 @@ pub struct Wrapped {
 
 /// It is `None` for an input that a plan cannot give, such as a descriptor or a pointer within a struct.
 pub fn wrap<'m>(program: &Program<'m>, signature: &Signature<'m>, input: &Input) -> Option<Wrapped> {
+    if signature.function.params.iter().any(|param| Descriptor::of(param).is_some()) {
+        return None;
+    }
     let mut module = only(program.module(), &[signature.function]);
     // Records have fixed addresses, which are those of a plan's first buffer.
     let records = !signature.survey.records.is_empty();

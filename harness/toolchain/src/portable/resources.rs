@@ -5,8 +5,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use wavecheck_llvm_ir::{
-    Attributes, Body, Call, Function, IntPredicate, Layout, Metadata, Module, Name, Op, Operand, Param, TargetType,
-    Type, Value,
+    Attribute, Attributes, Body, Call, Function, Instruction, IntPredicate, Layout, Metadata, Module, Name, Op,
+    Operand, Param, TargetType, Type, Value,
 };
 
 /// The most descriptors at one binding.
@@ -20,8 +20,18 @@ pub struct Descriptor {
     pub element: u32,
 }
 
-/// Rewrites the compute shaders of a module, and gives the parameters that each now has.
-pub fn shaders_as_kernels(module: &mut Module) -> Vec<Descriptor> {
+impl Descriptor {
+    const KEY: &str = "descriptor";
+
+    /// Of a parameter that [`shaders_as_kernels`] has added.
+    pub fn of(param: &Param) -> Option<Descriptor> {
+        let mut numbers = param.attributes.string(Descriptor::KEY)?.split(' ').map(|number| number.parse().ok());
+        Some(Descriptor { set: numbers.next()??, binding: numbers.next()??, element: numbers.next()?? })
+    }
+}
+
+/// Rewrites the compute shaders of a module. Each gets a parameter for every descriptor that the module names.
+pub fn shaders_as_kernels(module: &mut Module) {
     let layout = Layout::for_triple(module.triple.as_deref().unwrap_or_default(), module);
     let size_of_group = |function: &Function| {
         let attributes = module.expanded(&function.attributes);
@@ -39,11 +49,9 @@ pub fn shaders_as_kernels(module: &mut Module) -> Vec<Descriptor> {
         function.params = params.values().cloned().collect();
         rewrite(function, &params, &layout);
     }
-    if shaders.is_empty() {
-        return Vec::new();
+    if !shaders.is_empty() {
+        module.edit_types(|ty| *ty = pointer_for(ty).unwrap_or_else(|| ty.clone()));
     }
-    module.edit_types(|ty| *ty = pointer_for(ty).unwrap_or_else(|| ty.clone()));
-    params.into_keys().collect()
 }
 
 /// What follows `llvm.spv.resource.` in a callee's name, up to its types.
@@ -74,7 +82,8 @@ fn parameters(module: &Module, call: &Call) -> Vec<(Descriptor, Param)> {
     let param = |descriptor @ Descriptor { set, binding, element }| {
         let index = if all.len() > 1 { format!("[{element}]") } else { String::new() };
         let name = Name::new(format!("{}{index}@{set}:{binding}", label.as_deref().unwrap_or_default()));
-        (descriptor, Param { name, ty: ty.clone(), attributes: Attributes::default() })
+        let place = Attribute::String(Descriptor::KEY.into(), Some(format!("{set} {binding} {element}")));
+        (descriptor, Param { name, ty: ty.clone(), attributes: Attributes(vec![place]) })
     };
     all.iter().copied().map(param).collect()
 }
@@ -115,34 +124,54 @@ fn is_plain(ty: &Type, layout: &Layout, depth: u32) -> bool {
 }
 
 fn rewrite(function: &mut Function, params: &BTreeMap<Descriptor, Param>, layout: &Layout) {
-    // An access through a texel's pointer is to the whole texel, whatever its own type.
-    let mut accessed: HashMap<Name, Vec<Type>> = HashMap::new();
-    for instruction in function.instructions() {
-        let (Op::Load { pointer, ty, .. } | Op::Store { pointer, value: Operand { ty, .. }, .. }) = &instruction.op
-        else {
-            continue;
-        };
-        if let Value::Local(name) = &pointer.value {
-            accessed.entry(name.clone()).or_default().push(ty.clone());
+    let mut accessed: HashMap<Name, Vec<Use>> = HashMap::new();
+    for Instruction { op, .. } in function.instructions() {
+        for operand in op.operands() {
+            let Value::Local(name) = &operand.value else { continue };
+            accessed.entry(name.clone()).or_default().push(match op {
+                Op::Load { ty, .. } => Use::Load(ty.clone()),
+                Op::Store { value, pointer, .. } if std::ptr::eq(operand, pointer) => Use::Store(value.ty.clone()),
+                _ => Use::Other,
+            });
         }
     }
+    let mut pointers = HashMap::new();
     let mut body = Body::within(function);
     for block in &mut function.blocks {
         for mut instruction in std::mem::take(&mut block.instructions) {
             let uses = instruction.result.as_ref().and_then(|name| accessed.get(name)).map_or(&[][..], |it| it);
             if let Some(op) = instruction.op.call().and_then(|call| equivalent(&mut body, call, uses, params, layout)) {
+                if let (Op::GetElementPtr { base, .. }, Some(name)) = (&op, &instruction.result) {
+                    pointers.insert(name.clone(), base.ty.clone());
+                }
                 instruction.op = op;
             }
             block.instructions.extend(body.instructions.drain(..).chain([instruction]));
         }
     }
+    // A texel's pointer may have been in the private address space.
+    for Instruction { op, .. } in function.instructions_mut() {
+        if let Op::Load { pointer, .. } | Op::Store { pointer, .. } = op
+            && let Value::Local(name) = &pointer.value
+            && let Some(ty) = pointers.get(name)
+        {
+            pointer.ty = ty.clone();
+        }
+    }
 }
 
-/// `uses` are the types that are loaded or stored through the call's result.
+/// What is done with a pointer.
+enum Use {
+    Load(Type),
+    Store(Type),
+    Other,
+}
+
+/// `uses` are those of the call's result.
 fn equivalent(
     body: &mut Body,
     call: &Call,
-    uses: &[Type],
+    uses: &[Use],
     params: &BTreeMap<Descriptor, Param>,
     layout: &Layout,
 ) -> Option<Op> {
@@ -164,11 +193,15 @@ fn equivalent(
     }
     let texel = texel(&handle.ty)?;
     let place = Op::offset(&texel, &base, &[index]);
+    // A load may take a texel's first components, but a store always writes them all.
+    let is_part = |ty: &Type| ty.scalar() == texel.scalar() && ty.length() <= texel.length();
+    let is_plain =
+        |it: &Use| matches!(it, Use::Load(ty) if is_part(ty)) || matches!(it, Use::Store(ty) if *ty == texel);
     match operation {
-        "getpointer" => return (call.result == base.ty && uses.iter().all(|ty| *ty == texel)).then_some(place),
-        "load.typedbuffer" if call.result == texel => {
+        "getpointer" => return uses.iter().all(is_plain).then_some(place),
+        "load.typedbuffer" if is_part(&call.result) => {
             let pointer = body.emit(place);
-            body.load(&texel, &pointer, Some(4))
+            body.load(&call.result, &pointer, Some(4))
         }
         "store.typedbuffer" if argument(2)?.ty == texel => {
             let pointer = body.emit(place);

@@ -6,7 +6,7 @@ mod yaml;
 
 use wavecheck_ir::Descriptor;
 use wavecheck_plan::Type;
-use wavecheck_session::{Binary, Error, Report, Settings};
+use wavecheck_session::{Binary, Error, Kind, Report, Settings};
 
 use self::results::Rule;
 use self::yaml::Node;
@@ -103,7 +103,16 @@ impl Description {
         let (place, pipeline, push_constants) = (&self.document.place, &self.pipeline, &self.push_constants);
         let (dispatch, mut report) =
             (Dispatch { place, module, pipeline, push_constants, groups: self.groups }, Report::default());
-        match dispatch.run(&mut self.memory, settings, &mut report) {
+        let (settings, before) = (&Settings { flush_singles: true, ..settings.clone() }, self.memory.clone());
+        let mut outcome = dispatch.run(&mut self.memory, settings, &mut report);
+        // The suite's runner turns robust access on, and some of its tests read past their buffers.
+        if let Some(stray) = report.findings.iter().find(|it| it.kind == Kind::OutOfBounds && !settings.robust) {
+            let warning = format!("only robust access lets this pass: it {}", stray.message);
+            (self.memory, report) = (before, Report::default());
+            outcome = dispatch.run(&mut self.memory, &Settings { robust: true, ..settings.clone() }, &mut report);
+            report.warnings.extend(report.findings.is_empty().then_some(warning));
+        }
+        match outcome {
             Ok(true) => {
                 report.findings.extend(self.rules.iter().filter_map(|rule| rule.check(self)));
                 report.output = self.failures();

@@ -17,7 +17,8 @@ pub struct Node {
     pub is_mapping: bool,
 }
 
-/// LLVM's reader lets a list in brackets go on in any column, and YAML wants it further in than its key.
+/// LLVM's reader lets a list in brackets go on in any column, where YAML wants it further in than its key.
+/// It also passes over a doubled comma.
 fn with_lists_indented(text: &str) -> String {
     let (mut indented, mut depth, mut indent) = (String::new(), 0, 0);
     for line in text.lines() {
@@ -27,7 +28,7 @@ fn with_lists_indented(text: &str) -> String {
             _ => indented.extend(std::iter::repeat_n(' ', indent)),
         }
         depth = (depth + code.matches('[').count()).saturating_sub(code.matches(']').count());
-        indented.extend([line, "\n"]);
+        indented.extend([&*line.replace(",,", ", "), "\n"]);
     }
     indented
 }
