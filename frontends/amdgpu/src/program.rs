@@ -12,6 +12,7 @@ use wavecheck_ir::{
 };
 
 use crate::callee::{Call, RETURNS, Start};
+use crate::hazards::Landings;
 use crate::lift::Shader;
 use crate::object::{Image, Section, Symbol, System};
 use crate::{abi, hostcall, launch, lift, registers, waits};
@@ -28,6 +29,8 @@ pub struct Linked {
     /// Set for a run of the `approximations` check.
     pub lean: Option<wavecheck_ir::Lean>,
     has_atomics: OnceLock<bool>,
+    /// For each wave size.
+    landings: [OnceLock<Landings>; 2],
 }
 
 impl Linked {
@@ -71,7 +74,12 @@ impl Linked {
             has_hostcalls,
             lean: options.lean,
             has_atomics: OnceLock::new(),
+            landings: Default::default(),
         }
+    }
+
+    pub fn landings(&self, target: Target) -> &Landings {
+        self.landings[usize::from(target.wave64)].get_or_init(|| Landings::new(self, target))
     }
 
     pub fn is_kernel(&self, address: u64) -> bool {

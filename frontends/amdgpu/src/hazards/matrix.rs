@@ -8,7 +8,7 @@ use wavecheck_amdgpu_isa::Number;
 
 use super::op::{Op, Set};
 use super::rules::Source::*;
-use super::rules::{Rule, reads_vgpr_of, states, when, writes_exec, writes_vgpr};
+use super::rules::{Rule, multiplies, reads_vgpr_of, states, when, writes_exec, writes_vgpr};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -45,10 +45,6 @@ fn latency(op: &Op) -> u32 {
 
 fn addend(op: &Op) -> Set {
     op.at(if op.matrix.is_some_and(|matrix| matrix.is_sparse) { Field::Dst } else { Field::Src2 })
-}
-
-fn multiplies(a: &Op, b: &Op) -> bool {
-    b.is_mfma() && [Field::Src0, Field::Src1].into_iter().any(|field| a.writes.meets(&b.at(field)))
 }
 
 /// Until the result of `a` may be the addend of `b`, where the two are not forwarded as they are.

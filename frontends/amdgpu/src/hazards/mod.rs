@@ -1,9 +1,13 @@
 //! The `hazards` check: two instructions that are closer together than the hardware can keep in order.
 //!
-//! `rules` and `matrix` are the tables. [`Plan::new`] follows every path of a function, with the least that can have
-//! passed since each first instruction. Correct code has no pair that is too close, and runs as it is. Otherwise the
-//! first instructions in question get a counter each, so that only a path that is really taken gives a finding.
+//! `rules`, `matrix` and `coexecution` are the tables. `analysis` follows every path of a function, with the least that
+//! can have passed since each first instruction. Correct code has no pair that is too close, and runs as it is.
+//! Otherwise the first instructions in question get a counter each, so that only a path that is really taken gives a
+//! finding.
 
+mod analysis;
+mod coexecution;
+mod landings;
 mod matrix;
 mod op;
 mod rules;
@@ -11,20 +15,20 @@ mod rules;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use wavecheck_amdgpu_isa::Target;
-use wavecheck_ir::{Fault, FaultKind, Op as IrOp, Reg, Shape, Ty};
+use wavecheck_ir::{Fault, FaultKind, Op as IrOp, Origin, Reg, Shape, Ty};
 
-use crate::expr::Ir;
-use crate::lift::{Flow, banks_after, branch_target};
-use crate::rows::{Action, Condition, Control};
-pub use op::{Op, Set, Unit};
+use crate::expr::{Ir, V};
+use crate::lift::Flow;
+use crate::program::Linked;
+use crate::registers::Register;
+use analysis::Analysis;
+pub use landings::Landings;
+pub use op::{Modes, Op, Set, Unit};
 use rules::{ALL, Remedy, Rule, Source};
 
 /// A rule, by its place among those of the target, and the address of its first instruction.
 type Cause = (usize, u64);
-/// The least that can have passed since each cause that may still matter.
-type Pending = SmallVec<[(Cause, u32); 8]>;
 
 /// What an instruction means for a cause.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,7 +37,18 @@ enum Event {
     Meets {
         needs: u32,
     },
+    /// It jumps through the pair of registers at `through`. If it lands at `landing`, then `second` follows when so
+    /// much `more` has passed.
+    LeadsTo {
+        through: Register,
+        landing: u64,
+        second: u64,
+        more: u32,
+        needs: u32,
+    },
     Passes(u32),
+    /// It waits until no more than so many of those that pass are outstanding.
+    Leaves(u32),
     Starts,
     /// It starts if this other cause is still there.
     Primed(Cause),
@@ -47,48 +62,29 @@ pub struct Plan {
     counters: BTreeMap<Cause, Reg>,
 }
 
-struct Analysis<'a, 'f> {
-    flow: &'a mut Flow<'f>,
-    rules: Vec<&'static Rule>,
-    ops: FxHashMap<u64, Op>,
-    /// The banks of the VGPRs at the start of each block. Compilers leave them alike on every way in.
-    banks: FxHashMap<u64, u8>,
-    /// What may be pending at the start of each block.
-    starts: FxHashMap<u64, Pending>,
-}
-
 impl Plan {
     /// `end` is where a shader's code stops. Declares the counters in the entry block of `ir`.
-    pub fn new(ir: Ir, flow: &mut Flow, target: Target, start: u64, end: Option<u64>) -> Self {
-        let rules: Vec<_> = rules::RULES.iter().chain(matrix::RULES).filter(|rule| target.has(rule.feature)).collect();
+    pub fn new(ir: Ir, program: &Linked, flow: &mut Flow, target: Target, start: u64, end: Option<u64>) -> Self {
+        let tables = [rules::RULES, matrix::RULES, coexecution::RULES];
+        let rules: Vec<_> = tables.into_iter().flatten().filter(|rule| target.has(rule.feature)).collect();
         if rules.is_empty() {
             return Self::default();
         }
-        flow.explore(start);
-        let mut analysis = Analysis {
-            flow,
-            rules,
-            ops: FxHashMap::default(),
-            banks: FxHashMap::default(),
-            starts: FxHashMap::default(),
-        };
+        let mut analysis = Analysis::new(program, flow, target, &rules, end);
         let mut suspects = BTreeSet::new();
-        analysis.settle(start, end, &mut |_, event, cause| {
-            suspects.extend(matches!(event, Event::Meets { .. }).then_some(cause));
+        analysis.settle(start, &mut |_, event, cause| {
+            suspects.extend(matches!(event, Event::Meets { .. } | Event::LeadsTo { .. }).then_some(cause));
         });
         if suspects.is_empty() {
             return Self::default();
         }
-        let mut all = Vec::new();
-        for block in analysis.starts.keys().copied().collect::<Vec<_>>() {
-            analysis.walk(block, end, &mut |address, event, cause| all.push((address, event, cause)));
-        }
+        let all = analysis.events();
         let primers = all.iter().filter_map(|(_, event, cause)| match event {
             Event::Primed(primer) if suspects.contains(cause) => Some(*primer),
             _ => None,
         });
         suspects.extend(primers.collect::<Vec<_>>());
-        let mut plan = Self { rules: analysis.rules, ..Self::default() };
+        let mut plan = Self { rules, ..Self::default() };
         for (address, event, cause) in all.into_iter().filter(|it| suspects.contains(&it.2)) {
             plan.events.entry(address).or_default().insert((event, cause));
         }
@@ -107,19 +103,30 @@ impl Plan {
         // Every event sees the counters as they were before the instruction.
         let mut writes = Vec::new();
         for (event, cause @ (rule, first)) in events {
-            let after = match event {
-                &Event::Meets { needs } => {
-                    let fault = Fault::new(FaultKind::Hazard, message(self.rules[*rule], needs));
-                    let (first, is_close) = (ir.i64(*first), before(cause).below(u64::from(needs)));
-                    ir.builder().report_with(fault, first.value, is_close.value);
+            let report = |second, needs, is_close: V| {
+                let (fault, first) = (Fault::new(FaultKind::Hazard, message(self.rules[*rule], needs)), ir.i64(*first));
+                let mut builder = ir.builder();
+                builder.resume(Origin(second));
+                builder.report_with(fault, first.value, is_close.value);
+                builder.resume(Origin(address));
+            };
+            let after = match *event {
+                Event::Meets { needs } => {
+                    report(address, needs, before(cause).below(u64::from(needs)));
                     continue;
                 }
-                &Event::Passes(count) => (before(cause) + u64::from(count)).binary(IrOp::UMin, u64::from(ALL)),
+                Event::LeadsTo { through, landing, second, more, needs } => {
+                    let lands = ir.read(through.reg()).join(ir.read(through.after(1).reg())).eq(landing);
+                    report(second, needs, lands & before(cause).below(u64::from(needs - more)));
+                    continue;
+                }
+                Event::Passes(count) => (before(cause) + u64::from(count)).binary(IrOp::UMin, u64::from(ALL)),
+                Event::Leaves(count) => before(cause).below(u64::from(count)).select(before(cause), u64::from(ALL)),
                 Event::Starts => ir.i32(0),
                 Event::Primed(primer) => {
                     let otherwise =
                         writes.iter().rev().find(|(it, _)| *it == cause).map_or(before(cause), |it: &(_, _)| it.1);
-                    before(primer).eq(0).select(ir.i32(0), otherwise)
+                    ir.read(self.counters[&primer]).eq(0).select(ir.i32(0), otherwise)
                 }
             };
             writes.push((cause, after));
@@ -129,9 +136,11 @@ impl Plan {
 }
 
 fn message(rule: &Rule, needs: u32) -> String {
+    let plural = if needs == 1 { "" } else { "s" };
     let remedy = match rule.remedy {
-        Remedy::Wait(text, _) => text.to_owned(),
-        _ => format!("{needs} wait state{}", if needs == 1 { "" } else { "s" }),
+        Remedy::Wait(text, _) | Remedy::Counter(text, ..) => text.to_owned(),
+        Remedy::VectorSlots => format!("{needs} v_nop or other vector instruction{plural}"),
+        _ => format!("{needs} wait state{plural}"),
     };
     let source = match rule.source {
         Source::Guide => "AMD's guide",
@@ -139,91 +148,4 @@ fn message(rule: &Rule, needs: u32) -> String {
         Source::Card => "LLVM after version 22",
     };
     format!("{}: they need {remedy} between them ({source})", rule.name)
-}
-
-type Observer<'o> = &'o mut dyn FnMut(u64, Event, Cause);
-
-impl Analysis<'_, '_> {
-    /// Walks the blocks until what is pending at their starts no longer changes.
-    fn settle(&mut self, start: u64, end: Option<u64>, observe: Observer) {
-        self.starts.insert(start, Pending::new());
-        let mut changed = BTreeSet::from([start]);
-        while let Some(block) = changed.pop_first() {
-            let (pending, successors) = self.walk(block, end, observe);
-            for next in successors {
-                let is_new = !self.starts.contains_key(&next);
-                if merge(self.starts.entry(next).or_default(), &pending) || is_new {
-                    changed.insert(next);
-                }
-            }
-        }
-    }
-
-    /// Returns what is pending at the end of a block, and where it leads.
-    fn walk(&mut self, mut address: u64, end: Option<u64>, observe: Observer) -> (Pending, SmallVec<[u64; 2]>) {
-        let (mut pending, mut banks) = (self.starts[&address].clone(), self.banks.get(&address).copied().unwrap_or(0));
-        let mut successors = SmallVec::new();
-        while let (true, Ok((decoded, actions))) = (Some(address) != end, self.flow.fetch(address)) {
-            self.ops.entry(address).or_insert_with(|| Op::new(&decoded.in_banks(banks), actions));
-            banks = banks_after(&decoded.first).unwrap_or(banks);
-            let next = address + u64::from(decoded.bytes);
-            let control = if let Action::Control(control) = actions[0] { control } else { Control::Nothing };
-            let target = branch_target(&decoded.first, next);
-            self.step(address, control == Control::Call, &mut pending, observe);
-            match control {
-                Control::Branch(Condition::Always) => successors.push(target),
-                Control::Branch(_) => successors.extend([target, next]),
-                Control::End | Control::Jump | Control::Illegal => {}
-                _ if self.flow.is_leader(next) => successors.push(next),
-                _ => {
-                    address = next;
-                    continue;
-                }
-            }
-            break;
-        }
-        successors.iter().for_each(|&next| _ = self.banks.entry(next).or_insert(banks));
-        (pending, successors)
-    }
-
-    fn step(&self, address: u64, is_call: bool, pending: &mut Pending, observe: Observer) {
-        let (op, mut started) = (&self.ops[&address], Pending::new());
-        pending.retain(|&mut (cause @ (index, first), ref mut passed)| {
-            let rule = self.rules[index];
-            let needs = (rule.needs)(&self.ops[&first], op);
-            if *passed < needs && matches!(rule.remedy, Remedy::Primes(_)) {
-                observe(address, Event::Primed(cause), (index + 1, address));
-                started.push(((index + 1, address), 0));
-            } else if *passed < needs {
-                observe(address, Event::Meets { needs }, cause);
-            }
-            let count = match rule.remedy {
-                // What a callee does is not followed, so it is taken to end everything.
-                _ if is_call => ALL,
-                Remedy::WaitStates => op.wait_states(),
-                Remedy::Wait(_, counts) | Remedy::Primes(counts) => counts(&self.ops[&first], op),
-            };
-            if count != 0 {
-                observe(address, Event::Passes(count), cause);
-            }
-            *passed += count;
-            *passed < rule.window
-        });
-        for (index, _) in self.rules.iter().enumerate().filter(|(_, rule)| (rule.starts)(op)) {
-            observe(address, Event::Starts, (index, address));
-            started.push(((index, address), 0));
-        }
-        merge(pending, &started);
-    }
-}
-
-/// Adds what may be pending on another path. Returns whether that changed anything.
-fn merge(pending: &mut Pending, other: &Pending) -> bool {
-    other.iter().fold(false, |changed, &(cause, passed)| match pending.iter_mut().find(|it| it.0 == cause) {
-        Some((_, least)) => changed | (std::mem::replace(least, passed.min(*least)) > passed),
-        None => {
-            pending.push((cause, passed));
-            true
-        }
-    })
 }

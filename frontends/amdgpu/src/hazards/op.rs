@@ -6,6 +6,8 @@ use smallvec::SmallVec;
 use wavecheck_amdgpu_isa::Matrix;
 use wavecheck_amdgpu_isa::{Decoded, Encoding, Extension, Feature, Field, Inst, Operand, Place, Waitcnt, scalar};
 
+use crate::lift::banks_after;
+use crate::object::Image;
 use crate::registers::Register;
 use crate::rows::{Action, Control, Move, Quirk, Transfer, Type};
 
@@ -16,7 +18,8 @@ pub struct Op {
     pub matrix: Option<Matrix>,
     pub transfer: Option<Transfer>,
     pub is_transcendental: bool,
-    pub is_branch: bool,
+    pub control: Control,
+    pub modes: Modes,
     /// The registers that its text names as sources, and an accumulator.
     pub reads: Set,
     /// Those of them, or VCC where the text leaves it out, that it takes as a lane mask or a carry.
@@ -24,6 +27,35 @@ pub struct Op {
     pub writes: Set,
     /// The aligned pair in which each scalar source starts.
     pub sgpr_pairs: Set,
+}
+
+/// The state of the wave that decides which rules apply, and to which registers.
+#[derive(Clone, Copy, Default)]
+pub struct Modes {
+    pub banks: u8,
+    /// SCHED_MODE leaves the dependencies between the vector unit and memory to the program.
+    pub is_unchecked: bool,
+    /// The code may run with XNACK on.
+    pub may_replay: bool,
+}
+
+impl Modes {
+    pub fn at_start(image: &Image) -> Self {
+        Self { may_replay: image.header.xnack, ..Self::default() }
+    }
+
+    pub fn after(self, inst: &Inst) -> Self {
+        const SCHED_MODE_FROM_BIT_0: u32 = 26;
+        let sets_checks =
+            inst.mnemonic().starts_with("s_setreg") && inst.get(Field::Imm) & 0x7ff == SCHED_MODE_FROM_BIT_0;
+        let is_off =
+            matches!(inst.operand(Field::Literal).map(|it| it.place), Some(Place::Literal(bits)) if bits & 3 == 2);
+        Self {
+            banks: banks_after(inst).unwrap_or(self.banks),
+            is_unchecked: if sets_checks { is_off } else { self.is_unchecked },
+            ..self
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -88,7 +120,7 @@ impl PartialEq for Set {
 const TRANSCENDENTALS: [&str; 8] = ["v_exp_", "v_log_", "v_rcp_", "v_rsq_", "v_sqrt_", "v_sin_", "v_cos_", "v_tanh_"];
 
 impl Op {
-    pub fn new(decoded: &Decoded, actions: &[Action]) -> Self {
+    pub fn new(decoded: &Decoded, actions: &[Action], modes: Modes) -> Self {
         let inst = decoded.first.clone();
         let unit = match inst.encoding {
             Encoding::Smem => Unit::ScalarMemory,
@@ -103,7 +135,8 @@ impl Op {
             matrix: Matrix::of(&inst),
             transfer: if let Action::Memory(row) = actions[0] { Some(row.transfer) } else { None },
             is_transcendental: TRANSCENDENTALS.iter().any(|name| inst.mnemonic().starts_with(name)),
-            is_branch: matches!(actions[0], Action::Control(Control::Branch(_))),
+            control: if let Action::Control(control) = actions[0] { control } else { Control::Nothing },
+            modes,
             inst,
             reads: Set::default(),
             masks: Set::default(),
@@ -205,9 +238,20 @@ impl Op {
         if self.is("s_nop") { (self.inst.get(Field::Imm) & 15) + 1 } else { 1 }
     }
 
-    /// Whether it waits until these bits of the counters of dependencies are zero.
+    /// What it lets stay in these bits of the counters of dependencies, if it waits for them.
+    pub fn waits_for(&self, counter: u32) -> Option<u32> {
+        let count = self.inst.get(Field::Imm) & counter;
+        ((self.is("s_waitcnt_depctr") || self.is("s_wait_alu")) && count != counter)
+            .then(|| count >> counter.trailing_zeros())
+    }
+
     pub fn drains(&self, counter: u32) -> bool {
-        (self.is("s_waitcnt_depctr") || self.is("s_wait_alu")) && self.inst.get(Field::Imm) & counter == 0
+        self.waits_for(counter) == Some(0)
+    }
+
+    /// Whether it is replayed together with its neighbours of the same unit.
+    pub fn is_clause_member(&self) -> bool {
+        matches!(self.unit, Unit::ScalarMemory | Unit::VectorMemory) && self.transfer.is_some()
     }
 
     pub fn waitcnt(&self) -> Option<Waitcnt> {

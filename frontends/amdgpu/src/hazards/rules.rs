@@ -1,9 +1,11 @@
-//! The hazards of all but MFMA, one to a row.
+//! The form of a rule, and the hazards from gfx8 to gfx1201 of all but MFMA, one to a row.
 
 use wavecheck_amdgpu_isa::Feature::{self, *};
 use wavecheck_amdgpu_isa::{Encoding, Extension, Field, Place, scalar};
 
+use super::Event;
 use super::op::{Op, Set, Unit};
+use crate::rows::Control;
 
 pub struct Rule {
     /// The two instructions, in words.
@@ -32,21 +34,39 @@ pub enum Source {
 #[derive(Clone, Copy)]
 pub enum Remedy {
     WaitStates,
+    /// Only vector instructions count.
+    VectorSlots,
+    /// What to insert, which instructions a counter counts, and how many of them an instruction leaves outstanding.
+    Counter(&'static str, fn(&Op) -> bool, fn(&Op) -> Option<u32>),
     /// What to insert, and how much each instruction after the first counts towards `needs`.
     Wait(&'static str, fn(&Op, &Op) -> u32),
     /// The two are harmless, but the second is then the first of the next row. The function is as for `Wait`.
     Primes(fn(&Op, &Op) -> u32),
 }
 
+impl Rule {
+    /// What `op` does to the distance from `first`.
+    pub(super) fn progress(&self, first: &Op, op: &Op) -> Event {
+        match self.remedy {
+            Remedy::WaitStates => Event::Passes(op.wait_states()),
+            Remedy::VectorSlots => Event::Passes(op.is_valu().into()),
+            Remedy::Counter(_, is_counted, left) => {
+                left(op).map_or(Event::Passes(is_counted(op).into()), Event::Leaves)
+            }
+            Remedy::Wait(_, counts) | Remedy::Primes(counts) => Event::Passes(counts(first, op)),
+        }
+    }
+}
+
 /// What an instruction counts that ends a hazard outright.
 pub const ALL: u32 = 1 << 16;
 
 /// Fields of `s_waitcnt_depctr`.
-const SA_SDST: u32 = 1;
+pub const SA_SDST: u32 = 1;
 const VA_VCC: u32 = 1 << 1;
-const VA_SDST: u32 = 7 << 9;
-const VM_VSRC: u32 = 7 << 2;
-const VA_VDST: u32 = 15 << 12;
+pub const VA_SDST: u32 = 7 << 9;
+pub const VM_VSRC: u32 = 7 << 2;
+pub const VA_VDST: u32 = 15 << 12;
 
 pub fn when(holds: bool, count: u32) -> u32 {
     if holds { count } else { 0 }
@@ -64,7 +84,7 @@ pub const fn states(
 }
 
 /// A hazard that no number of wait states ends.
-const fn until(
+pub const fn until(
     name: &'static str,
     feature: Feature,
     starts: fn(&Op) -> bool,
@@ -92,6 +112,13 @@ fn writes_m0(op: &Op) -> bool {
 
 pub fn reads_vgpr_of(first: &Op, second: &Op) -> bool {
     first.writes.vectors().meets(&second.reads)
+}
+
+/// Whether the result of `first` is a factor of the product `second`, or says where a sparse one's elements are.
+pub fn multiplies(first: &Op, second: &Op) -> bool {
+    let Some(matrix) = second.matrix else { return false };
+    let mut fields = [Field::Src0, Field::Src1].into_iter().chain(matrix.is_sparse.then_some(Field::Src2));
+    fields.any(|field| first.writes.meets(&second.at(field)))
 }
 
 fn is_lane_move(op: &Op) -> bool {
@@ -194,6 +221,9 @@ pub const RULES: &[Rule] = &[
     states("a scalar write of M0, then its use as an index or as an address in LDS", Guide, LateM0, 1, writes_m0, |_, b| {
         when(b.is("s_movrel") || b.inst.is_set(Field::Lds) || ["_addtid", "_load_lds_"].iter().any(|it| b.inst.mnemonic().contains(it)), 1)
     }),
+    Rule { source: Guide, ..until("with XNACK, a clause of memory instructions that overwrites one of its own sources", ManualWaitStates, |op| op.modes.may_replay && op.is_clause_member() && !op.writes.is_empty(), |a, b| {
+        when(a.unit == b.unit && b.is_clause_member() && [(a, a), (a, b), (b, b)].into_iter().any(|(reader, writer)| writer.writes.meets(&reader.reads)), 1)
+    }, Remedy::Wait("an instruction of another kind", |a, op| when(a.unit != op.unit, ALL))) },
 
     // gfx942 and gfx950.
     states("a transcendental, then another kind of vector instruction that reads its result", Guide, OverlappedValu, 1, |op| op.is_transcendental, |a, b| {
@@ -233,9 +263,9 @@ pub const RULES: &[Rule] = &[
     })),
     until("a scalar read of EXEC, then a vector write of it", Rdna1Errata, |op| !op.is_valu() && op.reads.has_exec(), |_, b| when(writes_exec(b), 1),
         Remedy::Wait("s_waitcnt_depctr sa_sdst(0)", |_, op| when(writes_sgpr(op) || op.drains(SA_SDST), ALL))),
-    until("", Rdna1Errata, |op| op.unit == Unit::Lds, |_, b| when(b.is_branch, 1), Remedy::Primes(orders_lds_and_memory)),
+    until("", Rdna1Errata, |op| op.unit == Unit::Lds, |_, b| when(matches!(b.control, Control::Branch(_)), 1), Remedy::Primes(orders_lds_and_memory)),
     until("a branch after an access to LDS, then an access to memory", Rdna1Errata, |_| false, |_, b| when(is_global(b), 1), WAIT_FOR_STORES),
-    until("", Rdna1Errata, is_global, |_, b| when(b.is_branch, 1), Remedy::Primes(orders_lds_and_memory)),
+    until("", Rdna1Errata, is_global, |_, b| when(matches!(b.control, Control::Branch(_)), 1), Remedy::Primes(orders_lds_and_memory)),
     until("a branch after an access to memory, then an access to LDS", Rdna1Errata, |_| false, |_, b| when(b.unit == Unit::Lds, 1), WAIT_FOR_STORES),
     until("a compare that writes EXEC, then a permutation of lanes", PermlaneMissesExec, |op| op.is("v_cmpx"), |_, b| when(b.is("v_permlane"), 1),
         Remedy::Wait("a vector instruction other than v_nop", |_, op| when(op.is_valu() && !op.is("v_nop"), ALL))),
@@ -261,8 +291,5 @@ pub const RULES: &[Rule] = &[
         Remedy::Wait("s_wait_alu with sa_sdst, va_sdst or va_vcc at 0", |a, op| {
             when(commits(a, op) || matches!(op.unit, Unit::ScalarMemory | Unit::VectorMemory), ALL)
         })),
-    Rule { source: Guide, ..until("WMMA, then WMMA that multiplies its result", True16, |op| op.matrix.is_some(), |a, b| {
-        let is_index = b.matrix.is_some_and(|it| it.is_sparse) && a.writes.meets(&b.at(Field::Src2));
-        when(b.matrix.is_some() && (is_index || [Field::Src0, Field::Src1].into_iter().any(|it| a.writes.meets(&b.at(it)))), 1)
-    }, Remedy::Wait("v_nop, or another vector instruction", |_, op| when(op.is_valu(), ALL))) },
+    Rule { source: Guide, ..until("WMMA, then WMMA that multiplies its result", True16, |op| op.matrix.is_some(), |a, b| when(multiplies(a, b), 1), Remedy::VectorSlots) },
 ];

@@ -31,7 +31,7 @@ use wavecheck_ir::{
 pub use buffer::scratch_descriptor;
 pub use call::Shader;
 pub use context::Context;
-pub use flow::{Flow, branch_target};
+pub use flow::{Flow, branch_target, fetch};
 pub use hardware::banks_after;
 
 use crate::caches;
@@ -165,7 +165,7 @@ impl Start {
         lifter.counts = Counts::of(program, self.kind);
         if program.checks_hazards && !ir.builder().is_terminated() {
             let end = lifter.shader.map(|shader| shader.end);
-            lifter.hazards = hazards::Plan::new(ir, flow, self.target, self.address, end);
+            lifter.hazards = hazards::Plan::new(ir, program, flow, self.target, self.address, end);
         }
         match started {
             Ok(()) if ir.builder().is_terminated() => {}
@@ -265,7 +265,11 @@ impl Lifter<'_> {
         let decoded = banked.as_ref().unwrap_or(decoded);
         self.hazards.instrument(self.ir, self.address);
         if self.context.replays() && self.program.waits.is_some() {
-            self.translations.follow(self.ir, self.address, hazards::Op::new(decoded, actions));
+            self.translations.follow(
+                self.ir,
+                self.address,
+                hazards::Op::new(decoded, actions, hazards::Modes::default()),
+            );
         }
         self.waits.lanes = None;
         let is_dpp = matches!(decoded.first.extension, Some(Extension::Dpp | Extension::Dpp8));

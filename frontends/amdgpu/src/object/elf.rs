@@ -130,7 +130,8 @@ fn read_header(file: File, elf: &Elf) -> Result<Header, LoadError> {
     })?;
     // For HSA two bits say "unsupported", "any", "off" or "on". Elsewhere one says "any" or "on".
     let sram_ecc = flags & if system == System::Hsa { 0x400 } else { 0x200 } != 0;
-    Ok(Header { processor, system, version, sram_ecc })
+    let xnack = flags & 0x100 != 0;
+    Ok(Header { processor, system, version, sram_ecc, xnack })
 }
 
 enum Problem {

@@ -56,6 +56,8 @@ pub struct Header {
     pub version: u8,
     /// Whether the code may run with SRAM ECC on.
     pub sram_ecc: bool,
+    /// Whether it may run with XNACK on.
+    pub xnack: bool,
 }
 
 /// The operating system in the triple, which decides how a kernel starts.
