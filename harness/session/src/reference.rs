@@ -7,7 +7,9 @@ use wavecheck_ir::layout::AddressMap;
 use wavecheck_ir::{Kernel, Param, ParamKind};
 use wavecheck_llvm_ir::{Attribute, Flags, Function, Layout, Linkage, Module, Type};
 use wavecheck_plan::{Launch, Plan};
-use wavecheck_reference::{self as reference, Argument, Cause, Contents, Machine, ObjectId, Options, Program, Region};
+use wavecheck_reference::{
+    self as reference, Argument, Cause, Chip, Contents, Machine, ObjectId, Options, Program, Region,
+};
 use wavecheck_toolchain::{
     Build, Descriptor, Job, Language, Latitude, Source, Target, portable_triple, retarget, shaders_as_kernels,
 };
@@ -56,6 +58,7 @@ impl Reference {
         let mut options = Options::new(&triple, gpu.map_or(32, |gpu| gpu.wave_size()));
         (options.generation, options.may_keep_denormals) =
             (gpu.map_or(0, |gpu| gpu.generation()), gpu.is_none() && !is_asked);
+        options.chip = gpu.map_or(Chip::Usual, |gpu| Chip::of(&gpu.processor));
         assume_flags(&mut options, &build.options.llc_args);
         shaders_as_kernels(&mut module);
         Ok(Reference { is_asked, is_as_written, ..Reference::new(module, source.path.display().to_string(), options) })
@@ -117,7 +120,7 @@ impl Reference {
         };
         let (a, b) = (&self.options, &other.options);
         self.has_code_of(other)
-            && (a.generation == b.generation || !sees_processor())
+            && ((a.generation, a.chip) == (b.generation, b.chip) || !sees_processor())
             && (a.may_keep_denormals == b.may_keep_denormals || !flushes())
     }
 }

@@ -305,6 +305,9 @@ impl Maker<'_, '_> {
         let plain = if lane.is_some() { 1536 } else { 4608 };
         let (bytes, stride) = if is_indexed { (16 * STRIDE, STRIDE) } else { (plain, 0) };
         let base = self.object(name, Region::Global, Element::Integer { bits: 32 }, 0, bytes, lane)?;
+        if self.program.options().chip == wavecheck_reference::Chip::Gfx1250 {
+            return Some((u128::from(base) | u128::from(bytes) << 57 | u128::from(stride) << 108).to_le_bytes());
+        }
         // A format of 32 bits, without which a buffer counts as unbound. From gfx10 on, the kind of range check too.
         let range_check = if is_indexed { 0 } else { 3 << 28 };
         let flags: u64 = match self.generation {

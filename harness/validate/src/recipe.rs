@@ -365,7 +365,9 @@ impl Recipe {
 
     pub(crate) fn options(&self, wave_size: u32) -> Options {
         let mut options = Options::new(&self.triple(), wave_size);
-        options.generation = if let Target::Amdgpu(gpu) = &self.build.target { gpu.generation() } else { 0 };
+        if let Target::Amdgpu(gpu) = &self.build.target {
+            (options.generation, options.chip) = (gpu.generation(), wavecheck_reference::Chip::of(&gpu.processor));
+        }
         options.may_keep_denormals = self.build.target.is_spirv();
         wavecheck_session::assume_flags(&mut options, self.llc_flags());
         options

@@ -39,6 +39,7 @@ pub struct Options {
     pub wave_size: u32,
     /// The first part of an AMDGPU processor's number, such as 9 or 11, or 0 if there is none.
     pub generation: u32,
+    pub chip: Chip,
     /// Fast-math flags that every instruction counts as having.
     pub flags: Flags,
     /// Attributes that a function counts as having, unless it has its own of the same name.
@@ -50,7 +51,38 @@ pub struct Options {
 impl Options {
     pub fn new(triple: &str, wave_size: u32) -> Options {
         let (flags, attributes) = Default::default();
-        Options { triple: triple.into(), wave_size, generation: 0, flags, attributes, may_keep_denormals: false }
+        Options {
+            triple: triple.into(),
+            wave_size,
+            generation: 0,
+            chip: Chip::Usual,
+            flags,
+            attributes,
+            may_keep_denormals: false,
+        }
+    }
+}
+
+/// The AMDGPU processors on which an intrinsic means something else than on the rest of their generation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Chip {
+    Usual,
+    /// Its eight-bit floats have no negative zero.
+    Gfx942,
+    /// It has deeper matrices, and another form of buffer descriptor.
+    Gfx1250,
+}
+
+impl Chip {
+    pub fn of(processor: &str) -> Chip {
+        let starts = |prefixes: [&str; 2]| prefixes.iter().any(|prefix| processor.starts_with(prefix));
+        if starts(["gfx94", "gfx9-4"]) {
+            Chip::Gfx942
+        } else if starts(["gfx125", "gfx12-5"]) {
+            Chip::Gfx1250
+        } else {
+            Chip::Usual
+        }
     }
 }
 

@@ -62,6 +62,10 @@ fn find_opcodes(target: Target) -> Result<Vec<Opcode>> {
     // LLVM 22 also takes gfx1200's products for gfx1250, which has deeper ones in their place.
     let is_shallow = |opcode: &Opcode| opcode.encoding == Encoding::Vop3p && (0x40..=0x5a).contains(&opcode.number);
     opcodes.retain(|opcode| !(target.has(Feature::DeepWmma) && is_shallow(opcode)));
+    // There `op_sel_hi` is the format of `B`, and no format has all its bits set.
+    for opcode in opcodes.iter_mut().filter(|opcode| opcode.text.mnemonic == "v_wmma_f32_16x16x128_f8f6f4") {
+        opcode.bits = opcode.layout.fields.write(Field::OpSelHi, 0, opcode.bits);
+    }
     Ok(opcodes)
 }
 
@@ -80,12 +84,6 @@ fn starting_points(set: InstructionSet, encoding: Encoding, layout: Layout) -> V
         }
         Encoding::Ds => &[&[], &[(Gds, 1)]],
         Encoding::Buffer => &[&[], &[(Lds, 1)], &[(Glc, 1), (Hint, 1)]],
-        Encoding::Vop3p if set.has(Feature::DeepWmma) => &[
-            &[(OpSelHi, 7)],
-            &[(OpSelHi, 3), (Src0, 256), (Src1, 256), (Src2, 256)],
-            &[(OpSelHi, 7), (Src0, 256), (Src1, 256), (Src2, 256)],
-            &[(Src0, 256), (Src1, 256), (Src2, 256)],
-        ],
         Encoding::Vop3p => &[
             &[(OpSelHi, 7)],
             &[(OpSelHi, 7), (Src0, 256), (Src1, 256), (Src2, 256)],

@@ -5,6 +5,7 @@ use wavecheck_llvm_ir::RmwOp;
 
 use super::Site;
 use super::atomics::{self, Update};
+use crate::Chip;
 use crate::code::Action;
 use crate::memory::address::Descriptor;
 use crate::run::context::{Context, Id};
@@ -19,10 +20,14 @@ const GLOBAL: u32 = 1;
 builtins! { site;
     "make.buffer.rsrc" => {
         let (is_fat, count_bits) = (site.result.bits() == 160, site.element(2)?.bits());
+        let is_wide = site.setting.options.chip == Chip::Gfx1250;
         site.each(move |[base, stride, records, flags]| {
-            let fields = [(extract(base, 64, 0, 48), 48), (stride.clone(), 16), (extract(records, count_bits, 0, 32), 32), (flags.clone(), 32)];
+            let fields = match is_wide {
+                true => vec![(extract(base, 64, 0, 57), 57), (extract(records, count_bits, 0, 45), 45), (Scalar::Known(0), 6), (stride.clone(), 16), (extract(flags, 32, 0, 4), 4)],
+                false => vec![(extract(base, 64, 0, 48), 48), (stride.clone(), 16), (extract(records, count_bits, 0, 32), 32), (flags.clone(), 32)],
+            };
             join(&[(Scalar::Known(0), 32), (join(&fields), 128)][usize::from(!is_fat)..])
-        }).filter(|_| count_bits >= 32)
+        }).filter(|_| count_bits >= if is_wide { 45 } else { 32 })
     },
     "raw.buffer.load" | "raw.ptr.buffer.load" | "struct.buffer.load" | "struct.ptr.buffer.load" | "raw.atomic.buffer.load"
     | "raw.ptr.atomic.buffer.load" | "struct.atomic.buffer.load" | "struct.ptr.atomic.buffer.load" | "s.buffer.load" => {
@@ -114,7 +119,10 @@ impl Address {
 
     /// The global address, or `None` if the access is out of range and is dropped.
     fn find(&self, context: &mut Context, x: &[&[Scalar]]) -> Result<Option<Scalar>> {
-        let descriptor = Descriptor::read(&regroup(x[self.descriptor], self.descriptor_bits, 128).remove(0))?;
+        let descriptor = Descriptor::read(
+            &regroup(x[self.descriptor], self.descriptor_bits, 128).remove(0),
+            context.port.memory.chip,
+        )?;
         let operand = |nth: usize| x[self.descriptor + nth][0].decided("an offset into a buffer");
         let first_offset = 1 + usize::from(self.has_index);
         let (index, offset) = (if self.has_index { operand(1)? } else { 0 }, operand(first_offset)?);

@@ -13,6 +13,7 @@ macro_rules! builtins {
 mod amdgpu;
 mod amdgpu_float;
 mod amdgpu_lanes;
+mod amdgpu_matrix;
 mod amdgpu_memory;
 pub mod atomics;
 mod collective;
@@ -47,7 +48,7 @@ const GROUPS: [(&str, &str, &[Family]); 5] = [
     (
         "AMDGPU's intrinsics",
         "llvm.amdgcn.",
-        &[amdgpu::FAMILY, amdgpu_float::FAMILY, amdgpu_lanes::FAMILY, amdgpu_memory::FAMILY],
+        &[amdgpu::FAMILY, amdgpu_float::FAMILY, amdgpu_lanes::FAMILY, amdgpu_matrix::FAMILY, amdgpu_memory::FAMILY],
     ),
     ("SPIR-V's intrinsics", "llvm.spv.", &[spirv::intrinsics::FAMILY]),
     ("LLVM's intrinsics", "llvm.", &[llvm::FAMILY, llvm_float::FAMILY, llvm_memory::FAMILY]),
@@ -83,10 +84,11 @@ pub fn find(setting: &Setting, call: &Call) -> Result<Action> {
                 if let Some(family) = families.iter().find(|family| family.names.contains(&name)) {
                     return (family.find)(&Site { name, ..site });
                 }
-                // A buffer's atomics share a row, which reads the operation from the whole name.
+                // A buffer's atomics share a row, and so do the matrix products. It reads the rest from the whole name.
+                let is_product = amdgpu_matrix::FAMILY.names.iter().any(|unit| name.starts_with(unit));
                 name = name
                     .rsplit_once('.')
-                    .filter(|(rest, suffix)| is_type(suffix) || rest.ends_with("buffer.atomic"))?
+                    .filter(|(rest, suffix)| is_type(suffix) || is_product || rest.ends_with("buffer.atomic"))?
                     .0;
             }
         },

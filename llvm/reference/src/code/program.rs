@@ -60,7 +60,7 @@ impl<'m> Program<'m> {
         let mut program = Program {
             module,
             layout: Layout::for_triple(&options.triple, module),
-            memory: Memory::new(Dialect::of(&options.triple)).into(),
+            memory: Memory::new(Dialect::of(&options.triple), options.chip).into(),
             options,
             shared: Vec::new(),
             inputs: Vec::new(),

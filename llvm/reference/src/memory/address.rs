@@ -4,6 +4,7 @@ use num_bigint::BigUint;
 use wavecheck_llvm_ir::{Flags, IntPredicate};
 
 use super::Memory;
+use crate::Chip;
 use crate::stop::{Cause, Result, stop};
 use crate::values::bits::{extract, join};
 use crate::values::integer::{self, satisfies};
@@ -173,7 +174,7 @@ impl Dialect {
     }
 }
 
-/// The fields of a buffer's descriptor that every generation up to gfx12 has in the same place.
+/// The fields of a buffer's descriptor that every processor has.
 pub struct Descriptor {
     pub base: u64,
     pub stride: u64,
@@ -183,12 +184,21 @@ pub struct Descriptor {
 }
 
 impl Descriptor {
-    pub fn read(bits: &Scalar) -> Result<Descriptor> {
+    pub fn read(bits: &Scalar, chip: Chip) -> Result<Descriptor> {
         let Some(number) = bits.number() else { return bits.undecided("a buffer's descriptor") };
         let field = |from: u32, width: u32| u64::try_from(&number >> from & BigUint::from(ones(width))).unwrap_or(0);
         // Swizzling, and adding the lane's number to the index.
-        if field(62, 2) != 0 || field(119, 1) != 0 {
+        let is_wide = chip == Chip::Gfx1250;
+        if if is_wide { field(122, 3) != 0 || field(126, 2) != 0 } else { field(62, 2) != 0 || field(119, 1) != 0 } {
             return stop(Cause::Undecided("where a swizzled buffer keeps an element"));
+        }
+        if is_wide {
+            return Ok(Descriptor {
+                base: field(0, 57),
+                stride: field(108, 14),
+                records: field(57, 45),
+                range_check: 3,
+            });
         }
         Ok(Descriptor { base: field(0, 48), stride: field(48, 14), records: field(64, 32), range_check: field(124, 2) })
     }
@@ -204,10 +214,10 @@ impl Descriptor {
 }
 
 /// The global pointer that a fat one stands for, if it is one.
-pub fn through_buffer(pointer: &Scalar, space: u32, bytes: u64) -> Result<Option<(Scalar, u32)>> {
+pub fn through_buffer(pointer: &Scalar, space: u32, bytes: u64, chip: Chip) -> Result<Option<(Scalar, u32)>> {
     if space != FAT_POINTER || !matches!(pointer, Scalar::Wide(_)) {
         return Ok(None);
     }
     let offset = extract(pointer, 160, 0, 32).decided("an address")?;
-    Ok(Some((Descriptor::read(&extract(pointer, 160, 32, 128))?.address(0, offset, bytes)?, 1)))
+    Ok(Some((Descriptor::read(&extract(pointer, 160, 32, 128), chip)?.address(0, offset, bytes)?, 1)))
 }

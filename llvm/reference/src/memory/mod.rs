@@ -14,7 +14,7 @@ use crate::shape::Shape;
 use crate::stop::{Lack, Misdeed, Result, stop};
 use crate::values::bits::{extract, join, regroup};
 use crate::values::scalar::{Pointer, Row, Scalar};
-use crate::{Dialect, MAX_MEMORY_BYTES, Region};
+use crate::{Chip, Dialect, MAX_MEMORY_BYTES, Region};
 
 /// The addresses that we make up are this far apart, so that a stale or stray pointer reaches nothing.
 const STRIDE: u64 = 1 << 29;
@@ -30,6 +30,7 @@ pub struct Memory {
     bytes: u64,
     next_address: u64,
     pub dialect: Dialect,
+    pub chip: Chip,
 }
 
 /// Where an access goes, once it is known to be allowed.
@@ -48,8 +49,16 @@ pub struct Port<'a> {
 }
 
 impl Memory {
-    pub fn new(dialect: Dialect) -> Memory {
-        Memory { objects: Vec::new(), placed: Vec::new(), spare: Vec::new(), bytes: 0, next_address: 1 << 62, dialect }
+    pub fn new(dialect: Dialect, chip: Chip) -> Memory {
+        Memory {
+            objects: Vec::new(),
+            placed: Vec::new(),
+            spare: Vec::new(),
+            bytes: 0,
+            next_address: 1 << 62,
+            dialect,
+            chip,
+        }
     }
 
     pub fn object(&self, object: u32) -> &Object {
@@ -151,7 +160,7 @@ pub fn assemble(shape: &Shape, mut read: impl FnMut(Range<usize>) -> Scalar) -> 
 impl Port<'_> {
     /// Checks an access through a pointer of an address space.
     pub fn locate(&self, pointer: &Scalar, space: u32, bytes: u64, align: u64) -> Result<Place> {
-        if let Some((pointer, space)) = address::through_buffer(pointer, space, bytes)? {
+        if let Some((pointer, space)) = address::through_buffer(pointer, space, bytes, self.memory.chip)? {
             return self.locate(&pointer, space, bytes, align);
         }
         let Pointer { address, object: index, .. } = match self.memory.with_provenance(pointer, space, self.actor.item)
