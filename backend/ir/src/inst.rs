@@ -247,15 +247,22 @@ pub struct Fault {
     pub kind: FaultKind,
     /// A phrase for the user, without the place, which the device adds.
     pub message: String,
+    /// Whether only unusual data lead to it, so that it says nothing against the code.
+    pub is_rare: bool,
 }
 
 impl Fault {
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Fault {
-        Fault { kind, message: message.into() }
+        Fault { kind, message: message.into(), is_rare: false }
     }
 
     pub fn unsupported(what: impl Into<String>) -> Fault {
         Fault::new(FaultKind::Unsupported, what)
+    }
+
+    /// An unusual case of an instruction that otherwise runs.
+    pub fn unsupported_case(what: impl Into<String>) -> Fault {
+        Fault { is_rare: true, ..Fault::unsupported(what) }
     }
 }
 

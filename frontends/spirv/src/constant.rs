@@ -122,7 +122,8 @@ impl<'a> Evaluator<'a> {
 
     fn composite(&mut self, ty: &Type, inst: &Inst) -> Result<Constant> {
         ty.supported()?;
-        if ty.part_count() != inst.operands.len() as u64 || ty.leaf_count != 0 && inst.operands.is_empty() {
+        let ids = inst.operands.repeat(if ty.is_filled() { ty.leaf_count as usize } else { 1 });
+        if ty.part_count() != ids.len() as u64 || ty.leaf_count != 0 && ids.is_empty() {
             return Err(malformed!(
                 "it has {} constituents, and its type has {}",
                 inst.operands.len(),
@@ -134,7 +135,7 @@ impl<'a> Evaluator<'a> {
                 true => self.constant(id),
                 false => Err(malformed!("its constituent %{id} has the wrong type")),
             };
-        (0..).zip(&inst.operands).map(part).collect::<Result<_>>().map(Constant::Composite)
+        (0..).zip(&ids).map(part).collect::<Result<_>>().map(Constant::Composite)
     }
 
     /// Lifts the operation as a function's body would, and reads off what the builder has folded it to.

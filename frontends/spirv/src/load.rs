@@ -23,7 +23,13 @@ pub fn load(name: &str, bytes: &[u8], options: &LoadOptions) -> Result<Module> {
     let binary = parse(bytes)?;
     // LLVM marks AMD's flavour by the greatest version in the generator's word.
     let is_amd_flavour = binary.generator & 0xffff == 0xffff;
-    let module = Module { name: name.into(), version: binary.version, is_amd_flavour, ..Module::default() };
+    let required = binary.insts.iter().find_map(|inst| match (inst.op, &inst.operands[..]) {
+        (Op::ExecutionMode, &[_, mode, size]) if mode == ExecutionMode::SubgroupSize as u32 => Some(size),
+        _ => None,
+    });
+    let subgroup_size = required.or(options.subgroup_size).unwrap_or(crate::program::DEFAULT_SUBGROUP_SIZE);
+    let module =
+        Module { name: name.into(), version: binary.version, is_amd_flavour, subgroup_size, ..Module::default() };
     let mut loader = Loader { module, specialisations, forward: FxHashSet::default(), modes: FxHashMap::default() };
     let (mut insts, mut globals) = (binary.insts.into_iter(), Vec::new());
     while let Some(inst) = insts.next() {
@@ -190,6 +196,19 @@ impl Loader<'_> {
                     return Err(malformed!("a matrix has 2 to 4 columns of 2 to 4 floats"));
                 }
                 return Ok(Type { role: Role::Matrix, ..Type::array(column, count.into())? });
+            }
+            Op::TypeCooperativeMatrixKHR => {
+                let [scope, rows, columns] = [1, 2, 3].map(|index| Evaluator::number(module, inst.word(index)?));
+                let (component, rows, columns, lanes) = (sized(inst.word(0)?)?, rows?, columns?, module.subgroup_size);
+                if scope? != spirv::Scope::Subgroup as u64 {
+                    return Err(unsupported!("a cooperative matrix whose scope is not a subgroup"));
+                }
+                let fits = [rows, columns].iter().all(|side| (1..=128).contains(side));
+                if !fits || !(rows * columns).is_multiple_of(lanes.into()) {
+                    return Err(unsupported!("a cooperative matrix of {rows} by {columns} in a subgroup of {lanes}"));
+                }
+                let role = Role::Cooperative { rows: rows as u16, columns: columns as u16 };
+                return Ok(Type { role, ..Type::vector(component, (rows * columns) as u32 / lanes)? });
             }
             Op::TypeImage if module.is_shader => {
                 let (dimensions, format) = (inst.enumerant(1, Dim::from_u32)?, inst.word(6)?);

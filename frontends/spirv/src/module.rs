@@ -25,6 +25,8 @@ pub struct Module {
     pub flush_singles: bool,
     pub stray: Option<u64>,
     pub pointer_bits: u32,
+    /// Among how many work-items a cooperative matrix is shared out.
+    pub subgroup_size: u32,
     /// The type of a function whose id stands where a pointer to it should.
     pub code_pointer: Option<Arc<Type>>,
     pub functions: Vec<Function>,

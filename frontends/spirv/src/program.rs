@@ -17,7 +17,7 @@ use crate::mangle::Import;
 use crate::module::Module;
 use crate::{launch_record, load, text};
 
-const DEFAULT_SUBGROUP_SIZE: u32 = 64;
+pub const DEFAULT_SUBGROUP_SIZE: u32 = 64;
 
 pub struct SpirvProgram {
     pub info: ProgramInfo,

@@ -35,6 +35,11 @@ pub enum Role {
     Plain,
     /// An array of columns.
     Matrix,
+    /// A vector, which is one work-item's share of a matrix that its subgroup holds.
+    Cooperative {
+        rows: u16,
+        columns: u16,
+    },
     /// A struct that is a whole buffer.
     Block,
     /// The address of a descriptor. A sampler has no image.
@@ -306,6 +311,11 @@ impl Type {
             true => Ok(()),
             false => Err(malformed!("its operands and its result type do not match")),
         }
+    }
+
+    /// Whether one constituent stands for all its parts.
+    pub fn is_filled(&self) -> bool {
+        matches!(self.role, Role::Cooperative { .. })
     }
 
     /// How many elements or members it has.

@@ -68,7 +68,7 @@ pub fn inspect(binary: &Binary, with_disassembly: bool, with_ir: bool) -> Result
             Ok(function) => {
                 for (origin, fault) in faults(&function) {
                     match fault.kind {
-                        FaultKind::Unsupported => sites.insert(origin, fault.message.clone()),
+                        FaultKind::Unsupported if !fault.is_rare => sites.insert(origin, fault.message.clone()),
                         FaultKind::Hazard => hazards.insert((origin, fault.message.clone()), fault.message.clone()),
                         _ => None,
                     };

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// SPIR-V extensions that ordinary compute code needs, each with the first LLVM that knows it by this name.
-const SPIRV_EXTENSIONS: [(&str, u32); 23] = [
+const SPIRV_EXTENSIONS: [(&str, u32); 24] = [
     ("SPV_INTEL_function_pointers", 0),
     ("SPV_INTEL_subgroups", 0),
     ("SPV_INTEL_variable_length_array", 0),
@@ -29,6 +29,7 @@ const SPIRV_EXTENSIONS: [(&str, u32); 23] = [
     ("SPV_INTEL_bfloat16_conversion", 0),
     ("SPV_INTEL_inline_assembly", 0),
     ("SPV_INTEL_split_barrier", 20),
+    ("SPV_KHR_cooperative_matrix", 20),
     ("SPV_KHR_integer_dot_product", 20),
     ("SPV_INTEL_ternary_bitwise_function", 21),
     ("SPV_INTEL_16bit_atomics", 22),

@@ -363,6 +363,6 @@ impl<'a> Line<'a> {
     }
 
     fn fault(&mut self) -> Result<Fault> {
-        Ok(Fault { kind: self.one_of(FaultKind::ALL)?, message: self.string()? })
+        Ok(Fault::new(self.one_of(FaultKind::ALL)?, self.string()?))
     }
 }

@@ -166,7 +166,8 @@ fn successors(module: &Module, function: &Function) -> Result<Vec<Vec<usize>>> {
 
 /// Whether it may matter which lanes run an instruction together.
 fn may_cross_lanes(inst: &Inst) -> bool {
-    inst.op == Op::FunctionCall || ["Group", "Subgroup"].iter().any(|family| inst.name().starts_with(family))
+    inst.op == Op::FunctionCall
+        || ["Group", "Subgroup", "Cooperative"].iter().any(|family| inst.name().starts_with(family))
 }
 
 /// The header and the merge block of each loop that a function declares, if its lanes can tell when they reconverge.

@@ -6,6 +6,7 @@ mod body;
 mod builtins;
 mod callee;
 mod calls;
+mod cooperative;
 mod extended;
 mod fences;
 mod group;
@@ -224,6 +225,7 @@ impl<'p, 'd> Lifter<'p, 'd> {
                 self.fenced(self.fence_of(inst, 1)?, |lifter| lifter.atomic_instruction(inst))?
             }
             _ if inst.name().starts_with("Group") || inst.name().starts_with("Subgroup") => self.collective(inst)?,
+            _ if inst.name().starts_with("CooperativeMatrix") => self.cooperative_instruction(inst)?,
             Op::AsmCallINTEL => self.assembly(inst)?,
             op if pure::instruction(op).is_some() => self.pure(inst)?,
             op => return Err(unsupported!(Opcode(op))),

@@ -20,6 +20,14 @@ fn span(mut ty: &Type, indices: &[u32]) -> Result<Range<usize>> {
     Ok(first..first + ty.leaf_count as usize)
 }
 
+pub fn construct(_: &mut Builder, call: &Call) -> Result<Leaves> {
+    let leaves: Leaves = call.operands.iter().flat_map(|operand| operand.leaves.clone()).collect();
+    Ok(match leaves[..] {
+        [only] if call.result.is_filled() => smallvec![only; call.result.leaf_count as usize],
+        _ => leaves,
+    })
+}
+
 pub fn extract(_: &mut Builder, call: &Call) -> Result<Leaves> {
     let [whole] = call.exactly()?;
     Ok(whole.leaves[span(whole.ty, call.literals)?].into())

@@ -159,7 +159,7 @@ pub fn instruction(op: Spv) -> Option<Meaning> {
         Spv::SizeOf => Whole(address::size_of),
 
         Spv::CopyObject | Spv::CopyLogical | Spv::ArithmeticFenceEXT | Spv::CompositeConstruct => {
-            Whole(|_, call| Ok(call.operands.iter().flat_map(|operand| operand.leaves.clone()).collect()))
+            Whole(composite::construct)
         }
         Spv::ExpectKHR => E("a:aa", |c| c.args[0]),
         Spv::CompositeExtract => Whole(composite::extract),

@@ -34,6 +34,10 @@ pub fn transpose(_: &mut Builder, call: &Call) -> Result<Leaves> {
 }
 
 pub fn times_scalar(b: &mut Builder, call: &Call) -> Result<Leaves> {
+    if call.result.is_filled() {
+        let op = if call.result.scalar()?.format().is_some() { spirv::Op::FMul } else { spirv::Op::IMul };
+        return super::instruction(op).ok_or_else(|| malformed!("it takes numbers"))?.apply(b, call);
+    }
     let ([matrix, scalar], format) = (call.exactly()?, float_format(b, call)?);
     let scalar = scalar.single()?;
     Ok(matrix.leaves.iter().map(|&leaf| format.op(b, Op::FMul, &[leaf, scalar])).collect())

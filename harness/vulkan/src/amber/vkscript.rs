@@ -13,7 +13,8 @@ use crate::Problem;
 use crate::dispatch::Resource;
 
 /// Features whose instructions we lack, so that a script which needs one says so before any tool sees its shader.
-const LACKING: [&str; 5] = ["longvector", "long_vector", "cooperative", "ray", "sparse"];
+const LACKING: [&str; 7] =
+    ["longvector", "long_vector", "cooperativevector", "cooperativematrix2", "cooperative_vector", "ray", "sparse"];
 
 pub fn require(feature: &str, words: &Words) -> Result<(), Error> {
     let name = feature.to_lowercase().replace("array", "");
