@@ -91,6 +91,7 @@ instruction_sets! {
     Gfx1030: Gfx10, 64, RDNA2;
     Gfx1100: Gfx11, 64, RDNA3.with(&[LateTranscendentals]);
     Gfx1150: Gfx11, 64, RDNA3;
+    Gfx1170: Gfx11, 64, RDNA3.with(&[ByteSelect]).without(&[IeeeMode, RepeatedFactors]);
     Gfx1200: Gfx12, 64, RDNA4;
     Gfx1250: Gfx12, 320, CDNA5.with(&[SetregClobbersBanks]);
     Gfx1251: Gfx12, 320, CDNA5;
@@ -220,6 +221,9 @@ const PROCESSORS: &[Processor] = &[
     processor("gfx1152", 0x55, Gfx1150),
     processor("gfx1153", 0x58, Gfx1150),
     processor("gfx1154", 0x57, Gfx1150),
+    processor("gfx1170", 0x5d, Gfx1170),
+    processor("gfx1171", 0x5e, Gfx1170),
+    processor("gfx1172", 0x5c, Gfx1170),
     processor("gfx1200", 0x48, Gfx1200),
     processor("gfx1201", 0x4e, Gfx1200),
     processor("gfx1250", 0x49, Gfx1250),
@@ -229,6 +233,7 @@ const PROCESSORS: &[Processor] = &[
     processor("gfx10-1-generic", 0x52, Gfx1010),
     processor("gfx10-3-generic", 0x53, Gfx1030),
     processor("gfx11-generic", 0x54, Gfx1100).with(&[SixteenFirstSgprs]),
+    processor("gfx11-7-generic", 0x62, Gfx1170),
     processor("gfx12-generic", 0x59, Gfx1200),
     processor("gfx12-5-generic", 0x5b, Gfx1250),
 ];

@@ -2,6 +2,7 @@
 //! what the tests of the decoder and of the frontend share.
 
 pub mod coverage;
+mod derived;
 pub mod llvm_mc;
 pub mod probe;
 pub mod random;
@@ -17,7 +18,7 @@ use wavecheck_amdgpu_isa::{Generation, table};
 pub fn table(generation: Generation) -> Result<String> {
     let mut rows = BTreeMap::<(String, String), String>::new();
     for set in generation.instruction_sets() {
-        for (encoding, opcode, row) in probe::rows(set)? {
+        for (encoding, opcode, row) in if llvm_mc::knows(set) { probe::rows(set)? } else { derived::gfx1170()? } {
             rows.entry((table::key(encoding, opcode), row)).or_default().push(set.letter());
         }
     }

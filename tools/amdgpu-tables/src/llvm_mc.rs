@@ -4,13 +4,17 @@ use std::io::{Seek, Write};
 use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use wavecheck_amdgpu_isa::{Feature, Target};
+use wavecheck_amdgpu_isa::{Feature, InstructionSet, Target};
 
 pub const PROGRAM: &str = "llvm-mc-22";
 
 /// Follows each input, so that an input with no output can be told.
 const MARKER_TEXT: &str = "s_movk_i32 s77, 0x7777";
 const MARKER_BYTES: &str = "[0x77 0x77 0x4d 0xb0]";
+
+pub fn knows(set: InstructionSet) -> bool {
+    set != InstructionSet::Gfx1170
+}
 
 pub fn is_installed() -> bool {
     Command::new(PROGRAM).arg("--version").output().is_ok()

@@ -53,10 +53,17 @@ fn unread_sources(op: &Op) -> Option<u32> {
     let imm = op.inst.get(Field::Imm);
     match op.inst.mnemonic() {
         "s_wait_loadcnt_dscnt" | "s_wait_storecnt_dscnt" => Some((imm & 63).min(imm >> 8)),
-        "s_wait_loadcnt" | "s_wait_storecnt" | "s_wait_dscnt" | "s_wait_asynccnt" | "s_wait_idle" => Some(imm),
+        "s_wait_loadcnt" | "s_wait_storecnt" | "s_wait_dscnt" | "s_wait_asynccnt" | "s_wait_xcnt" | "s_wait_idle" => {
+            Some(imm)
+        }
         _ => op.waits_for(VM_VSRC),
     }
 }
+
+/// No source says what is still pending once a wave has turned the checks on again, so nothing is taken to be.
+const WAIT_FOR_VECTORS: Remedy = Remedy::Counter("s_wait_alu va_vdst", Op::is_valu, |op| {
+    if op.modes.is_unchecked { op.waits_for(VA_VDST) } else { Some(0) }
+});
 
 #[rustfmt::skip]
 pub const RULES: &[Rule] = &[
@@ -89,9 +96,12 @@ pub const RULES: &[Rule] = &[
 
     // With SCHED_MODE at 2. The windows are as many as the counters hold.
     Rule { window: 15, ..until("with the hardware's checks off, a vector instruction, then a memory instruction that depends on it", SchedulingMode, |op| op.modes.is_unchecked && op.is_valu(), |a, b| {
-        let is_dependent = reads_vgpr_of(a, b) || [&a.reads, &a.writes].into_iter().any(|used| b.writes.vectors().meets(used));
-        when(b.modes.is_unchecked && b.leaves_the_alu() && is_dependent, 15)
-    }, Remedy::Counter("s_wait_alu va_vdst", Op::is_valu, |op| op.waits_for(VA_VDST))) },
+        when(b.modes.is_unchecked && b.leaves_the_alu() && (reads_vgpr_of(a, b) || b.writes.vectors().meets(&a.writes)), 15)
+    }, WAIT_FOR_VECTORS) },
+    // LLVM's pull request 201619.
+    Rule { window: 15, source: Card, ..until("with the hardware's checks off, a vector instruction, then a load that overwrites its source", SchedulingMode, |op| op.modes.is_unchecked && op.is_valu(), |a, b| {
+        when(b.modes.is_unchecked && b.leaves_the_alu() && b.writes.vectors().meets(&a.reads.without(&a.writes)), 15)
+    }, WAIT_FOR_VECTORS) },
     Rule { window: 7, ..until("with the hardware's checks off, a memory instruction, then a vector write of its source", SchedulingMode, |op| op.modes.is_unchecked && op.leaves_the_alu(), |a, b| {
         when(b.modes.is_unchecked && b.is_valu() && b.writes.vectors().meets(&a.reads), 7)
     }, Remedy::Counter("s_wait_alu vm_vsrc", Op::leaves_the_alu, unread_sources)) },

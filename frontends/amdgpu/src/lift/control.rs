@@ -6,7 +6,7 @@ use wavecheck_ir::{Builtin, Fault, FaultKind, Rendezvous, Terminator};
 use super::context::LOADS_AT;
 use super::flow::{self, branch_target};
 use super::operands::{operand, words};
-use super::{Lifter, Step, unsupported};
+use super::{Lifter, Step, unsupported, unsupported_case};
 use crate::expr::V;
 use crate::registers::{RETURN_CONTEXT, Register};
 use crate::rows::{Action, Condition, Control};
@@ -62,7 +62,7 @@ impl<'a> Lifter<'a> {
                     }) =>
             {
                 let is_shared = self.is_in_cluster();
-                ir.report(unsupported(inst, "for a cluster of several work-groups"), is_shared);
+                ir.report(unsupported_case(inst, "for a cluster of several work-groups"), is_shared);
             }
             Control::Signal | Control::SignalAndAsk | Control::WaitForSignals => {
                 return Err(unsupported(inst, "for another barrier than the work-group's"));

@@ -6,7 +6,7 @@ use wavecheck_ir::{Access, Fault, FaultKind, Op, Space, Ty, Update, Value};
 
 use super::buffer::Buffer;
 use super::operands::{operand, words};
-use super::{Lifter, Step, unsupported};
+use super::{Lifter, Step, unsupported, unsupported_case};
 use crate::expr::V;
 use crate::launch::{DRIVER_TABLE, FLAT_SCRATCH_BASE, MAP};
 use crate::matrix::Transposition;
@@ -272,7 +272,7 @@ impl<'a> Lifter<'a> {
     fn in_private_aperture(&self, inst: &Inst, address: V<'a>, exec: V<'a>) -> V<'a> {
         let (within, is_private) = (address - FLAT_SCRATCH_BASE, (address >> 58).eq(FLAT_SCRATCH_BASE >> 58));
         let is_foreign = ((within + (1 << 51)) >> 52).ne(self.ir.lane().to(Ty::I64));
-        self.ir.report(unsupported(inst, "of another lane's private memory"), is_private & is_foreign & exec);
+        self.ir.report(unsupported_case(inst, "of another lane's private memory"), is_private & is_foreign & exec);
         is_private.select(within.half(false).to(Ty::I64) + MAP.private_aperture, address)
     }
 

@@ -322,3 +322,8 @@ impl Lifter<'_> {
 fn unsupported(inst: &Inst, detail: &str) -> Fault {
     Fault::unsupported(format!("{} {detail}", inst.mnemonic()))
 }
+
+/// The same, for what only some data lead to.
+fn unsupported_case(inst: &Inst, detail: &str) -> Fault {
+    Fault { is_rare: true, ..unsupported(inst, detail) }
+}

@@ -19,7 +19,7 @@ fn main() {
             Ok(())
         }));
     }
-    for set in InstructionSet::ALL {
+    for set in InstructionSet::ALL.into_iter().filter(|&set| amdgpu_tables::llvm_mc::knows(set)) {
         let name = set.name();
         trials.push(with_llvm(format!("{name} decodes as llvm-mc does"), move || decoder::agrees_with_llvm(set)));
     }

@@ -42,10 +42,10 @@ pub struct Opcode {
 
 /// The opcodes that run, by mnemonic. Of those that have both wave sizes, two sets stand for the rest in wave64.
 static OPCODES: LazyLock<BTreeMap<&str, Vec<Opcode>>> = LazyLock::new(|| {
-    let usual = InstructionSet::ALL.map(InstructionSet::usual_target);
+    let usual = InstructionSet::ALL.into_iter().filter(|&set| amdgpu_tables::llvm_mc::knows(set));
     let wide = [InstructionSet::Gfx1100, InstructionSet::Gfx1200].map(|set| Target { set, wave64: true });
     let mut opcodes = BTreeMap::<_, Vec<_>>::new();
-    for target in usual.into_iter().chain(wide) {
+    for target in usual.map(InstructionSet::usual_target).chain(wide) {
         for (encoding, _, row) in Row::all(target.set) {
             let is_legal = !(target.wave64 && encoding.is_dual());
             // `corpus/amdgpu/matrices.hip` and `tools/check-matrices` test the products.
