@@ -11,11 +11,10 @@ define amdgpu_kernel void @kernel(ptr addrspace(1) %data) {
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
   %slot = getelementptr i32, ptr addrspace(1) %data, i32 %lane
   %x = load volatile i32, ptr addrspace(1) %slot
-  %square = mul i32 %x, %x
+  %is_small = icmp ult i32 %x, 9
   call void @llvm.amdgcn.sched.barrier(i32 0)
   %y = load volatile i32, ptr addrspace(1) %slot
-  %sum = add i32 %square, %y
-  %cube = mul i32 %sum, %square
-  store i32 %cube, ptr addrspace(1) %slot
+  %chosen = select i1 %is_small, i32 %y, i32 7
+  store i32 %chosen, ptr addrspace(1) %slot
   ret void
 }
