@@ -14,6 +14,12 @@
 ; The hardware keeps these two in order from gfx10 on.
 ; RUN: %{run} 'LAUNCH: dpp<<<1, 64>>>(out, 1)' -e 'EXPECT: out == 7' --target gfx1030 --check hazards
 ;
+; A return is one wait state of the four.
+; RUN: not %{run} 'LAUNCH: returns<<<1, 64>>>(out)' --target gfx906 --check hazards 2>&1 | FileCheck %s --check-prefix=RETURNS
+; RETURNS: hazard: a vector write of an SGPR, then its use to pick a lane
+; RETURNS: (returns)
+; RETURNS: v_readfirstlane_b32{{.*}}(callee)
+;
 ; RUN: not %{run} 'LAUNCH: cached<<<1, 32>>>(out)' --target gfx1201 --check hazards 2>&1 | FileCheck %s --check-prefix=CACHED
 ; CACHED: hazard: a write of an SGPR that a vector instruction has ever read, then a read of it: they need s_wait_alu
 
@@ -24,6 +30,17 @@ define amdgpu_kernel void @dpp(ptr addrspace(1) %out, i32 %skips) {
   %id = call i32 @llvm.amdgcn.workitem.id.x()
   %at = getelementptr i32, ptr addrspace(1) %out, i32 %id
   store i32 %moved, ptr addrspace(1) %at
+  ret void
+}
+
+define internal void @callee() noinline {
+  call void asm sideeffect "v_readfirstlane_b32 s20, v0", "~{s20}"()
+  ret void
+}
+
+define amdgpu_kernel void @returns(ptr addrspace(1) %out) {
+  call void @callee()
+  call void asm sideeffect "v_readlane_b32 s21, v1, s20", "~{s21}"()
   ret void
 }
 

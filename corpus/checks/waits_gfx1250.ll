@@ -14,9 +14,9 @@
 ; TILE: missing-wait
 ; TILE: tensor_load_to_lds
 ;
-; RUN: %{run} 'LAUNCH: replay<<<1, 32>>>(in, 1)'
-; RUN: not %{run} 'LAUNCH: replay<<<1, 32>>>(in, 0)' 2>&1 | FileCheck %s --check-prefix=REPLAY
-; REPLAY: missing-wait: v10
+; RUN: %{run} 'LAUNCH: translated<<<1, 32>>>(in)'
+; RUN: not %{run} 'LAUNCH: replay<<<1, 32>>>(in)' 2>&1 | FileCheck %s --check-prefix=REPLAY
+; REPLAY: missing-wait: {{.*}}s_wait_xcnt
 
 @lds = internal addrspace(3) global [32 x i32] poison
 
@@ -47,7 +47,12 @@ define amdgpu_kernel void @tile(ptr addrspace(1) %in, ptr addrspace(1) %out, i32
   ret void
 }
 
-define amdgpu_kernel void @replay(ptr addrspace(1) %in, i32 %waits) {
-  call void asm sideeffect "v_mov_b32 v10, 0\0Aglobal_load_b32 v11, v10, $0\0As_cmp_eq_u32 $1, 0\0As_cbranch_scc1 1\0As_wait_xcnt 0\0Av_mov_b32 v10, 1\0As_wait_loadcnt 0", "s,s,~{v10},~{v11},~{scc}"(ptr addrspace(1) %in, i32 %waits)
+define amdgpu_kernel void @replay(ptr addrspace(1) %in) {
+  call void asm sideeffect "v_mov_b32 v10, 0\0Aglobal_load_b32 v11, v10, $0\0As_nop 0\0Av_mov_b32 v10, 1\0As_wait_loadcnt 0", "s,~{v10},~{v11}"(ptr addrspace(1) %in)
+  ret void
+}
+
+define amdgpu_kernel void @translated(ptr addrspace(1) %in) {
+  call void asm sideeffect "v_mov_b32 v10, 0\0Aglobal_load_b32 v11, v10, $0\0As_wait_xcnt 0\0Av_mov_b32 v10, 1\0As_wait_loadcnt 0", "s,~{v10},~{v11}"(ptr addrspace(1) %in)
   ret void
 }

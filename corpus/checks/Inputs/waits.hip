@@ -4,8 +4,14 @@
 // LAUNCH: run<<<1, 32>>>(words)
 #include <hip/hip_runtime.h>
 
+#ifdef __gfx1250__
+#define WAIT "s_wait_idle"
+#else
+#define WAIT "s_waitcnt 0"
+#endif
+
 __global__ void run(unsigned *words) {
   __shared__ unsigned shared[64];
   auto lds = (__attribute__((address_space(3))) unsigned *)shared;
-  asm volatile("v_mov_b32 v12, 0\n" CODE "\ns_waitcnt 0" ::"v"(words), "v"(lds) : "v10", "v11", "v12", "s20", "s21", "memory");
+  asm volatile("v_mov_b32 v12, 0\n" CODE "\n" WAIT ::"v"(words), "v"(lds) : "v10", "v11", "v12", "s20", "memory");
 }

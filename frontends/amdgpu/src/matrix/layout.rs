@@ -74,7 +74,7 @@ impl Layout {
             let rows = self.target.lanes() / 16;
             Slot { lane: row % rows * 16 + column, nth: row / rows }
         } else {
-            self.spread(Slot { lane: row / 8 % 2 * 16 + column, nth: row / 16 * 8 + row % 8 }, 8, result.bits())
+            self.spread(Slot { lane: row / 8 % 2 * 16 + column, nth: row / 16 * 8 + row % 8 }, m / 2, result.bits())
         }
     }
 

@@ -293,13 +293,6 @@ impl Product {
     fn run(&self, operands: &[Plane], results: &mut [Plane]) {
         let (words, m, k) = (operands.as_flattened(), self.matrix.m as usize, self.matrix.k as usize);
         let (mut a, mut b, mut totals) = (self.a.read(words), self.b.read(words), self.c.read(words));
-        if self.matrix.is_sparse {
-            let mut dense = vec![0.0; 2 * a.len()];
-            for (nth, (value, index)) in a.iter().zip(&self.indices).enumerate() {
-                dense[nth / 2 * 4 + index.narrow(words) as usize % 4] += value;
-            }
-            a = dense;
-        }
         if self.flushes {
             let small = f64::from(f32::MIN_POSITIVE);
             a.iter_mut().chain(&mut b).filter(|value| value.abs() < small).for_each(|value| *value *= 0.0);
@@ -307,7 +300,15 @@ impl Product {
         let (b, rows): (&[Row], &mut [Row]) = (b.as_chunks().0, totals.as_chunks_mut().0);
         let across = (self.matrix.n as usize).div_ceil(COLUMNS);
         for (tile, (b, rows)) in b.chunks_exact(k).zip(rows.chunks_exact_mut(m)).enumerate() {
-            self.sum.apply(&a[tile / across * m * k..][..m * k], b, rows, self.least_exponents);
+            if !self.matrix.is_sparse {
+                self.sum.apply(&a[tile / across * m * k..][..m * k], b, rows, self.least_exponents);
+                continue;
+            }
+            // The rows of `B` that no index picks take no part, even if they are not finite.
+            for ((a, indices), row) in a.chunks(k / 2).zip(self.indices.chunks(k / 2)).zip(rows.chunks_mut(1)) {
+                let pick = |(nth, index): (usize, &Position)| b[nth / 2 * 4 + index.narrow(words) as usize % 4];
+                self.sum.apply(a, &Vec::from_iter(indices.iter().enumerate().map(pick)), row, self.least_exponents);
+            }
         }
         self.write(&totals, results.as_flattened_mut());
     }

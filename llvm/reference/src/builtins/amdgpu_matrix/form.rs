@@ -140,6 +140,8 @@ impl Form {
         }
         if is_sparse {
             let (operand_bits, count) = (site.element(c + 1)?.bits(), site.shapes[c + 1].count as u32);
+            // LLVM 22 lets 32 bits stand for the 64 that eight-bit factors need on gfx1250.
+            (unit != Unit::Gfx1250 || operand_bits * count >= 2 * form.factors[0].elements as u32).then_some(())?;
             form.indices = Some(Indices { operand: c + 1, operand_bits, bits: operand_bits * count, first: 0 });
         }
         match unit {

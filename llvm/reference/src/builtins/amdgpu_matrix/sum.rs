@@ -112,7 +112,11 @@ pub fn of_integers(terms: &[[Ball; 2]], saturates: bool) -> Scalar {
 pub fn of_floats(terms: &[[Ball; 2]], format: Format) -> Scalar {
     let products = || terms.iter().map(|[a, b]| a.times(*b));
     let (sum, radius): (f64, f64) = (products().map(|it| it.middle).sum(), products().map(|it| it.radius).sum());
-    let reach = products().map(|it| it.middle.abs()).sum::<f64>() + radius;
+    // gfx942 aligns the terms to a product with zero as if that factor were the least normal number.
+    let size = |factor: &Ball| (factor.middle.abs() + factor.radius).max(f32::MIN_POSITIVE.into());
+    let is_double = format.bits() == 64;
+    let bound = |[a, b]: &[Ball; 2]| if is_double { a.times(*b).middle.abs() } else { size(a) * size(b) };
+    let reach = terms.iter().map(bound).sum::<f64>() + radius;
     let grain = terms.iter().map(|[a, b]| a.grain() * b.grain()).fold(f64::INFINITY, f64::min);
     let (last_place, least) =
         (libm::scalbn(1.0, -(format.fraction_bits() as i32)), format.value(1 << format.fraction_bits()));
