@@ -46,6 +46,8 @@ pub enum Usage {
     NothingToCall(PathBuf),
     #[error("name a target to compare with the reference")]
     NothingToFuzz,
+    #[error("--from names no LLVM IR that defines a function and has a build")]
+    NothingToChange,
     #[error("it stopped before any seed was finished")]
     NoSeedFinished,
     #[error("cannot {action} {}: {cause}", path.display())]

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use wavecheck_fuzz::{Campaign, Group, Progress, Record, Stop, Tally};
+use wavecheck_fuzz::{Campaign, Group, NEWEST_GENERATOR, Progress, Record, Stop, Subject, Tally, Test};
 use wavecheck_session::{Checks, Error, Settings, Verdict};
-use wavecheck_toolchain::{Build, Options, Target, process};
+use wavecheck_toolchain::{Build, Options, Source, Target, process};
 
+use crate::commands::validate::{files_under, module_and_recipes};
 use crate::flags::{BuildFlags, seconds};
 use crate::output::{Format, to_stderr, to_stdout};
 use crate::render::count;
@@ -37,7 +38,13 @@ pub struct Args {
     /// Run nothing, and print the kernel of a seed
     #[arg(long, value_name = "SEED", conflicts_with_all = ["seeds", "out", "merge", "json"])]
     print: Option<u64>,
-    /// AMDGPU's instruction selector [default: sdag]
+    /// Change the functions of these tests in LLVM IR, or of those in these folders, and generate no kernels
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["merge", "print", "generator", "selectors"])]
+    from: Vec<PathBuf>,
+    /// The generator's version [default: the campaign's own, or else the newest]
+    #[arg(long, value_name = "N", conflicts_with = "merge", value_parser = clap::value_parser!(u32).range(1..=i64::from(NEWEST_GENERATOR)))]
+    generator: Option<u32>,
+    /// AMDGPU's instruction selector [default: both, or sdag with generator 1]
     #[arg(long = "selector", value_name = "S", value_delimiter = ',')]
     selectors: Vec<Selector>,
     /// Start no more seeds after this long
@@ -71,7 +78,10 @@ fn seeds(text: &str) -> Result<Range<u64>, &'static str> {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let Some(out) = &args.out else {
-        to_stdout(wavecheck_fuzz::source(args.print.unwrap_or_default()).as_bytes());
+        to_stdout(
+            wavecheck_fuzz::source(args.generator.unwrap_or(NEWEST_GENERATOR), args.print.unwrap_or_default())
+                .as_bytes(),
+        );
         return Ok(ExitCode::SUCCESS);
     };
     let outcome = match &args.seeds {
@@ -92,7 +102,24 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     Ok(ExitCode::from(verdict as u8))
 }
 
-fn campaign(args: &Args, seeds: Range<u64>, folder: &Path) -> Result<(Record, Stop), Error> {
+/// The tests that `--from` names, less those that have no function or no build.
+fn tests(args: &Args) -> Result<Vec<Test>, Error> {
+    let (llvms, mut tests) = (args.building.toolchains()?, Vec::new());
+    for path in files_under(&args.from, &[".ll"])? {
+        let source = Source::open(&path)?;
+        match module_and_recipes(&source, &args.building, &llvms) {
+            Ok(Some((module, recipes))) if !recipes.is_empty() && module.functions().any(|it| it.is_defined()) => {
+                tests.push(Test { source, module, recipes });
+            }
+            // A folder of tests has some that are invalid on purpose.
+            Err(error) if error.is_internal() || args.from.contains(&path) => return Err(error),
+            _ => {}
+        }
+    }
+    if tests.is_empty() { Err(Usage::NothingToChange.into()) } else { Ok(tests) }
+}
+
+fn builds(args: &Args, folder: &Path) -> Result<Vec<Build>, Error> {
     let options = args.building.options();
     let options = Options { time_limit: args.building.compile_timeout.unwrap_or(COMPILE_TIME_LIMIT), ..options };
     let mut builds = args.building.builds(&Target::defaults(), &options)?;
@@ -102,34 +129,48 @@ fn campaign(args: &Args, seeds: Range<u64>, folder: &Path) -> Result<(Record, St
     if builds.is_empty() {
         return Err(Usage::NothingToFuzz.into());
     }
-    let builds: Vec<Build> = builds.into_iter().flat_map(|build| with_selectors(build, &args.selectors)).collect();
+    let is_first = args.generator.or_else(|| Record::generator_in(folder)) == Some(1);
+    let is_chosen = options.llc_args.iter().any(|arg| arg.contains("-global-isel"));
+    let selectors = match &args.selectors[..] {
+        [] if !is_first && !is_chosen => &[Selector::Sdag, Selector::Gisel],
+        named => named,
+    };
+    Ok(builds.into_iter().flat_map(|build| with_selectors(build, selectors)).collect())
+}
+
+fn campaign(args: &Args, seeds: Range<u64>, folder: &Path) -> Result<(Record, Stop), Error> {
+    let (builds, tests) =
+        if args.from.is_empty() { (builds(args, folder)?, Vec::new()) } else { (Vec::new(), tests(args)?) };
+    let (subject, what) = match tests.len() as u64 {
+        0 => (
+            Subject::Generated { builds: &builds, generator: args.generator },
+            count(builds.len() as u64, "build", "s"),
+        ),
+        number => (Subject::Mutated(&tests), count(number, "test", "s")),
+    };
     let settings = Settings { checks: args.check, threads: Some(1), max_steps: Some(MAX_STEPS), ..Settings::default() };
     let threads = args.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
     process::survive_interrupt();
 
     let (start, is_terminal) = (Instant::now(), std::io::stderr().is_terminal());
     let (mut shown, erase) = (start, if is_terminal { "\x1b[F\x1b[K" } else { "" });
-    to_stderr(&format!(
-        "fuzzing {} on {}",
-        count(builds.len() as u64, "build", "s"),
-        count(threads as u64, "thread", "s")
-    ));
+    to_stderr(&format!("fuzzing {what} on {}", count(threads as u64, "thread", "s")));
     let show = |Progress { record, done, wanted, new_groups }: Progress| {
         if !is_terminal && new_groups.is_empty() && shown.elapsed() < Duration::from_secs(10) {
             return;
         }
         shown = Instant::now();
         let news: String = new_groups.iter().map(|name| format!("new: {}\n", folder.join(name).display())).collect();
-        let rate = (done * builds.len() as u64) as f64 / start.elapsed().as_secs_f64();
+        let rate = done as f64 / start.elapsed().as_secs_f64();
         let groups = count(record.groups.len() as u64, "group", "s");
-        to_stderr(&format!("{erase}{news}{done} of {wanted} seeds, {rate:.0} verdicts a second, {groups}"));
+        to_stderr(&format!("{erase}{news}{done} of {wanted} seeds, {rate:.1} a second, {groups}"));
     };
-    Campaign { seeds, builds: &builds, settings: &settings, folder, threads, budget: args.time }.run(show)
+    Campaign { seeds, subject, settings: &settings, folder, threads, budget: args.time }.run(show)
 }
 
 /// Only AMDGPU has a choice of selectors.
 fn with_selectors(build: Build, selectors: &[Selector]) -> Vec<Build> {
-    if build.target.is_spirv() || !selectors.contains(&Selector::Gisel) {
+    if !matches!(build.target, Target::Amdgpu(_)) || !selectors.contains(&Selector::Gisel) {
         return vec![build];
     }
     let mut global = build.clone();
@@ -156,6 +197,9 @@ fn summary(record: &Record, stop: Stop, out: &Path) -> String {
         lines.extend([extent(tally), format!("  {}", out.join(name).display())]);
     }
     lines.extend(record.refusals.iter().flat_map(|(why, tally)| [format!("unsupported: {why}"), extent(tally)]));
+    lines.extend(record.opcode_counts().map(|(processor, seen, all)| {
+        format!("{processor}: the kernels had {seen} of its {all} opcodes ({}%)", 100 * seen / all.max(1))
+    }));
     let Record { seeds, passed, failed, unsupported, .. } = record;
     let groups = count(record.groups.len() as u64, "group", "s");
     lines.push(format!(
@@ -172,7 +216,10 @@ fn json(record: &Record, verdict: Verdict, stop: Stop, out: &Path) -> String {
             "builds": tally.builds, "seeds": tally.seeds,
         })
     };
+    let opcodes =
+        record.opcode_counts().map(|(name, seen, all)| (name.into(), serde_json::json!({ "seen": seen, "all": all })));
     let object = serde_json::json!({
+        "opcodes": serde_json::Map::from_iter(opcodes),
         "schema": 1, "verdict": verdict, "findings": ranked(record).into_iter().map(finding).collect::<Vec<_>>(),
         "seeds": record.seeds, "finished": stop == Stop::Finished, "refusals": record.refusals,
         "verdicts": { "passed": record.passed, "failed": record.failed, "unsupported": record.unsupported },

@@ -69,11 +69,11 @@ pub fn run(args: &Args) -> ExitCode {
     }))
 }
 
-fn judge_all(args: &Args) -> Result<Summary, Error> {
-    let is_wanted =
-        |path: &Path| [".ll", ".bc", LOG_SUFFIX].iter().any(|suffix| path.to_string_lossy().ends_with(suffix));
+/// The files that are named, and those in the named folders whose names end in one of these ways.
+pub fn files_under(paths: &[PathBuf], suffixes: &[&str]) -> Result<Vec<PathBuf>, Error> {
+    let is_wanted = |path: &Path| suffixes.iter().any(|suffix| path.to_string_lossy().ends_with(suffix));
     let mut files = Vec::new();
-    for path in &args.paths {
+    for path in paths {
         for entry in walkdir::WalkDir::new(path).sort_by_file_name().follow_links(true) {
             let entry =
                 entry.map_err(|error| Usage::file("read", error.path().unwrap_or(path).to_owned())(error.into()))?;
@@ -83,6 +83,11 @@ fn judge_all(args: &Args) -> Result<Summary, Error> {
             );
         }
     }
+    Ok(files)
+}
+
+fn judge_all(args: &Args) -> Result<Summary, Error> {
+    let files = files_under(&args.paths, &[".ll", ".bc", LOG_SUFFIX])?;
     let is_one_file = files.len() == 1 && !args.paths[0].is_dir();
     let files: Vec<PathBuf> = files.into_iter().skip(args.shard.0 - 1).step_by(args.shard.1).collect();
     let (settings, mut summary) = (args.running.clone().for_compiled_code().settings()?, Summary::default());

@@ -69,5 +69,8 @@ fn a_seed_gives_the_same_kernel() {
         let plan = Vec::from_iter(text.lines().filter(|line| line.starts_with(';'))).join("\n");
         (plan, wavecheck_llvm_ir::Module::read(&text).unwrap().to_string())
     };
-    assert_eq!(meaning(desk.run("fuzz --print 10").exits(0).stdout), meaning(desk.read("stored/seed-10.ll")));
+    assert_eq!(
+        meaning(desk.run("fuzz --generator 1 --print 10").exits(0).stdout),
+        meaning(desk.read("stored/seed-10.ll"))
+    );
 }

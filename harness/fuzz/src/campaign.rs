@@ -1,6 +1,6 @@
 //! Running a range of seeds on many threads, and filing the results in order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,6 +13,7 @@ use wavecheck_toolchain::{Build, Language, Source, Target};
 
 use crate::error::Refusal;
 use crate::explain::{Cause, Example, Explainer, Verdict};
+use crate::mutate::{self, Mutants, Test};
 use crate::record::Folder;
 use crate::reduce::reduce;
 use crate::trial::{Case, FILE, with_plan};
@@ -21,10 +22,18 @@ use crate::{Group, Record, Tally};
 /// How many kernels share a compiler run.
 const PACK: u64 = 32;
 
+/// What a seed gives.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// A new kernel for these builds, of which there is at least one. By default, a campaign keeps its generator.
+    Generated { builds: &'a [Build], generator: Option<u32> },
+    /// Changes to one of these tests, of which there is at least one.
+    Mutated(&'a [Test]),
+}
+
 pub struct Campaign<'a> {
     pub seeds: Range<u64>,
-    /// What is compared with the reference.
-    pub builds: &'a [Build],
+    pub subject: Subject<'a>,
     pub settings: &'a Settings,
     pub folder: &'a Path,
     pub threads: usize,
@@ -51,48 +60,82 @@ pub enum Stop {
 
 impl Campaign<'_> {
     /// Runs the seeds that the folder lacks. Each pack is saved as soon as those before it are.
-    pub fn run(&self, mut report: impl FnMut(Progress)) -> Result<(Record, Stop), Error> {
-        self.check_toolchains()?;
-        let mut setup: Vec<String> = self.builds.iter().map(describe).collect();
+    pub fn run(&self, report: impl FnMut(Progress)) -> Result<(Record, Stop), Error> {
+        match self.subject {
+            Subject::Generated { builds, generator } => {
+                self.check_toolchains(builds)?;
+                let folder = self.open(generator, builds.iter().map(describe).collect())?;
+                let (version, fault) = (folder.record.generator, OnceLock::new());
+                let explainer = Explainer::new(builds, self.settings, &fault);
+                let work = |seeds: Range<u64>| explainer.verdicts(version, &Vec::from_iter(seeds));
+                // After a fault of the machine's, any verdict may be its doing, so the seeds stay undone.
+                let file =
+                    |folder: &mut Folder, batch| explainer.check().and_then(|()| self.file(folder, &explainer, batch));
+                self.spread(folder, PACK, work, file, report)
+            }
+            Subject::Mutated(tests) => {
+                let builds = tests.iter().flat_map(|test| &test.recipes).map(|recipe| describe(&recipe.as_build()));
+                let texts = builds.chain(tests.iter().map(|test| test.source.text.clone()));
+                let digest = texts.fold(0, |sum, text| digest(sum, &text));
+                let folder = self.open(None, vec![format!("changes to tests whose digest is {digest:016x}")])?;
+                let work = |seeds: Range<u64>| (seeds.start, mutate::judge(tests, seeds.start, self.settings));
+                self.spread(
+                    folder,
+                    1,
+                    work,
+                    |folder, (seed, mutants)| self.file_mutants(folder, seed, mutants?),
+                    report,
+                )
+            }
+        }
+    }
+
+    fn open(&self, generator: Option<u32>, mut setup: Vec<String>) -> Result<Folder, Error> {
         setup.sort();
         // A campaign from before there was a `hazards` check goes on with it.
         let checks = wavecheck_session::Checks { hazards: false, ..self.settings.checks };
         setup.push(format!("checks: {}", checks.names().join(", ")));
-        let mut folder = Folder::open(self.folder, &setup)?;
+        Folder::open(self.folder, generator, &setup)
+    }
+
+    /// Does the `work` for batches of seeds on all threads, and has each result filed in its turn.
+    fn spread<Batch: Send>(
+        &self,
+        mut folder: Folder,
+        size: u64,
+        work: impl Fn(Range<u64>) -> Batch + Sync,
+        file: impl Fn(&mut Folder, Batch) -> Result<(), Error>,
+        mut report: impl FnMut(Progress),
+    ) -> Result<(Record, Stop), Error> {
         let missing = folder.record.seeds.missing(self.seeds.clone());
         let (wanted, mut done) = (missing.count(), 0);
-        let (queue, fault) = (Mutex::new(missing.batches(PACK).enumerate()), OnceLock::new());
-        let explainer = Explainer::new(self.builds, self.settings, &fault);
+        let queue = Mutex::new(missing.batches(size).enumerate());
         let (start, is_abandoned) = (Instant::now(), AtomicBool::new(false));
         let next = || {
             let is_over =
                 is_abandoned.load(Ordering::Relaxed) || self.budget.is_some_and(|budget| start.elapsed() >= budget);
-            queue
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .next()
-                .filter(|_| !is_over && !is_interrupted() && fault.get().is_none())
+            queue.lock().unwrap_or_else(PoisonError::into_inner).next().filter(|_| !is_over && !is_interrupted())
         };
         std::thread::scope(|scope| {
             let (sender, finished) = mpsc::channel();
             for sender in vec![sender; self.threads] {
-                let (next, explainer) = (&next, &explainer);
+                let (next, work) = (&next, &work);
                 scope.spawn(move || {
                     while let Some((number, seeds)) = next() {
                         let _span = tracing::info_span!("pack", seeds = ?seeds).entered();
-                        let verdicts = explainer.verdicts(&Vec::from_iter(seeds.clone()));
-                        let _ = sender.send((number, (seeds, verdicts)));
+                        let _ = sender.send((number, (seeds.clone(), work(seeds))));
                     }
                 });
             }
             let (mut waiting, mut turn) = (BTreeMap::new(), 0);
             for (number, batch) in finished {
                 waiting.insert(number, batch);
-                while let Some((seeds, verdicts)) = waiting.remove(&turn).filter(|_| !is_interrupted()) {
+                while let Some((seeds, batch)) = waiting.remove(&turn).filter(|_| !is_interrupted()) {
                     let before = folder.record.clone();
-                    // After a fault of the machine's, any verdict may be its doing, so the seeds stay undone.
-                    let filed =
-                        explainer.check().and_then(|()| self.file(&mut folder, &explainer, seeds.clone(), verdicts));
+                    let filed = file(&mut folder, batch).and_then(|()| {
+                        folder.record.seeds.insert(seeds.clone());
+                        folder.save()
+                    });
                     if is_interrupted() && filed.is_err() {
                         folder.record = before;
                         break;
@@ -111,10 +154,10 @@ impl Campaign<'_> {
     }
 
     /// A missing tool or a wrong flag would spoil every seed, so an empty kernel goes first.
-    fn check_toolchains(&self) -> Result<(), Error> {
+    fn check_toolchains(&self, builds: &[Build]) -> Result<(), Error> {
         let text = "define amdgpu_kernel void @kernel() {\n  ret void\n}\n".into();
         let source = Source { path: FILE.into(), language: Language::LlvmText, text };
-        for build in self.builds {
+        for build in builds {
             if flags(build).contains('\n') {
                 return Err(Refusal::LineBreak.into());
             }
@@ -129,11 +172,20 @@ impl Campaign<'_> {
         &self,
         folder: &mut Folder,
         explainer: &Explainer,
-        seeds: Range<u64>,
-        verdicts: Vec<Verdict>,
+        (verdicts, opcodes): (Vec<Verdict>, Vec<BTreeSet<&str>>),
     ) -> Result<(), Error> {
+        for (index, seen) in opcodes.into_iter().enumerate().filter(|(_, seen)| !seen.is_empty()) {
+            if let Target::Amdgpu(gpu) = &explainer.trial(index).build.target {
+                folder
+                    .record
+                    .opcodes
+                    .entry(gpu.processor.clone())
+                    .or_default()
+                    .extend(seen.into_iter().map(String::from));
+            }
+        }
         for Verdict { seed, build: index, mut causes } in verdicts {
-            let (build, record) = (&self.builds[index], &mut folder.record);
+            let (build, record) = (explainer.trial(index).build, &mut folder.record);
             let tally = Tally::one(describe(build), seed);
             match &causes[..] {
                 [] => record.passed += 1,
@@ -156,18 +208,50 @@ impl Campaign<'_> {
                 folder.add(&folder_name(build, &group), group, |group| {
                     let (message, source) = example(explainer, index, cause);
                     group.message = message;
-                    let header = self.header(build, seed, &group.message);
+                    let header = self.header("cross %s --target reference", build, seed, &group.message);
                     explainer.check()?;
                     if is_interrupted() { Err(Refusal::Interrupted.into()) } else { Ok(header + &source) }
                 })?;
             }
         }
-        folder.record.seeds.insert(seeds);
-        folder.save()
+        Ok(())
     }
 
-    fn header(&self, build: &Build, seed: u64, message: &str) -> String {
-        let mut command = format!("wavecheck cross %s --target reference {}", flags(build).replace('%', "%%"));
+    /// Each changed function is a verdict. The findings of one function make one group.
+    fn file_mutants(
+        &self,
+        folder: &mut Folder,
+        seed: u64,
+        Mutants { recipe, module, rows }: Mutants,
+    ) -> Result<(), Error> {
+        let build = recipe.as_build();
+        for row in rows {
+            let (tally, record) = (Tally::one(describe(&build), seed), &mut folder.record);
+            if let Some(reason) = &row.reason {
+                record.unsupported += 1;
+                record.refusals.entry(reason.category().into()).or_default().add(tally);
+                continue;
+            }
+            let Some(finding) = row.finding else {
+                record.passed += 1;
+                continue;
+            };
+            record.failed += 1;
+            let cause = format!("@{} of {}", row.name, Path::new(&row.file).file_name().unwrap_or_default().display());
+            let group = Group { kind: finding.kind.name().into(), cause, message: finding.message, tally };
+            folder.add(&folder_name(&build, &group), group, |group| {
+                let function = Vec::from_iter(module.functions().filter(|function| function.name == *row.name));
+                let alone = wavecheck_validate::only(&module, &function);
+                let call = row.call.iter().map(|call| format!("; {call}\n"));
+                let header = self.header("validate %s", &build, seed, &group.message);
+                Ok(with_plan(&(header + &call.collect::<String>()), &alone))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn header(&self, command: &str, build: &Build, seed: u64, message: &str) -> String {
+        let mut command = format!("wavecheck {command} {}", flags(build).replace('%', "%%"));
         if self.settings.checks != Settings::default().checks {
             command += &format!(" --check {}", [vec!["none"], self.settings.checks.names()].concat().join(","));
         }
@@ -204,10 +288,18 @@ fn describe(build: &Build) -> String {
     format!("{} {}{extra} (LLVM {})", build.target, build.opt, build.llvm.major())
 }
 
+fn digest(start: u64, text: &str) -> u64 {
+    text.bytes().fold(start, |digest, byte| wavecheck_plan::split_mix(digest, byte.into()))
+}
+
 /// Processors share their bugs, but back ends and instruction selectors do not.
 fn folder_name(build: &Build, group: &Group) -> String {
     let back_end = match &build.target {
-        Target::Amdgpu(_) if build.options.llc_args.iter().any(|arg| arg.ends_with("-global-isel")) => "amdgpu-gisel",
+        Target::Amdgpu(_)
+            if build.options.llc_args.iter().any(|arg| arg.trim_end_matches("=1").ends_with("-global-isel")) =>
+        {
+            "amdgpu-gisel"
+        }
         Target::Amdgpu(_) => "amdgpu",
         _ => "spirv",
     };
@@ -216,7 +308,7 @@ fn folder_name(build: &Build, group: &Group) -> String {
     let words: Vec<&str> = whole.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let mut name = words.join("-");
     if name.len() > 90 {
-        let digest = name.bytes().fold(0, |digest, byte| wavecheck_plan::split_mix(digest, byte.into()));
+        let digest = digest(0, &name);
         name.replace_range(80.., &format!("-{:08x}", digest >> 32));
     }
     name

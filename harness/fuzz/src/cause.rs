@@ -44,7 +44,7 @@ pub fn kernel_named(said: &str) -> Option<&str> {
 /// What is left in a reduced kernel. The most telling kind of thing in it stands for the whole.
 pub fn contents(kernel: &Kernel) -> String {
     let mut ranked: BTreeSet<(u8, String)> = kernel.body.walk().filter_map(feature).collect();
-    ranked.extend(kernel.registers.map(|_| (0, "spills".into())));
+    ranked.extend(kernel.attributes().map(|name| (0, name.into())));
     let best = ranked.first().map_or(0, |(rank, _)| *rank);
     let names: Vec<&str> = ranked.iter().filter(|(rank, _)| *rank == best).map(|(_, name)| &**name).collect();
     let values = || kernel.body.walk().filter(|node| node.is_expression());
@@ -56,7 +56,8 @@ pub fn contents(kernel: &Kernel) -> String {
         _ if values().any(|node| node.ty.is_vector()) => " of vectors",
         _ => "",
     };
-    names.join(", ") + shape
+    let has_flags = values().any(|node| matches!(node.kind, Kind::Flagged(_)));
+    names.join(", ") + shape + if has_flags { " with flags" } else { "" }
 }
 
 /// Whether an operation that is not meant for booleans takes or gives them.
@@ -82,6 +83,9 @@ fn feature(node: &Node) -> Option<(u8, String)> {
         Kind::SharedAtomic(name) | Kind::OwnAtomic(name) | Kind::Accumulate(name) => {
             return Some((0, format!("atomic {name}")));
         }
+        Kind::Buffered(_) => (0, "buffer"),
+        Kind::Bfloat(name) => return Some((0, format!("bfloat {name}"))),
+        Kind::Op(name, _) if name.starts_with("amdgcn.") => (0, name),
         Kind::Op(name, _) => {
             let name = name.trim_start_matches("llvm.").split(' ').next().unwrap_or(name);
             match name {

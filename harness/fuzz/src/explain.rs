@@ -4,12 +4,13 @@
 //! is first tried on its own, which is done once for the whole campaign. Those that fail are causes. They are taken
 //! out and the rest of the kernel runs again, so that they hide nothing. Only what still fails needs reducing.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use wavecheck_session::{Error, Settings};
 use wavecheck_toolchain::Build;
 
+use crate::intrinsics::{Intrinsic, is_special};
 use crate::reduce::{reduce, stand_in, storing};
 use crate::tree::{Input, Kernel, Kind, Node};
 use crate::trial::{Case, Symptom, Trial};
@@ -48,7 +49,7 @@ pub struct Explainer<'a> {
 
 impl<'a> Explainer<'a> {
     pub fn new(builds: &'a [Build], settings: &'a Settings, fault: &'a OnceLock<Error>) -> Explainer<'a> {
-        let trials = builds.iter().map(|build| Trial { build, settings, fault }).collect();
+        let trials = builds.iter().map(|build| Trial { build, settings, fault, opcodes: None }).collect();
         Explainer { trials, lone: builds.iter().map(|_| Mutex::default()).collect() }
     }
 
@@ -61,18 +62,32 @@ impl<'a> Explainer<'a> {
         self.trials[build]
     }
 
-    /// Cases for kernels, with what the reference makes of them.
-    fn cases(&self, kernels: impl IntoIterator<Item = Kernel>) -> Vec<Case> {
-        let mut cases = Case::pack(kernels);
-        self.trials.first().inspect(|trial| trial.consult_reference(&mut cases));
+    /// Cases for kernels on a build, with what the reference makes of them.
+    fn cases(&self, build: usize, kernels: impl IntoIterator<Item = Kernel>) -> Vec<Case> {
+        let trial = self.trials[build];
+        let mut cases = Case::pack(kernels.into_iter().map(|kernel| trial.suit(&kernel)));
+        trial.consult_reference(&mut cases);
         cases
     }
 
-    pub fn verdicts(&self, seeds: &[u64]) -> Vec<Verdict> {
-        let cases = self.cases(seeds.iter().map(|&seed| generate::kernel(seed)));
-        let (mut verdicts, mut reduced) = (Vec::new(), HashMap::new());
+    /// The verdicts, and the opcodes that each build gave.
+    pub fn verdicts(&self, version: u32, seeds: &[u64]) -> (Vec<Verdict>, Vec<BTreeSet<&'static str>>) {
+        let kernels = Vec::from_iter(seeds.iter().map(|&seed| generate::kernel(version, seed)));
+        let mut cases = self.cases(0, kernels.clone());
+        let (mut verdicts, mut opcodes, mut reduced) = (Vec::new(), Vec::new(), HashMap::new());
         for (build, trial) in self.trials.iter().enumerate() {
-            let mut symptoms = trial.test(&Vec::from_iter(&cases));
+            for (case, kernel) in cases.iter_mut().zip(&kernels).filter(|_| build > 0) {
+                let kernel = trial.suit(kernel);
+                if kernel != case.kernel || kernel.body.walk().any(is_special) {
+                    *case = Case::new(kernel, case.text.name.clone());
+                    trial.consult_reference(std::slice::from_mut(case));
+                }
+            }
+            let seen = Mutex::default();
+            // The records of the first generator have no opcodes.
+            let noting = Trial { opcodes: (version > 1).then_some(&seen), ..*trial };
+            let mut symptoms = noting.test(&Vec::from_iter(&cases));
+            opcodes.push(seen.into_inner().unwrap_or_else(PoisonError::into_inner));
             let mut causes: Vec<Vec<Cause>> = vec![Vec::new(); cases.len()];
             let is_finding = |index: &usize| symptoms[*index].as_ref().is_some_and(|symptom| symptom.kind.is_some());
             let failing: Vec<usize> = (0..cases.len()).filter(is_finding).collect();
@@ -81,7 +96,7 @@ impl<'a> Explainer<'a> {
             let strip =
                 |&index: &usize| Some((index, self.without_known(build, &cases[index].kernel, &mut causes[index])?));
             let (stripped, kernels): (Vec<usize>, Vec<Kernel>) = failing.iter().filter_map(strip).unzip();
-            let rests = self.cases(kernels);
+            let rests = self.cases(build, kernels);
             let mut current = Vec::from_iter(&cases);
             for ((&index, rest), symptom) in stripped.iter().zip(&rests).zip(trial.test(&Vec::from_iter(&rests))) {
                 (current[index], symptoms[index]) = (rest, symptom);
@@ -93,7 +108,7 @@ impl<'a> Explainer<'a> {
             }
         }
         verdicts.sort_by_key(|verdict| (verdict.seed, verdict.build));
-        verdicts
+        (verdicts, opcodes)
     }
 
     fn known(&self, build: usize) -> MutexGuard<'_, HashMap<Kernel, Option<Symptom>>> {
@@ -105,7 +120,7 @@ impl<'a> Explainer<'a> {
         let is_new = |lone: &Kernel| !self.known(build).contains_key(lone) && seen.insert(lone.clone());
         let new: Vec<Kernel> = kernels.flat_map(|kernel| kernel.body.walk()).flat_map(probes).filter(is_new).collect();
         for some in new.chunks(64) {
-            let (trial, cases) = (self.trials[build], self.cases(some.to_vec()));
+            let (trial, cases) = (self.trials[build], self.cases(build, some.to_vec()));
             for (case, symptom) in cases.iter().zip(trial.test(&Vec::from_iter(&cases))) {
                 // What else is in the pack depends on the order of the work, and must decide nothing.
                 let symptom = symptom.and_then(|_| trial.test_alone(case)).filter(|symptom| symptom.kind.is_some());
@@ -140,7 +155,7 @@ impl<'a> Explainer<'a> {
     }
 
     /// The cause of a failure that no lone operation explains. `earlier` has what the seed reduced to on other builds.
-    fn explain(&self, build: usize, case: &Case, symptom: Symptom, earlier: &mut Vec<Case>) -> Cause {
+    fn explain(&self, build: usize, case: &Case, symptom: Symptom, earlier: &mut Vec<Kernel>) -> Cause {
         let trial = self.trials[build];
         let is_alone = symptom.module.functions().filter(|function| function.is_kernel()).count() == 1;
         let alone = if symptom.kind.is_none() || is_alone { Some(symptom.clone()) } else { trial.test_alone(case) };
@@ -152,12 +167,14 @@ impl<'a> Explainer<'a> {
         if symptom.kind.is_none() || symptom.is_crash() {
             return Cause { name: symptom.message.clone(), symptom, example: Example::Whole(case.kernel.clone()) };
         }
-        let again = |small: &Case| {
-            Some((small.kernel.clone(), trial.test_alone(small).filter(|shown| shown.is_like(&symptom))?))
+        let again = |small: &Kernel| {
+            let small = self.cases(build, [small.clone()]).remove(0);
+            let shown = trial.test_alone(&small).filter(|shown| shown.is_like(&symptom))?;
+            Some((small.kernel, shown))
         };
         let (kernel, shown) = earlier.iter().find_map(again).unwrap_or_else(|| {
             let found = reduce(trial, &case.kernel, &symptom);
-            earlier.extend(self.cases([found.0.clone()]));
+            earlier.push(found.0.clone());
             found
         });
         Cause::of(kernel, shown)
@@ -181,8 +198,8 @@ fn probes(node: &Node) -> Vec<Kernel> {
         let operands: Vec<Node> =
             node.children.iter().enumerate().map(|(nth, child)| stand_in(child, nth, Input::Divergent)).collect();
         values.extend(node.children.iter().map(|child| stand_in(child, 0, Input::Divergent)));
-        // One mask stands for all of a shuffle's.
-        let immediate = if name == "shufflevector" { 0x6c39_05b2 } else { immediate };
+        // One mask stands for all of a shuffle's, and one choice of constants for an intrinsic's.
+        let immediate = if name == "shufflevector" || Intrinsic::of(node).is_some() { 0x6c39_05b2 } else { immediate };
         values.push(Node::new(Kind::Op(name, immediate), node.ty, operands));
     }
     values.into_iter().map(|value| storing(value, 0)).collect()

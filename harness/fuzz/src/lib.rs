@@ -2,24 +2,31 @@
 //!
 //! A seed gives a kernel as a tree (`generate`), which is written out as LLVM IR (`emit`). Kernels are compiled in packs
 //! and compared with the reference (`trial`). For each that fails, `explain` looks for the causes, with the help of
-//! `reduce`. A [`Campaign`] spreads that over threads, and keeps the tally in a [`Record`].
+//! `reduce`. A [`Campaign`] spreads that over threads, and keeps the tally in a [`Record`]. It can also change
+//! the user's own tests (`mutate`), and have `validate` judge them.
 
 mod campaign;
 mod cause;
 mod emit;
 mod error;
 mod explain;
+mod flags;
 mod generate;
+mod intrinsics;
+mod mutate;
+mod opcodes;
 mod record;
 mod reduce;
 mod tree;
 mod trial;
 mod types;
 
-pub use campaign::{Campaign, Progress, Stop};
+pub use campaign::{Campaign, Progress, Stop, Subject};
+pub use generate::NEWEST as NEWEST_GENERATOR;
+pub use mutate::Test;
 pub use record::{Group, Record, Seeds, Tally, merge};
 
 /// The kernel of a seed, with its plan in its comments.
-pub fn source(seed: u64) -> String {
-    trial::Case::new(generate::kernel(seed), "kernel".into()).source()
+pub fn source(generator: u32, seed: u64) -> String {
+    trial::Case::new(generate::kernel(generator, seed), "kernel".into()).source()
 }

@@ -1,6 +1,6 @@
 //! What a campaign has found so far, as it is kept in its folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use wavecheck_session::Error;
 
 use crate::error::Refusal;
-use crate::generate;
 use crate::trial::FILE;
+use crate::{generate, opcodes};
 
 pub(crate) const RECORD: &str = "campaign.json";
 const FORMAT: u32 = 1;
@@ -23,7 +23,7 @@ const LISTED_SEEDS: usize = 10;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     format: u32,
-    generator: u32,
+    pub(crate) generator: u32,
     /// Each build, and then the checks. Only results with the same setup add up.
     pub setup: Vec<String>,
     pub seeds: Seeds,
@@ -35,6 +35,9 @@ pub struct Record {
     pub groups: BTreeMap<String, Group>,
     /// Why verdicts were unsupported.
     pub refusals: BTreeMap<String, Tally>,
+    /// The opcodes in the kernels that ran, by processor.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) opcodes: BTreeMap<String, BTreeSet<String>>,
 }
 
 /// The failures that have one cause.
@@ -131,12 +134,15 @@ pub(crate) struct Folder {
 
 impl Folder {
     /// Opens a campaign with this setup, or starts one in a folder that is empty or missing.
-    pub fn open(path: &Path, setup: &[String]) -> Result<Folder, Error> {
+    /// Unless a generator is named, a campaign keeps its own and a new one has the newest.
+    pub fn open(path: &Path, generator: Option<u32>, setup: &[String]) -> Result<Folder, Error> {
         let lock = fs::create_dir_all(path).and_then(|()| File::open(path)).map_err(cannot("create", path))?;
         lock.try_lock().map_err(|_| refuse(path, Refusal::Busy))?;
         let is_new = fs::read_dir(path).map_err(cannot("read", path))?.next().is_none();
-        let fresh = Record { format: FORMAT, generator: generate::VERSION, setup: setup.into(), ..Record::default() };
-        let record = if is_new { fresh.clone() } else { Record::read(path)? };
+        let found = (!is_new).then(|| Record::read(path)).transpose()?;
+        let generator = generator.or(found.as_ref().map(|it| it.generator)).unwrap_or(u32::MAX).min(generate::NEWEST);
+        let fresh = Record { format: FORMAT, generator, setup: setup.into(), ..Record::default() };
+        let record = found.unwrap_or_else(|| fresh.clone());
         record.check_adds_to(&fresh, path)?;
         let folder = Folder { path: path.into(), _lock: lock, record };
         folder.save().map(|()| folder)
@@ -170,6 +176,16 @@ impl Folder {
 }
 
 impl Record {
+    /// The generator of the campaign in a folder, if there is one.
+    pub fn generator_in(folder: &Path) -> Option<u32> {
+        Record::read(folder).ok().map(|record| record.generator)
+    }
+
+    /// For each processor, how many opcodes were in the kernels that ran, and how many it has.
+    pub fn opcode_counts(&self) -> impl Iterator<Item = (&str, usize, usize)> {
+        self.opcodes.iter().map(|(processor, seen)| (processor.as_str(), seen.len(), opcodes::all(processor).len()))
+    }
+
     fn read(folder: &Path) -> Result<Record, Error> {
         let path = folder.join(RECORD);
         if folder.is_dir() && !path.exists() {
@@ -207,7 +223,8 @@ pub fn merge(inputs: &[PathBuf], out: &Path) -> Result<Record, Error> {
     let mut parts: Vec<(Record, &Path)> =
         inputs.iter().map(|path| Ok((Record::read(path)?, path.as_path()))).collect::<Result<_, Error>>()?;
     parts.sort_by_key(|(record, _)| record.seeds.0.first().map(|range| range.start));
-    let mut folder = Folder::open(out, parts.first().map_or(&[], |(record, _)| &record.setup))?;
+    let first = parts.first().map(|(record, _)| record);
+    let mut folder = Folder::open(out, first.map(|it| it.generator), first.map_or(&[], |it| &it.setup))?;
     for (part, path) in &parts {
         part.check_adds_to(&folder.record, path)?;
         for range in part.seeds.0.iter().filter(|range| !range.is_empty()) {
@@ -223,6 +240,7 @@ pub fn merge(inputs: &[PathBuf], out: &Path) -> Result<Record, Error> {
         increase(&mut whole.failed, part.failed);
         increase(&mut whole.unsupported, part.unsupported);
         part.refusals.into_iter().for_each(|(why, tally)| whole.refusals.entry(why).or_default().add(tally));
+        part.opcodes.into_iter().for_each(|(processor, seen)| whole.opcodes.entry(processor).or_default().extend(seen));
         for (name, group) in part.groups {
             let reproducer = path.join(&name).join(FILE);
             folder.add(&name, group, |_| fs::read_to_string(&reproducer).map_err(cannot("read", &reproducer)))?;

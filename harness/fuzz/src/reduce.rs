@@ -93,7 +93,7 @@ impl Reducer<'_> {
 
 /// A kernel that only stores an expression.
 pub fn storing(value: Node, inputs: u64) -> Kernel {
-    Kernel { body: Node::sequence([Node::statement(Kind::Output, [value])]), inputs, registers: None }
+    Kernel::plain(Node::sequence([Node::statement(Kind::Output, [value])]), inputs)
 }
 
 /// An input that stands in for an expression.
@@ -101,12 +101,16 @@ pub fn stand_in(node: &Node, id: usize, input: Input) -> Node {
     Node::read(Variable { id: id as u32, ty: node.ty, input })
 }
 
-/// Each expression and each outer statement on its own, and the whole without its limit on registers.
+/// Each expression and each outer statement on its own, and the whole without each attribute.
 fn parts(kernel: &Kernel) -> impl Iterator<Item = Kernel> {
     let expressions = kernel.body.walk().filter(|node| node.is_expression() && !node.children.is_empty());
     let statements = kernel.body.children.iter().map(|node| Kernel { body: Node::sequence([node.clone()]), ..*kernel });
     let alone = expressions.map(|node| storing(node.clone(), kernel.inputs)).chain(statements);
-    alone.chain([Kernel { registers: None, ..kernel.clone() }])
+    alone.chain([
+        Kernel { registers: None, ..kernel.clone() },
+        Kernel { convention: None, ..kernel.clone() },
+        Kernel { flushes: false, ..kernel.clone() },
+    ])
 }
 
 fn edits(kernel: &Kernel) -> impl Iterator<Item = Edit> {

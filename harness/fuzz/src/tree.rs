@@ -3,6 +3,8 @@
 //! Every tree is free of undefined behaviour, whatever values flow through it, since each node is written out with its
 //! own guards. So the reducer may drop any statement, replace any expression by an input or move any part outwards.
 //! The one rule of placement is that a node with a barrier stands in no [`Kind::Graph`] and no [`Kind::Function`].
+//!
+//! A value that may be poison, or one of several, is only ever stored. The reference says what is allowed there.
 
 use crate::types::Type;
 
@@ -17,6 +19,10 @@ pub struct Kernel {
     pub inputs: u64,
     /// The most vector and scalar registers that AMDGPU may use, to make it spill.
     pub registers: Option<(u32, u32)>,
+    /// The calling convention of its functions, unless that is C's.
+    pub convention: Option<&'static str>,
+    /// Whether subnormal singles may be flushed.
+    pub flushes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,6 +41,12 @@ pub enum Kind {
     Read(Variable),
     /// An instruction or intrinsic, by LLVM's name, with whatever immediate it takes. (operands)
     Op(&'static str, u64),
+    /// An operation with the poison or fast-math flags that these bits [choose](crate::flags::choose). (operation)
+    Flagged(u8),
+    /// An operation on singles that is done in `bfloat`. (operands)
+    Bfloat(&'static str),
+    /// Swaps a value with the work-item's own cell, through a buffer descriptor. (value)
+    Buffered(Addressing),
     /// (index)
     Element(Array),
     /// Each work-item puts a value in shared memory, and takes another's. (value, whose)
@@ -69,6 +81,16 @@ pub enum Kind {
     /// It goes on to one of these blocks, of which the first is a later one. One past the last block leaves the graph,
     /// and two past it ends the kernel. (statement, choice)
     Block(Vec<usize>),
+}
+
+/// How a work-item reaches its own cell of a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Addressing {
+    Offset,
+    /// By a descriptor of its own, which the compiler must loop over.
+    Descriptor,
+    /// By a fat pointer.
+    Pointer,
 }
 
 /// Until it is assigned, a variable holds an input.
@@ -201,6 +223,16 @@ impl Node {
 }
 
 impl Kernel {
+    /// A kernel with no attributes.
+    pub fn plain(body: Node, inputs: u64) -> Kernel {
+        Kernel { body, inputs, registers: None, convention: None, flushes: false }
+    }
+
+    /// The names of its attributes.
+    pub fn attributes(&self) -> impl Iterator<Item = &'static str> {
+        [self.registers.map(|_| "spills"), self.convention, self.flushes.then_some("flushing")].into_iter().flatten()
+    }
+
     /// What the reducer makes smaller.
     pub fn size(&self) -> usize {
         let weight = |node: &Node| match node.kind {
@@ -210,6 +242,6 @@ impl Kernel {
             Kind::Read(_) => 2,
             _ => 3 + node.targets().len(),
         };
-        self.body.walk().map(weight).sum::<usize>() + usize::from(self.registers.is_some())
+        self.body.walk().map(weight).sum::<usize>() + self.attributes().count()
     }
 }

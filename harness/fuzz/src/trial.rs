@@ -1,16 +1,19 @@
 //! Compiling kernels, many to a compiler run, and comparing what they compute with the reference.
 
+use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use wavecheck_llvm_ir::Module;
 use wavecheck_plan::{Plan, Syntax};
 use wavecheck_session::{Built, Error, Kind, Reference, Settings, Values, Variant};
 use wavecheck_toolchain::{self as toolchain, Build, Compiled, Job, Language, Latitude, Source, Target};
 
-use crate::cause;
 use crate::emit::{self, Text};
-use crate::tree::Kernel;
+use crate::intrinsics::{is_available, is_special};
+use crate::reduce::stand_in;
+use crate::tree::{Input, Kernel, Node};
+use crate::{cause, opcodes};
 
 /// A kernel that is ready to compile.
 pub struct Case {
@@ -64,6 +67,10 @@ pub fn with_plan(plan: &str, module: &Module) -> String {
     format!("{plan}\n{}", module.to_string().trim_start())
 }
 
+fn source_of(module: &Module) -> Source {
+    Source { path: FILE.into(), language: Language::LlvmText, text: module.to_string() }
+}
+
 /// What a reproducer is called.
 pub const FILE: &str = "kernel.ll";
 
@@ -74,16 +81,35 @@ pub struct Trial<'a> {
     pub settings: &'a Settings,
     /// The first fault of wavecheck's own or of the machine's. No result counts once there is one.
     pub fault: &'a OnceLock<Error>,
+    /// Where to note the opcodes of what is compiled.
+    pub opcodes: Option<&'a Mutex<BTreeSet<&'static str>>>,
 }
 
 impl Trial<'_> {
-    /// Learns what the kernels should compute. They are written so that no target or wave size changes that.
+    /// A kernel without what the build lacks.
+    pub fn suit(&self, kernel: &Kernel) -> Kernel {
+        let input = |position: usize, node: &Node| {
+            (!is_available(node, self.build)).then(|| stand_in(node, 700 + position % 200, Input::Divergent))
+        };
+        let body = kernel.body.rewrite(&input);
+        match self.build.target {
+            Target::Amdgpu(_) => Kernel { body, ..*kernel },
+            _ => Kernel { body, convention: None, flushes: false, ..*kernel },
+        }
+    }
+
+    /// Learns what the kernels should compute. That is the same for every build, unless a kernel [`is_special`].
     pub fn consult_reference(&self, cases: &mut [Case]) {
         let settings = Settings { max_steps: self.settings.max_steps.map(|steps| steps * 64), ..self.settings.clone() };
         let trial = Trial { settings: &settings, ..*self };
         for case in cases {
-            let reference = Reference::for_amdgpu(emit::module([&case.text]), FILE.into());
-            let result = trial.run(&Variant::new(FILE.into(), Box::new(reference)), &case.plan);
+            let module = emit::module([&case.text]);
+            let reference = match case.kernel.body.walk().any(is_special) {
+                true => Reference::of(&source_of(&module), self.build).map(|reference| reference.asked(true)),
+                false => Ok(Reference::for_amdgpu(module, FILE.into())),
+            };
+            let variant = reference.map(|it| Variant::new(FILE.into(), Box::new(it))).map_err(|it| self.trouble(&it));
+            let result = variant.and_then(|variant| trial.run(&variant, &case.plan));
             case.expected = Some(result.map_err(|(_, message)| format!("reference: {message}")));
         }
     }
@@ -128,6 +154,12 @@ impl Trial<'_> {
         Ok(Built::Binary(Compiled { bytes, latitude: Latitude::default(), stderr: String::new() }))
     }
 
+    fn note_opcodes(&self, built: &Built) {
+        if let (Some(seen), Target::Amdgpu(gpu), Built::Binary(compiled)) = (self.opcodes, &self.build.target, built) {
+            seen.lock().unwrap_or_else(PoisonError::into_inner).extend(opcodes::used(&gpu.processor, &compiled.bytes));
+        }
+    }
+
     fn trouble(&self, error: &Error) -> Trouble {
         if error.is_internal() && !toolchain::process::is_interrupted() {
             self.fault.get_or_init(|| error.clone().within(self.build));
@@ -162,10 +194,9 @@ impl Trial<'_> {
             return Vec::new();
         }
         let module = Arc::new(emit::module(cases.iter().map(|case| &case.text)));
-        let text = module.to_string();
         let symptom = |(kind, message): Trouble| Symptom { kind, message, module: module.clone() };
-        let source = Source { path: FILE.into(), language: Language::LlvmText, text };
-        let error = match self.compile(&source).and_then(|built| built.load(FILE.into(), self.settings)) {
+        let built = self.compile(&source_of(&module)).inspect(|built| self.note_opcodes(built));
+        let error = match built.and_then(|built| built.load(FILE.into(), self.settings)) {
             Ok(variant) => return cases.iter().map(|case| work(&variant, case).map_err(symptom)).collect(),
             Err(error) => error,
         };

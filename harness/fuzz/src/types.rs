@@ -29,7 +29,7 @@ impl Type {
         Type { is_float: false, bits, ..self }
     }
 
-    pub fn times(self, lanes: u32) -> Type {
+    pub const fn times(self, lanes: u32) -> Type {
         Type { lanes, ..self }
     }
 

@@ -27,6 +27,7 @@ mod wrap;
 use std::rc::Rc;
 
 pub use call::{BadCall, Call};
+pub use compile::only;
 pub use guess::guess_plan;
 pub use recipe::{Recipe, Recipes, default_targets, llc_compiles, llc_input};
 pub use row::{Blocks, Reason, Row, Verdict};

@@ -25,7 +25,11 @@ pub fn fuzz(bench: &Bench) -> Result<()> {
         wrap_llvm(&llvm, &log)?;
         let mut command = Command::new("time");
         command.args(["-q", "-f", "%U %S", "-o"]).arg(&whole).arg(&bench.wavecheck);
-        command.args(["fuzz", "--seeds", &seeds, "--target", TARGETS, "--llvm"]).arg(llvm).arg("--out").arg(out);
+        command
+            .args(["fuzz", "--generator", "1", "--seeds", &seeds, "--target", TARGETS, "--llvm"])
+            .arg(llvm)
+            .arg("--out")
+            .arg(out);
         let start = Instant::now();
         ensure!(matches!(command.output()?.status.code(), Some(0 | 1)), "{command:?} failed");
         rates.push((SEEDS * TARGETS.split(',').count()) as f64 / start.elapsed().as_secs_f64());

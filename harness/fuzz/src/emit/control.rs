@@ -137,7 +137,8 @@ impl Function<'_> {
             _ => callees[0].clone(),
         };
         let opcode = if arrays.is_empty() { "tail call" } else { "call" }.into();
-        let call = Call { opcode, callee: callee.value, ..Call::new(node.ty.llvm(), "callee", arguments) };
+        let convention = self.text.convention.map(String::from);
+        let call = Call { opcode, convention, callee: callee.value, ..Call::new(node.ty.llvm(), "callee", arguments) };
         self.blocks.body.emit(Op::Call(call.into()))
     }
 
@@ -159,6 +160,7 @@ impl Function<'_> {
         let linkage = self.text.symbols.is_multiple_of(2).then_some(Linkage::Internal);
         let mut function =
             llvm::Function { linkage, ..super::definition(name.clone(), node.ty.llvm(), &parameters, blocks) };
+        function.convention = self.text.convention.map(String::from);
         function.attributes.0.push(Attribute::word("noinline"));
         self.text.definitions.push(Item::Function(function));
         Operand::global(0, name)

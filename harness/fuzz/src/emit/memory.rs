@@ -7,9 +7,9 @@ use wavecheck_llvm_ir::{
     Value,
 };
 
-use super::Function;
 use super::ops::below;
-use crate::tree::{Array, GROUP_SIZE, GROUPS, Input, Kind, Node, Variable};
+use super::{Function, amdgpu};
+use crate::tree::{Addressing, Array, GROUP_SIZE, GROUPS, Input, Kind, Node, Variable};
 use crate::types::Type;
 
 const FLAT: u32 = 0;
@@ -141,6 +141,19 @@ impl Function<'_> {
                 let cell = below(&mut self.blocks.body, first, cell, CONTENDED_CELLS);
                 let cell = self.offset(&cells, buffer.element, &cell);
                 self.atomic(name, &cell, operand, "agent")
+            }
+            (&Kind::Buffered(addressing), [value]) => {
+                let ((buffer, stride), id) = (Buffer::holding(Role::Cells, node.ty), self.global_id());
+                let start = self.text.buffers.get(&buffer).copied().unwrap_or(0);
+                let own = self.own_place(Role::Cells, node.ty);
+                let (base, offset) = if addressing == Addressing::Descriptor {
+                    (own, id.constant(0))
+                } else {
+                    let bytes = buffer.element.bits / 8;
+                    let row = self.binary_once(BinaryOp::Mul, &id, id.constant(stride * bytes));
+                    (buffer.pointer(), self.binary_once(BinaryOp::Add, &row, id.constant(start * bytes)))
+                };
+                amdgpu::swap(&mut self.blocks.body, addressing, &base, &offset, value, align(buffer.element))
             }
             (Kind::OwnAtomic(name), [operand]) => {
                 let cell = self.own_place(Role::Cells, node.ty);

@@ -1,5 +1,6 @@
 //! From a tree to LLVM IR, in AMDGPU's dialect, and to the plan that runs it.
 
+mod amdgpu;
 mod blocks;
 mod control;
 mod memory;
@@ -12,6 +13,7 @@ use blocks::Blocks;
 use memory::{Buffer, Role};
 use wavecheck_llvm_ir::{self as llvm, Attribute, Attributes, Item, Module, Name, Op, Operand, Param, Value};
 
+use crate::intrinsics::Intrinsic;
 use crate::tree::{Array, GROUP_SIZE, GROUPS, Input, Kernel, Kind, Node, Variable};
 
 /// A kernel as IR, with its plan. Every symbol in it starts with its name, so that many fit in one module.
@@ -25,6 +27,7 @@ pub struct Text {
     buffers: BTreeMap<Buffer, u32>,
     arguments: Vec<Variable>,
     symbols: u32,
+    convention: Option<&'static str>,
 }
 
 /// One module of several kernels.
@@ -53,7 +56,7 @@ fn definition(name: Name, result: llvm::Type, parameters: &[Operand], blocks: Ve
 
 impl Text {
     pub fn new(kernel: &Kernel, name: String) -> Text {
-        let mut text = Text { name, ..Text::default() };
+        let mut text = Text { name, convention: kernel.convention, ..Text::default() };
         let mut function = Function::new(&mut text);
         function.statement(&kernel.body);
         function.blocks.body.emit(Op::Ret(None));
@@ -86,6 +89,10 @@ impl Text {
                 ("amdgpu-num-sgpr", scalar.to_string()),
             ];
             function.attributes.0.extend(limits.map(|(key, value)| Attribute::String(key.into(), Some(value))));
+        }
+        if kernel.flushes {
+            let mode = Some("preserve-sign,preserve-sign".into());
+            function.attributes.0.push(Attribute::String("denormal-fp-math-f32".into(), mode));
         }
         definitions.push(Item::Function(function));
         text
@@ -142,6 +149,18 @@ impl<'a> Function<'a> {
         match node.kind {
             Kind::Constant(ref elements) => node.ty.constant(elements),
             Kind::Read(variable) => self.blocks.read(variable),
+            Kind::Op(_, immediate) if let Some(row) = Intrinsic::of(node) => {
+                amdgpu::intrinsic(&mut self.blocks.body, row, immediate, &operands)
+            }
+            Kind::Bfloat(name) => amdgpu::in_bfloat(&mut self.blocks.body, name, node.ty, &operands),
+            Kind::Flagged(choice) => {
+                // The reducer may have left an input in the operation's place, whose instruction is not ours.
+                let is_operation = matches!(node.children[0].kind, Kind::Op(..));
+                if let Some(last) = self.blocks.body.instructions.last_mut().filter(|_| is_operation) {
+                    crate::flags::choose(&mut last.op, choice);
+                }
+                operands[0].clone()
+            }
             Kind::Op(name, immediate) => ops::operation(&mut self.blocks.body, node, name, immediate, &operands),
             Kind::Assign(variable) => {
                 self.blocks.assign(variable, operands[0].clone());

@@ -89,6 +89,7 @@ impl Generator {
     fn graph(&mut self, depth: u32, shape: Shape) -> Node {
         let count = 2 + self.dice.below(if depth > 1 { 6 } else { 2 }) as usize;
         self.graphs += 1;
+        self.loops += u32::from(shape != Shape::Forward);
         let block = |index: usize| {
             let statements = self.some_statements(2, depth - 1);
             let mut later = || index + 1 + self.dice.below((count - index) as u32) as usize;
@@ -113,6 +114,7 @@ impl Generator {
         };
         let blocks: Vec<Node> = (0..count).map(block).collect();
         self.graphs -= 1;
+        self.loops -= u32::from(shape != Shape::Forward);
         Node::statement(Kind::Graph, blocks)
     }
 
