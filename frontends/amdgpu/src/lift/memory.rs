@@ -284,9 +284,9 @@ impl<'a> Lifter<'a> {
         if self.table_load == Some(self.address) {
             return Ok(Site::Plain(Pointer::new(Space::Global, self.ir.i64(DRIVER_TABLE), offset)));
         } else if base.dwords == 4 {
-            return Ok(Site::Buffer(self.scalar_buffer(base, (extra * scale & !low_bits) + offset as u64)));
+            return Ok(Site::Buffer(self.scalar_buffer(base, ((extra * scale) & !low_bits) + offset as u64)));
         }
-        let extra = extra.to(Ty::I64) * scale & !low_bits;
+        let extra = (extra.to(Ty::I64) * scale) & !low_bits;
         Ok(Site::Plain(Pointer::new(Space::Global, (self.integer(base)? & !low_bits) + extra, offset)))
     }
 

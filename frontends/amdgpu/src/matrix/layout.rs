@@ -47,7 +47,7 @@ impl Layout {
             let run = match bits {
                 4 | 6 => 32,
                 32 => 2,
-                _ => 128 / bits << u32::from(is_sparse && which == 1),
+                _ => (128 / bits) << u32::from(is_sparse && which == 1),
             };
             // Sixteen more rows follow in further registers.
             Slot { lane: k / run % 2 * 16 + line % 16, nth: line / 16 * length / 2 + k / (2 * run) * run + k % run }

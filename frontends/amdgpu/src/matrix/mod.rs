@@ -4,8 +4,6 @@ mod layout;
 mod sum;
 mod transpose;
 
-use std::sync::LazyLock;
-
 use wavecheck_amdgpu_isa::{Feature, Field, Inst, Matrix, Number};
 use wavecheck_ir::{Plane, WaveRoutine};
 
@@ -83,7 +81,21 @@ enum Format {
     Listed(Vec<f64>),
 }
 
-static HALVES: LazyLock<Vec<f32>> = LazyLock::new(|| (0..1 << 16).map(|bits| F16.decode(bits) as f32).collect());
+/// With no table and no branch, so that it becomes vector instructions.
+#[inline(always)]
+fn from_half(bits: u32) -> f32 {
+    let magnitude = bits & 0x7fff;
+    let rebiased = (magnitude << 13).wrapping_add(if magnitude < 0x7c00 { 112 << 23 } else { 224 << 23 });
+    let subnormal = (magnitude as i32 as f32 / (1 << 24) as f32).to_bits();
+    f32::from_bits(if magnitude < 0x400 { subnormal } else { rebiased } | (bits & 0x8000) << 16)
+}
+
+/// Whether each [`COLUMNS`] of them are alike but for being in one lane after another, as nearly all are.
+fn are_in_runs(positions: &[Position]) -> bool {
+    let is_run =
+        |run: &[Position]| (run[0].word..).zip(run).all(|(word, at)| (at.word, at.shift) == (word, run[0].shift));
+    positions.len().is_multiple_of(COLUMNS) && positions.chunks(COLUMNS).all(is_run)
+}
 
 fn minifloat(number: Number, eight_bit: EightBit) -> Option<Minifloat> {
     match number {
@@ -118,6 +130,7 @@ impl Format {
 struct Elements {
     format: Format,
     positions: Vec<Position>,
+    is_in_runs: bool,
     /// The scale of each, where the instruction has them.
     scales: Vec<Position>,
     /// The format of those, if they are not powers of two.
@@ -129,20 +142,34 @@ struct Elements {
 
 impl Elements {
     #[inline(always)]
+    fn convert(&self, words: &[u32], values: &mut [f64], value_of: impl Fn(u32) -> f64) {
+        if !self.is_in_runs {
+            return values.iter_mut().zip(&self.positions).for_each(|(value, at)| *value = value_of(at.narrow(words)));
+        }
+        for (row, [first, ..]) in
+            values.as_chunks_mut::<COLUMNS>().0.iter_mut().zip(self.positions.as_chunks::<COLUMNS>().0)
+        {
+            let run = &words[first.word.into()..][..COLUMNS];
+            for j in 0..COLUMNS {
+                row[j] = value_of(run[j] >> first.shift);
+            }
+        }
+    }
+
+    #[inline(always)]
     fn read(&self, words: &[u32]) -> Vec<f64> {
         let mut values = vec![0.0; self.positions.len()];
         let each = values.iter_mut().zip(&self.positions);
-        match &self.format {
+        match self.format {
             Format::Double => each.for_each(|(value, at)| *value = f64::from_bits(at.wide(words))),
             Format::Single { shift, kept } => {
-                each.for_each(|(value, at)| *value = f32::from_bits(at.narrow(words) << shift & kept).into())
+                self.convert(words, &mut values, |bits| f32::from_bits(bits << shift & kept).into())
             }
-            Format::Half => {
-                let halves = &HALVES[..1 << 16];
-                each.for_each(|(value, at)| *value = halves[usize::from(at.narrow(words) as u16)].into())
+            Format::Half => self.convert(words, &mut values, |bits| from_half(bits).into()),
+            Format::Signed32 => self.convert(words, &mut values, |bits| (bits as i32).into()),
+            Format::Listed(ref all) => {
+                each.for_each(|(value, at)| *value = all[at.wide(words) as usize & (all.len() - 1)])
             }
-            Format::Signed32 => each.for_each(|(value, at)| *value = (at.narrow(words) as i32).into()),
-            Format::Listed(all) => each.for_each(|(value, at)| *value = all[at.wide(words) as usize & (all.len() - 1)]),
         }
         if self.absolute {
             values.iter_mut().for_each(|value| *value = value.abs());
@@ -165,15 +192,16 @@ impl Elements {
 struct Product {
     matrix: Matrix,
     sum: Sum,
-    /// By block, row and `k`.
+    /// By block, `k` and row, since the rows lie in one lane after another.
     a: Elements,
-    /// Where a sparse `A` says which of four places each of its elements has.
+    /// By row and `k`, where a sparse `A` says which of four places each of its elements has.
     indices: Vec<Position>,
     /// By tile, `k` and column.
     b: Elements,
     /// By tile, row and column.
     c: Elements,
     d: Vec<Position>,
+    is_d_in_runs: bool,
     least_exponents: [i32; 2],
     flushes: bool,
     saturates: bool,
@@ -202,6 +230,7 @@ impl Product {
                 [inst.get(Field::ScaleFormats) as usize >> (2 * which) & 3];
             Elements {
                 format,
+                is_in_runs: are_in_runs(&positions),
                 positions,
                 scales,
                 scale_format,
@@ -261,14 +290,16 @@ impl Product {
         };
         let half = if is_unpacked && matrix.result.bits() == 16 && inst.bit(Field::OpSel, 2) { 16 } else { 0 };
 
-        let of_a = || in_rows(k >> u32::from(matrix.is_sparse));
+        let stored = k >> u32::from(matrix.is_sparse);
+        let of_a = || (0..blocks * stored * m).map(move |x| (x / m / stored, x % m, x / m % stored));
+        let d: Vec<Position> = in_tiles(m).map(|it| result(0, 0, matrix.result, it)).collect();
         let a = of_a().map(|it| factor(0, slot_of_a(it))).collect();
         let b = in_tiles(k).map(|it| factor(1, slot_of_b(it))).collect();
         Self {
             matrix,
             sum: Sum::of(matrix, target),
             a: elements(0, matrix.factors[0], a, of_a().filter_map(|it| scale(0, it)).collect()),
-            indices: of_a().filter_map(index).collect(),
+            indices: in_rows(stored).filter_map(index).collect(),
             b: elements(1, matrix.factors[1], b, in_tiles(k).filter_map(|it| scale(1, it)).collect()),
             c: elements(
                 2,
@@ -276,7 +307,8 @@ impl Product {
                 in_tiles(m).map(|it| result(first_of_c, half, matrix.addend, it)).collect(),
                 Vec::new(),
             ),
-            d: in_tiles(m).map(|it| result(0, 0, matrix.result, it)).collect(),
+            is_d_in_runs: are_in_runs(&d),
+            d,
             least_exponents: matrix.factors.map(|it| minifloat(it, eight_bit).map_or(-126, Minifloat::least_exponent)),
             flushes: flushes && matrix.factors[0] == Number::F32,
             saturates: inst.is_set(Field::Clamp),
@@ -292,7 +324,13 @@ impl Product {
     #[inline(always)]
     fn run(&self, operands: &[Plane], results: &mut [Plane]) {
         let (words, m, k) = (operands.as_flattened(), self.matrix.m as usize, self.matrix.k as usize);
-        let (mut a, mut b, mut totals) = (self.a.read(words), self.b.read(words), self.c.read(words));
+        let (by_columns, mut b, mut totals) = (self.a.read(words), self.b.read(words), self.c.read(words));
+        let (mut a, stored) = (vec![0.0; by_columns.len()], k >> usize::from(self.matrix.is_sparse));
+        for (block, columns) in a.chunks_exact_mut(m * stored).zip(by_columns.chunks_exact(m * stored)) {
+            for (i, row) in block.chunks_exact_mut(stored).enumerate() {
+                row.iter_mut().zip(columns.chunks_exact(m)).for_each(|(value, column)| *value = column[i]);
+            }
+        }
         if self.flushes {
             let small = f64::from(f32::MIN_POSITIVE);
             a.iter_mut().chain(&mut b).filter(|value| value.abs() < small).for_each(|value| *value *= 0.0);
@@ -316,6 +354,16 @@ impl Product {
     /// `words` start as zero. A NaN is always the default one, which the host's arithmetic does not promise.
     #[inline(always)]
     fn write(&self, totals: &[f64], words: &mut [u32]) {
+        let single = |total: f64| if total.is_nan() { 0x7fc0_0000 } else { (total as f32).to_bits() };
+        if self.is_d_in_runs && self.matrix.result == Number::F32 {
+            for (row, [first, ..]) in totals.as_chunks::<COLUMNS>().0.iter().zip(self.d.as_chunks::<COLUMNS>().0) {
+                words[first.word.into()..][..COLUMNS]
+                    .iter_mut()
+                    .zip(row)
+                    .for_each(|(word, &total)| *word = single(total));
+            }
+            return;
+        }
         for (&total, at) in totals.iter().zip(&self.d) {
             let word = usize::from(at.word);
             match self.matrix.result {
@@ -327,7 +375,7 @@ impl Product {
                 Number::Bf16 => words[word] |= (BF16.encode(total) as u32) << at.shift,
                 Number::I32 if self.saturates => words[word] = total as i32 as u32,
                 Number::I32 => words[word] = total as i64 as u32,
-                _ => words[word] = if total.is_nan() { 0x7fc0_0000 } else { (total as f32).to_bits() },
+                _ => words[word] = single(total),
             }
         }
     }

@@ -51,13 +51,12 @@ impl Sum {
     /// smallest normal number.
     #[inline(always)]
     pub fn apply(self, a: &[f64], b: &[Row], totals: &mut [Row], least: [i32; 2]) {
-        let rows = a.chunks_exact(b.len()).zip(totals.iter_mut());
         match self {
-            Sum::Double | Sum::Unknown => chain(rows, b, f64::mul_add),
-            Sum::Single => chain(rows, b, |x, y, sum| (x as f32).mul_add(y as f32, sum as f32).into()),
+            Sum::Double | Sum::Unknown => chain(a, b, totals, f64::mul_add),
+            Sum::Single => chain(a, b, totals, |x, y, sum| (x as f32).mul_add(y as f32, sum as f32).into()),
             Sum::Pairwise { group, flushes } => {
                 let small = least.map(|least| if flushes { power(least) } else { 0.0 });
-                for (a, total) in rows {
+                for (a, total) in a.chunks_exact(b.len()).zip(totals) {
                     *total = pairwise(a, b, *total, group, small);
                 }
             }
@@ -84,16 +83,18 @@ impl Sum {
     }
 }
 
+/// Takes two rows at a time, which gives the host enough sums that do not wait for one another.
 #[inline(always)]
-fn chain<'a>(rows: impl Iterator<Item = (&'a [f64], &'a mut Row)>, b: &[Row], step: impl Fn(f64, f64, f64) -> f64) {
-    for (a, total) in rows {
-        let mut sum = *total;
-        for (&x, y) in a.iter().zip(b) {
+fn chain(a: &[f64], b: &[Row], totals: &mut [Row], step: impl Fn(f64, f64, f64) -> f64) {
+    for (a, totals) in a.chunks(2 * b.len()).zip(totals.chunks_mut(2)) {
+        let last = totals.len() - 1;
+        let (mut upper, mut lower) = (totals[0], totals[last]);
+        for ((&x, &below), y) in a.iter().zip(&a[last * b.len()..]).zip(b) {
             for j in 0..COLUMNS {
-                sum[j] = step(x, y[j], sum[j]);
+                (upper[j], lower[j]) = (step(x, y[j], upper[j]), step(below, y[j], lower[j]));
             }
         }
-        *total = sum;
+        (totals[0], totals[last]) = (upper, lower);
     }
 }
 
