@@ -27,6 +27,8 @@ pub enum Kind {
 pub struct Ball {
     pub middle: f64,
     pub radius: f64,
+    /// The size by which a unit aligns it. To gfx942 a subnormal or a zero is as large as its exponent field says.
+    pub weight: f64,
 }
 
 impl Kind {
@@ -52,7 +54,15 @@ impl Kind {
                 (low, high) = (low.min(value).min(flushed), high.max(value).max(flushed));
             }
         }
+        let least = match self {
+            Kind::Int { .. } | Kind::Ieee(Format::Double) => 0.0,
+            _ if low == 0.0 && high == 0.0 => f32::MIN_POSITIVE.into(),
+            Kind::Small { bias, .. } => libm::scalbn(1.0, 1 - bias),
+            Kind::Ieee(format) => format.value(1 << format.fraction_bits()),
+            Kind::Short => f32::MIN_POSITIVE.into(),
+        };
         Some(Ball {
+            weight: high.max(-low).max(least),
             middle: low / 2.0 + high / 2.0,
             radius: if low == high { 0.0 } else { (high - low) * 0.500_000_1 + f64::MIN_POSITIVE },
         })
@@ -82,12 +92,12 @@ impl Kind {
 
 impl Ball {
     pub fn exactly(middle: f64) -> Ball {
-        Ball { middle, radius: 0.0 }
+        Ball { middle, radius: 0.0, weight: middle.abs() }
     }
 
     pub fn times(self, other: Ball) -> Ball {
         let radius = self.radius * (other.middle.abs() + other.radius) + self.middle.abs() * other.radius;
-        Ball { middle: self.middle * other.middle, radius }
+        Ball { middle: self.middle * other.middle, radius, weight: self.weight * other.weight }
     }
 
     /// The weight of its lowest bit that is set.
@@ -112,11 +122,7 @@ pub fn of_integers(terms: &[[Ball; 2]], saturates: bool) -> Scalar {
 pub fn of_floats(terms: &[[Ball; 2]], format: Format) -> Scalar {
     let products = || terms.iter().map(|[a, b]| a.times(*b));
     let (sum, radius): (f64, f64) = (products().map(|it| it.middle).sum(), products().map(|it| it.radius).sum());
-    // gfx942 aligns the terms to a product with zero as if that factor were the least normal number.
-    let size = |factor: &Ball| (factor.middle.abs() + factor.radius).max(f32::MIN_POSITIVE.into());
-    let is_double = format.bits() == 64;
-    let bound = |[a, b]: &[Ball; 2]| if is_double { a.times(*b).middle.abs() } else { size(a) * size(b) };
-    let reach = terms.iter().map(bound).sum::<f64>() + radius;
+    let reach = products().map(|it| it.weight).sum::<f64>() + radius;
     let grain = terms.iter().map(|[a, b]| a.grain() * b.grain()).fold(f64::INFINITY, f64::min);
     let (last_place, least) =
         (libm::scalbn(1.0, -(format.fraction_bits() as i32)), format.value(1 << format.fraction_bits()));
