@@ -161,7 +161,13 @@ impl Inst {
             let flags = [(2, " bound_ctrl:1"), (1, " fi:1")];
             flags.iter().filter(|flag| op_sel & flag.0 != 0).try_for_each(|flag| f.write_str(flag.1))?;
         } else if let Some(byte) = self.selected_byte().filter(|_| op_sel != 0) {
-            write!(f, " byte_sel:{byte}")?;
+            let has_high_source = self.mnemonic().starts_with("v_cvt_sr_") && op_sel & 1 != 0;
+            if has_high_source {
+                list(f, "op_sel", 1, 3)?;
+            }
+            if byte != 0 || !has_high_source {
+                write!(f, " byte_sel:{byte}")?;
+            }
         } else if op_sel != 0 && self.mnemonic().starts_with("v_cvt_scale_") {
             write!(f, " scale_sel:{op_sel}")?;
         } else if op_sel != 0 && self.mnemonic().starts_with("v_permlane") {
