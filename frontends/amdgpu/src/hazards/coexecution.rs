@@ -6,9 +6,7 @@ use wavecheck_amdgpu_isa::{Field, Number, Place, scalar};
 
 use super::op::{Op, Set, Unit};
 use super::rules::Source::*;
-use super::rules::{
-    ALL, Remedy, Rule, SA_SDST, Source, VA_SDST, VA_VDST, VM_VSRC, multiplies, reads_vgpr_of, states, until, when,
-};
+use super::rules::{ALL, Remedy, Rule, SA_SDST, Source, VA_SDST, VA_VDST, VM_VSRC, multiplies, states, until, when};
 
 /// How many vector instructions can start in the shadow of a WMMA. One on single-precision factors casts none.
 fn shadow(op: &Op) -> u32 {
@@ -25,7 +23,7 @@ const fn shadowed(name: &'static str, source: Source, needs: fn(&Op, &Op) -> u32
 fn disturbs(wmma: &Op, op: &Op) -> bool {
     let is_sparse = wmma.matrix.is_some_and(|matrix| matrix.is_sparse);
     let fields = [Field::Dst, Field::Src0, Field::Src1].into_iter().chain(is_sparse.then_some(Field::Src2));
-    is_ordinary(op) && (reads_vgpr_of(wmma, op) || fields.into_iter().any(|field| op.writes.meets(&wmma.at(field))))
+    is_ordinary(op) && (wmma.writes_source_of(op) || fields.into_iter().any(|field| op.writes.meets(&wmma.at(field))))
 }
 
 fn is_ordinary(op: &Op) -> bool {
@@ -79,8 +77,8 @@ pub const RULES: &[Rule] = &[
         when(a.matrix.is_some_and(|it| it.addend != it.result) && is_ordinary(b) && b.writes.meets(&a.at(Field::Src2)), shadow(a))
     }),
     Rule { remedy: Remedy::VectorSlots, ..states("a transcendental, then another kind of vector instruction that reads its result or overwrites its source", Llvm, DeepWmma, 1, is_narrow_transcendental, |a, b| {
-        let overwrites = !b.inst.encoding.is_dual() && b.at(Field::Dst).vectors().meets(&a.reads);
-        when(b.is_valu() && !b.is_transcendental && (reads_vgpr_of(a, b) || overwrites), 1)
+        let overwrites = !b.inst.encoding.is_dual() && b.writes_source_of(a);
+        when(b.is_valu() && !b.is_transcendental && (a.writes_source_of(b) || overwrites), 1)
     }) },
     // LLVM's pull request 214406.
     Rule { remedy: Remedy::VectorSlots, ..states("v_perm_pk16, then no vector instruction", Card, DeepWmma, 1, |op| op.is("v_perm_pk16"), |_, b| when(!b.is_valu(), 1)) },
@@ -96,13 +94,13 @@ pub const RULES: &[Rule] = &[
 
     // With SCHED_MODE at 2. The windows are as many as the counters hold.
     Rule { window: 15, ..until("with the hardware's checks off, a vector instruction, then a memory instruction that depends on it", SchedulingMode, |op| op.modes.is_unchecked && op.is_valu(), |a, b| {
-        when(b.modes.is_unchecked && b.leaves_the_alu() && (reads_vgpr_of(a, b) || b.writes.vectors().meets(&a.writes)), 15)
+        when(b.modes.is_unchecked && b.leaves_the_alu() && (a.writes_source_of(b) || b.writes.vectors().meets(&a.writes)), 15)
     }, WAIT_FOR_VECTORS) },
     // LLVM's pull request 201619.
     Rule { window: 15, source: Card, ..until("with the hardware's checks off, a vector instruction, then a load that overwrites its source", SchedulingMode, |op| op.modes.is_unchecked && op.is_valu(), |a, b| {
         when(b.modes.is_unchecked && b.leaves_the_alu() && b.writes.vectors().meets(&a.reads.without(&a.writes)), 15)
     }, WAIT_FOR_VECTORS) },
     Rule { window: 7, ..until("with the hardware's checks off, a memory instruction, then a vector write of its source", SchedulingMode, |op| op.modes.is_unchecked && op.leaves_the_alu(), |a, b| {
-        when(b.modes.is_unchecked && b.is_valu() && b.writes.vectors().meets(&a.reads), 7)
+        when(b.modes.is_unchecked && b.is_valu() && b.writes_source_of(a), 7)
     }, Remedy::Counter("s_wait_alu vm_vsrc", Op::leaves_the_alu, unread_sources)) },
 ];

@@ -8,7 +8,7 @@ use wavecheck_amdgpu_isa::Number;
 
 use super::op::{Op, Set};
 use super::rules::Source::*;
-use super::rules::{Rule, multiplies, reads_vgpr_of, states, when, writes_exec, writes_vgpr};
+use super::rules::{Rule, multiplies, states, when, writes_exec, writes_vgpr};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -76,7 +76,7 @@ fn by_passes(op: &Op, counts: [u32; 3]) -> u32 {
 #[rustfmt::skip]
 pub const RULES: &[Rule] = &[
     states("a vector write of a register, then an MFMA that reads it", Guide, ManualWaitStates, 2, |op| writes_vgpr(op) && op.is_plain_valu() && !is_dot(op), |a, b| {
-        when(b.is_mfma() && reads_vgpr_of(a, b) && !(is_apart(a) && a.is("v_accvgpr_write")), 2)
+        when(b.is_mfma() && a.writes_source_of(b) && !(is_apart(a) && a.is("v_accvgpr_write")), 2)
     }),
     states("a vector write of EXEC, then an MFMA", Guide, ManualWaitStates, 4, writes_exec, |_, b| when(b.is_mfma(), 4)),
 
@@ -84,10 +84,10 @@ pub const RULES: &[Rule] = &[
     states("an MFMA, then a vector instruction that reads or overwrites its result", Guide, UnifiedRegisters, 20, Op::is_mfma, |a, b| {
         // gfx950 gave only the read of a large double-precision result more time.
         let overwrite = if timing(a) == Some((Kind::Double, 16)) { 11 } else { latency(a) };
-        when(b.is_plain_valu(), when(reads_vgpr_of(a, b), latency(a)).max(when(a.writes.meets(&b.writes), overwrite)))
+        when(b.is_plain_valu(), when(a.writes_source_of(b), latency(a)).max(when(a.writes.meets(&b.writes), overwrite)))
     }),
     states("an MFMA, then a memory instruction that reads its result", Guide, UnifiedRegisters, 20, Op::is_mfma, |a, b| {
-        when(b.leaves_the_alu() && reads_vgpr_of(a, b), match timing(a) {
+        when(b.leaves_the_alu() && a.writes_source_of(b), match timing(a) {
             Some((Kind::Double, passes)) => if passes == 4 { 9 } else { 18 },
             _ => latency(a),
         })
@@ -112,13 +112,13 @@ pub const RULES: &[Rule] = &[
     }),
     states("a dot product, then another use of its result than as the same opcode's addend", Guide, UnifiedRegisters, 3, is_dot, |a, b| {
         let is_factor = [Field::Src0, Field::Src1].into_iter().any(|field| a.writes.meets(&b.at(field)));
-        let is_used = reads_vgpr_of(a, b) || b.is_valu() && a.writes.meets(&b.writes);
+        let is_used = a.writes_source_of(b) || b.is_valu() && a.writes.meets(&b.writes);
         when(!b.is_mfma() && if a.inst.mnemonic() == b.inst.mnemonic() { is_factor } else { is_used }, 3)
     }),
 
     // gfx908.
     states("an MFMA, then a move from or to its result", Guide, ManualWaitStates, 18, |op| op.is_mfma() && is_apart(op), |a, b| {
-        when(b.is("v_accvgpr_read") && reads_vgpr_of(a, b), by_passes(a, [4, 10, 18]))
+        when(b.is("v_accvgpr_read") && a.writes_source_of(b), by_passes(a, [4, 10, 18]))
             + when(b.is("v_accvgpr_write") && a.writes.meets(&b.writes), by_passes(a, [1, 7, 15]))
     }),
     states("an MFMA, then a move to its addend", Guide, ManualWaitStates, 13, |op| op.is_mfma() && is_apart(op), |a, b| {
@@ -128,12 +128,12 @@ pub const RULES: &[Rule] = &[
         when(multiplies(a, b), 4).max(when(b.is_mfma() && a.writes.meets(&addend(b)) && a.at(Field::Dst) != addend(b), 2))
     }),
     states("a move to an AGPR, then a read of it", Guide, ManualWaitStates, 3, |op| op.is("v_accvgpr_write") && is_apart(op), |a, b| {
-        when(reads_vgpr_of(a, b), if b.is_mfma() && !multiplies(a, b) { 1 } else { 3 })
+        when(a.writes_source_of(b), if b.is_mfma() && !multiplies(a, b) { 1 } else { 3 })
     }),
     states("a vector write of a VGPR, then a move of it to an AGPR", Guide, ManualWaitStates, 2, |op| writes_vgpr(op) && is_apart(op), |a, b| {
-        when(b.is("v_accvgpr_write") && reads_vgpr_of(a, b), 2)
+        when(b.is("v_accvgpr_write") && a.writes_source_of(b), 2)
     }),
     states("a move from an AGPR, then a memory instruction that reads its result", Guide, ManualWaitStates, 2, |op| op.is("v_accvgpr_read") && is_apart(op), |a, b| {
-        when(b.leaves_the_alu() && reads_vgpr_of(a, b), 2)
+        when(b.leaves_the_alu() && a.writes_source_of(b), 2)
     }),
 ];

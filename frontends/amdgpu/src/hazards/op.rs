@@ -25,6 +25,8 @@ pub struct Op {
     /// Those of them, or VCC where the text leaves it out, that it takes as a lane mask or a carry.
     pub masks: Set,
     pub writes: Set,
+    /// The VGPRs of which it reads and writes the low half, and the high half.
+    halves: [(Set, Set); 2],
     /// The aligned pair in which each scalar source starts.
     pub sgpr_pairs: Set,
 }
@@ -141,6 +143,7 @@ impl Op {
             reads: Set::default(),
             masks: Set::default(),
             writes: Set::default(),
+            halves: Default::default(),
             sgpr_pairs: Set::default(),
         };
         decoded.parts().zip(actions).for_each(|(inst, action)| op.add_operands(inst, action));
@@ -178,6 +181,14 @@ impl Op {
                 .into_iter()
                 .filter(|it| it.0)
                 .for_each(|it| it.1.add(operand));
+            let is_vector = Register::at(operand.place).is_some_and(|first| !first.is_scalar());
+            for (half, (read, written)) in (0..).zip(&mut self.halves) {
+                let is_touched = is_vector && operand.half.is_none_or(|named| named == half);
+                [(reads, read), (writes, written)]
+                    .into_iter()
+                    .filter(|it| it.0 && is_touched)
+                    .for_each(|it| it.1.add(operand));
+            }
         }
         if has(Quirk::WritesExec) || has(Quirk::SavesExec) || has(Quirk::UpdatesExec) {
             self.writes.0.extend(mask(scalar::EXEC));
@@ -191,6 +202,11 @@ impl Op {
                 None => self.masks.0.extend(mask(scalar::VCC)),
             }
         }
+    }
+
+    /// Whether it writes a VGPR, or a half of one, that `other` reads.
+    pub fn writes_source_of(&self, other: &Op) -> bool {
+        self.halves.iter().zip(&other.halves).any(|((_, written), (read, _))| written.meets(read))
     }
 
     /// The registers of one operand.

@@ -110,10 +110,6 @@ fn writes_m0(op: &Op) -> bool {
     op.unit == Unit::Scalar && op.writes.meets(&Set::scalar(scalar::M0, 1))
 }
 
-pub fn reads_vgpr_of(first: &Op, second: &Op) -> bool {
-    first.writes.vectors().meets(&second.reads)
-}
-
 /// Whether the result of `first` is a factor of the product `second`, or says where a sparse one's elements are.
 pub fn multiplies(first: &Op, second: &Op) -> bool {
     let Some(matrix) = second.matrix else { return false };
@@ -211,7 +207,7 @@ pub const RULES: &[Rule] = &[
         when(b.is_valu() && (reads(scalar::VCC, scalar::VCCZ) || reads(scalar::EXEC, scalar::EXECZ)), 5)
     }),
     states("a vector write of a VGPR, then DPP that reads it", Guide, ManualWaitStates, 2, writes_vgpr, |a, b| {
-        when(b.is_dpp() && reads_vgpr_of(a, b), 2)
+        when(b.is_dpp() && a.writes_source_of(b), 2)
     }),
     states("a vector write of EXEC, then DPP", Guide, ManualWaitStates, 5, writes_exec, |_, b| when(b.is_dpp(), 5)),
     states("a store of more than 64 bits, then a write of its data", Guide, ManualWaitStates, 2, |op| is_wide_store(op) && !has_scalar_offset(op), |a, b| {
@@ -227,10 +223,10 @@ pub const RULES: &[Rule] = &[
 
     // gfx942 and gfx950.
     states("a transcendental, then another kind of vector instruction that reads its result", Guide, OverlappedValu, 1, |op| op.is_transcendental, |a, b| {
-        when(b.is_valu() && !b.is_transcendental && reads_vgpr_of(a, b), 1)
+        when(b.is_valu() && !b.is_transcendental && a.writes_source_of(b), 1)
     }),
     states("a write of part of a VGPR by SDWA or op_sel, then a vector read of it", Guide, OverlappedValu, 1, shifts_result, |a, b| {
-        when(b.is_valu() && reads_vgpr_of(a, b), 1)
+        when(b.is_valu() && a.writes_source_of(b), 1)
     }),
     states("a vector write of an SGPR, then its use as a vector instruction's constant", Guide, OverlappedValu, 2, writes_sgpr, |a, b| {
         when(b.is_valu() && a.writes.scalars().meets(&b.reads.without(&b.masks)), 2)
@@ -238,10 +234,10 @@ pub const RULES: &[Rule] = &[
     states("a vector write of an SGPR, then its use as a lane mask", Llvm, OverlappedValu, 2, writes_sgpr, |a, b| when(a.writes.meets(&b.masks), 2)),
     states("a vector write of EXEC, then a move to or from one lane", Guide, OverlappedValu, 4, writes_exec, |_, b| when(is_lane_move(b), 4)),
     states("a vector write of a VGPR, then a read of one of its lanes", Guide, OverlappedValu, 1, writes_vgpr, |a, b| {
-        when(b.is("v_read") && reads_vgpr_of(a, b), 1)
+        when(b.is("v_read") && a.writes_source_of(b), 1)
     }),
     states("a vector write of a VGPR, then a swap of its lanes", Llvm, WiderMatrices, 2, writes_vgpr, |a, b| {
-        when(b.is("v_permlane") && reads_vgpr_of(a, b), 2)
+        when(b.is("v_permlane") && a.writes_source_of(b), 2)
     }),
     states("a compare that writes EXEC, then a swap of lanes", Llvm, WiderMatrices, 4, |op| op.is("v_cmpx"), |_, b| when(b.is("v_permlane"), 4)),
     states("a buffer store of more than 64 bits with an SGPR for its offset, then a write of its data", Card, WiderMatrices, 1, |op| is_wide_store(op) && has_scalar_offset(op), |a, b| {
@@ -272,7 +268,7 @@ pub const RULES: &[Rule] = &[
 
     // gfx11 and gfx12. Six vector instructions end the first, or two transcendentals.
     Rule { window: 6, ..until("a transcendental, then a vector instruction that reads its result", LateTranscendentals, |op| op.is_transcendental, |a, b| {
-        when(b.is_valu() && reads_vgpr_of(a, b), 6)
+        when(b.is_valu() && a.writes_source_of(b), 6)
     }, Remedy::Wait("s_waitcnt_depctr va_vdst(0)", |_, op| {
         when(op.leaves_the_alu() || op.drains(VA_VDST), ALL) + when(op.is_valu(), if op.is_transcendental { 3 } else { 1 })
     })) },
