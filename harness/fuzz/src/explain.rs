@@ -35,7 +35,7 @@ pub struct Cause {
 #[derive(Clone)]
 pub enum Example {
     Reduced(Kernel),
-    /// A crash names its own cause, so only the first of a group is worth reducing.
+    /// A crash or a hazard names its own cause, so only the first of a group is worth reducing.
     Whole(Kernel),
     /// The plan of a kernel that fails only in the module of its symptom.
     Packed(String),
@@ -160,11 +160,11 @@ impl<'a> Explainer<'a> {
         let is_alone = symptom.module.functions().filter(|function| function.is_kernel()).count() == 1;
         let alone = if symptom.kind.is_none() || is_alone { Some(symptom.clone()) } else { trial.test_alone(case) };
         let Some(symptom) = alone else {
-            let name = if symptom.is_crash() { &symptom.message } else { "some kernel" };
+            let name = if symptom.names_its_cause() { &symptom.message } else { "some kernel" };
             let name = format!("{name}, only beside other kernels");
             return Cause { name, symptom, example: Example::Packed(case.text.plan.clone()) };
         };
-        if symptom.kind.is_none() || symptom.is_crash() {
+        if symptom.kind.is_none() || symptom.names_its_cause() {
             return Cause { name: symptom.message.clone(), symptom, example: Example::Whole(case.kernel.clone()) };
         }
         let again = |small: &Kernel| {
@@ -183,7 +183,7 @@ impl<'a> Explainer<'a> {
 
 impl Cause {
     fn of(reduced: Kernel, symptom: Symptom) -> Cause {
-        let name = if symptom.is_crash() { symptom.message.clone() } else { cause::contents(&reduced) };
+        let name = if symptom.names_its_cause() { symptom.message.clone() } else { cause::contents(&reduced) };
         Cause { name, symptom, example: Example::Reduced(reduced) }
     }
 }

@@ -29,7 +29,7 @@ pub struct Case {
 pub struct Symptom {
     /// It is `None` when nothing can be said of the compiler.
     pub kind: Option<Kind>,
-    /// For a crash, or with no kind, it has nothing that differs from one kernel to the next.
+    /// For a crash or a hazard, or with no kind, it has nothing that differs from one kernel to the next.
     pub message: String,
     /// The module that was compiled.
     pub module: Arc<Module>,
@@ -40,8 +40,13 @@ impl Symptom {
         self.kind == Some(Kind::CompilerCrash)
     }
 
+    /// A hazard's message is its rule. It depends on how registers were allocated, and not on the operations.
+    pub fn names_its_cause(&self) -> bool {
+        self.is_crash() || self.kind == Some(Kind::Hazard)
+    }
+
     pub fn is_like(&self, other: &Symptom) -> bool {
-        self.kind == other.kind && (!self.is_crash() || self.message == other.message)
+        self.kind == other.kind && (!self.names_its_cause() || self.message == other.message)
     }
 }
 
