@@ -105,7 +105,7 @@ pub fn strayed(b: &mut Builder, call: &Call, pattern: u64, is_componentwise: boo
     let moved = |(index, result): (usize, Value)| {
         let [x, y, z] = [0, 1, 2].map(|nth| term(b, call.operands.get(nth), index));
         let mixed = (u64::from(result.as_u32()) ^ pattern << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let goes_up = if pattern < 2 { pattern == 0 } else { (mixed ^ mixed >> 32).count_ones() % 2 == 0 };
+        let goes_up = if pattern < 2 { pattern == 0 } else { (mixed ^ mixed >> 32).count_ones().is_multiple_of(2) };
         let moving = move |[bits, x, y, z]: [u64; 4]| {
             let ([x, y, z], result) = ([x, y, z].map(f64::from_bits), format.decode(bits));
             let error = error(Terms { result, x, y, z, count, unit });
