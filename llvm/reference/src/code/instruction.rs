@@ -222,10 +222,11 @@ pub fn cast(setting: &Setting, op: CastOp, flags: Flags, from: &Shape, to: &Shap
         }
         CastOp::FPTrunc | CastOp::FPExt => {
             let rules = setting.rules(source.format()?).giving(Some(target.format()?));
-            // Going to or from `bfloat` takes only integer instructions, which flush nothing.
-            let is_by_bits = [source, target].contains(&Element::Float(Format::BFloat));
+            // Going to or from `bfloat` takes only integer instructions, which flush nothing. And LLVM drops a widening
+            // that is narrowed again.
+            let may_keep = op == CastOp::FPExt || [source, target].contains(&Element::Float(Format::BFloat));
             let kept = Rules { modes: Modes::default(), ..rules };
-            each(move |x| if is_by_bits { rules.convert(x[0]).or(&kept.convert(x[0])) } else { rules.convert(x[0]) })
+            each(move |x| if may_keep { rules.convert(x[0]).or(&kept.convert(x[0])) } else { rules.convert(x[0]) })
         }
         CastOp::FPToUI | CastOp::FPToSI => {
             let (rules, int) =
