@@ -353,7 +353,7 @@ impl<'m> Decoder<'_, 'm> {
         if is_builtin {
             self.limit_reassociation(setting, &instruction.op, result);
         }
-        self.guard(Guard::of_attributes(&call.result_attributes), &call.result, result)?;
+        self.guard(Guard::of_call(call), &call.result, result)?;
         self.guard(Guard::of_metadata(self.program.module, instruction), &call.result, result)?;
         if let Some(next) = call.destinations.first() {
             let edge = self.edge(next)?;

@@ -2,7 +2,7 @@
 
 use num_bigint::BigInt;
 use wavecheck_llvm_ir::{
-    Argument, Attributes, BinaryOp, Flags, Instruction, IntPredicate, Metadata, Module, Operand, Value,
+    Argument, Attributes, BinaryOp, Call, Flags, Instruction, IntPredicate, Metadata, Module, Operand, Value,
 };
 
 use super::Action;
@@ -40,6 +40,15 @@ impl Guard {
             ranges: Vec::from_iter(range),
             excluded_classes: attributes.excluded_classes(),
         }
+    }
+
+    /// What a call promises of its result, whatever it calls.
+    pub fn of_call(call: &Call) -> Guard {
+        let mut guard = Guard::of_attributes(&call.result_attributes);
+        for (flag, classes) in [(Flags::NNAN, float::NANS), (Flags::NINF, float::INFINITIES)] {
+            guard.excluded_classes |= if call.flags.has(flag) { classes } else { 0 };
+        }
+        guard
     }
 
     pub fn of_metadata(module: &Module, instruction: &Instruction) -> Guard {
