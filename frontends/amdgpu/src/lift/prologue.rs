@@ -21,6 +21,10 @@ impl<'a> Lifter<'a> {
             return Err(Fault::unsupported("a kernel that enables exceptions"));
         }
         let (ir, all) = (self.ir, self.ir.bool(true));
+        // LLVM counts on the upper half being zeros in a wave of 32 (llvm/llvm-project#71556).
+        if !self.target.wave64 {
+            self.set_scalar(scalar::EXEC + 1, ir.i32(0u32))?;
+        }
         self.write_mask(Place::Scalar(scalar::EXEC), ir.builtin(Builtin::LiveLanes))?;
         self.start_counts(descriptor);
         let mut user = self.user_values(descriptor);
