@@ -225,7 +225,10 @@ impl<'p, 'd> Lifter<'p, 'd> {
                 self.fenced(self.fence_of(inst, 1)?, |lifter| lifter.atomic_instruction(inst))?
             }
             _ if inst.name().starts_with("Group") || inst.name().starts_with("Subgroup") => self.collective(inst)?,
-            _ if inst.name().starts_with("CooperativeMatrix") => self.cooperative_instruction(inst)?,
+            Op::CooperativeMatrixLoadKHR
+            | Op::CooperativeMatrixStoreKHR
+            | Op::CooperativeMatrixMulAddKHR
+            | Op::CooperativeMatrixLengthKHR => self.cooperative_instruction(inst)?,
             Op::AsmCallINTEL => self.assembly(inst)?,
             op if pure::instruction(op).is_some() => self.pure(inst)?,
             op => return Err(unsupported!(Opcode(op))),
