@@ -1,12 +1,16 @@
 //! A program's functions, lifted and compiled when a wave first reaches them.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use elsa::sync::FrozenMap;
+use wavecheck_ir::layout::AddressMap;
 use wavecheck_ir::{Entry, Function, Kind, LiftError, Program, Refusal, Remark, Space, Terminator};
-use wavecheck_jit::{Code, CompileError, Compiler, Handler, InstructionSet, Layout, Runtime, Site};
+use wavecheck_jit::{Code, CompileError, Compiler, Handler, InstructionSet, Layout, Runtime, Site, Tier};
 
 use crate::exposure::{Exposure, wave_index};
+use crate::limits;
 
 /// Chooses the handler for each site.
 pub(crate) type Handlers = fn(&Site, InstructionSet) -> Handler;
@@ -17,7 +21,10 @@ pub(crate) struct Library {
     set: InstructionSet,
     handlers: Handlers,
     observes: bool,
-    functions: FrozenMap<Entry, Box<Compiled>>,
+    functions: FrozenMap<(Entry, Tier), Box<Compiled>>,
+    /// The steps that all launches have taken, and the instructions in all the cold code.
+    pub steps: AtomicU64,
+    size: AtomicU64,
     /// Held while compiling, so that two threads do not compile one function.
     compiling: Mutex<()>,
     remarks: Mutex<Vec<Remark>>,
@@ -34,6 +41,11 @@ pub(crate) struct Compiled {
     pub ir: Option<Function>,
 }
 
+/// The addresses of the two blocks that describe a launch.
+pub(crate) fn fixed_blocks(map: &AddressMap) -> [u64; 2] {
+    [map.arguments, map.launch_record]
+}
+
 impl Library {
     pub fn new(program: Arc<dyn Program>, set: InstructionSet, observes: bool, handlers: Handlers) -> Library {
         Library {
@@ -43,6 +55,8 @@ impl Library {
             handlers,
             observes,
             functions: FrozenMap::new(),
+            steps: AtomicU64::new(0),
+            size: AtomicU64::new(0),
             compiling: Mutex::new(()),
             remarks: Mutex::default(),
         }
@@ -66,9 +80,14 @@ impl Library {
         self.remarks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn function(&self, entry: Entry) -> Result<&Compiled, LiftError> {
+    /// Whether its code has run for long enough to pay for compiling it well: so many steps for each instruction.
+    pub fn is_hot(&self, steps_each: u64) -> bool {
+        !self.observes && self.steps.load(Relaxed) >= self.size.load(Relaxed).saturating_mul(steps_each)
+    }
+
+    pub fn function(&self, entry: Entry, tier: Tier) -> Result<&Compiled, LiftError> {
         let _turn = self.compiling.lock();
-        if let Some(compiled) = self.functions.get(&entry) {
+        if let Some(compiled) = self.functions.get(&(entry, tier)) {
             return Ok(compiled);
         }
         let mut function = tracing::debug_span!("lift", ?entry).in_scope(|| self.program.lift(entry))?;
@@ -78,12 +97,15 @@ impl Library {
                 "a call to {name}, which is for waves of {size} lanes"
             ))));
         }
-        let code = self.compiler.compile(&mut function, self);
+        let code = self.compiler.compile(&mut function, self, tier);
+        if tier == Tier::Cold {
+            self.size.fetch_add(function.insts().count() as u64, Relaxed);
+        }
         let code = code.map_err(|error| match error {
             CompileError::Internal(error) => LiftError::Internal(error),
             too_large => LiftError::Unsupported(Refusal::new(too_large)),
         })?;
-        Ok(self.functions.insert(entry, Box::new(self.describe(function, code))))
+        Ok(self.functions.insert((entry, tier), Box::new(self.describe(function, code))))
     }
 
     fn describe(&self, function: Function, code: Code) -> Compiled {
@@ -116,6 +138,12 @@ impl Runtime for Library {
             remarks.push(remark.clone());
             remarks.len() - 1
         })
+    }
+
+    fn fixed_block(&self, address: u64) -> Option<(usize, u32)> {
+        let offsets = fixed_blocks(&self.program.info().map).map(|start| address.wrapping_sub(start));
+        let block = offsets.iter().position(|&offset| offset < limits::ARGUMENT_BYTES.into())?;
+        Some((block, offsets[block] as u32))
     }
 
     fn observes(&self) -> bool {

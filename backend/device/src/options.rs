@@ -30,6 +30,8 @@ pub struct Options {
     /// Fills [`Outcome::last_store`](crate::Outcome::last_store), for the byte at this global address.
     pub watched_address: Option<u64>,
     pub instruction_set: InstructionSet,
+    /// A program is compiled again, with more care, once it has taken this many steps for each of its instructions.
+    pub warm_up_steps: u64,
 }
 
 /// The wave to trace, and one lane of it or all.
@@ -55,6 +57,7 @@ impl Default for Options {
             trace: None,
             watched_address: None,
             instruction_set: InstructionSet::best(),
+            warm_up_steps: 4000,
         }
     }
 }

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 use wavecheck_ir::{LiftError, Refusal};
+use wavecheck_jit::Tier;
 
 use crate::claims::{Claimant, Claims, Conflict, MAX_THREADS, Policy};
 use crate::job::Job;
@@ -27,7 +28,7 @@ const UNDO_BYTES: usize = 4 << 20;
 
 /// Runs a launch, and gives what each of its workers found.
 pub(crate) fn run(job: &Job) -> Result<Vec<Record>, Error> {
-    let entry = match job.library.function(job.entry) {
+    let entry = match job.library.function(job.entry, Tier::Cold) {
         Ok(entry) => entry,
         Err(LiftError::Unsupported(refusal)) => {
             let stop = Stop::Unsupported(Unsupported { what: refusal.to_string(), actor: None });

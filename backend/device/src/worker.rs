@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use wavecheck_ir::{Entry, EntryKind, Host, LiftError, Origin, Rendezvous};
-use wavecheck_jit::{Builtins, Context, Exit, ExitKind};
+use wavecheck_jit::{Block, Builtins, Context, Exit, ExitKind, Tier};
 
 use crate::abi::Call;
 use crate::barrier::Barrier;
 use crate::event::Who;
 use crate::job::{Job, unflatten};
-use crate::library::Compiled;
+use crate::library::{Compiled, fixed_blocks};
 use crate::machine::{Machine, Record, Sharing, Stop};
 use crate::wave::Wave;
 use crate::{BadInput, Finding, FindingKind, GarbageSource, limits};
@@ -26,6 +26,7 @@ const SLICE_STEPS_WITH_HOST: i64 = 250;
 pub(crate) struct Worker<'a> {
     job: &'a Job<'a>,
     entry: &'a Compiled,
+    tier: Tier,
     context: Box<Context>,
     machine: Machine<'a>,
     functions: FxHashMap<Entry, &'a Compiled>,
@@ -46,6 +47,10 @@ impl<'a> Worker<'a> {
         let mut context = Box::<Context>::default();
         let geometry = &job.geometry;
         context.garbage = job.garbage.words(GarbageSource::UndefinedResults).as_ptr();
+        context.blocks = fixed_blocks(&job.map).map(|address| {
+            let window = job.memory.nearest(address).window;
+            Block { start: window.host, bytes: if window.start == address { window.length } else { 0 } }
+        });
         context.builtins = Builtins {
             global_offset: geometry.offset,
             waves_per_group: job.waves.len() as u32,
@@ -59,6 +64,7 @@ impl<'a> Worker<'a> {
         Worker {
             job,
             entry,
+            tier: Tier::Cold,
             context,
             machine: Machine::new(job, sharing),
             functions: FxHashMap::default(),
@@ -73,6 +79,7 @@ impl<'a> Worker<'a> {
 
     /// False if the group has ended the launch.
     pub fn run_group(&mut self, group: u64) -> bool {
+        self.warm_up();
         let (job, machine) = (self.job, &mut self.machine);
         machine.group = group;
         machine.shared.clear();
@@ -110,6 +117,21 @@ impl<'a> Worker<'a> {
         !self.machine.has_stopped()
     }
 
+    /// Changes to hot code once that pays. No wave may be running.
+    fn warm_up(&mut self) {
+        let job = self.job;
+        if self.tier == Tier::Cold && job.library.is_hot(job.options.warm_up_steps) {
+            let is_full = job.waves.iter().all(|(live, _)| live.count_ones() == job.kernel.wave_size);
+            self.tier = if is_full { Tier::HotAndFull } else { Tier::Hot };
+            self.functions.clear();
+            match job.library.function(job.entry, self.tier) {
+                Ok(entry) => self.entry = entry,
+                Err(LiftError::Internal(error)) => self.machine.stop(Stop::Error(error.into())),
+                Err(_) => {}
+            }
+        }
+    }
+
     /// The memory that it takes to undo what this worker has done.
     pub fn saved_bytes(&self) -> usize {
         if let Sharing::Claiming(claimant) = &self.machine.sharing { claimant.saved_bytes() } else { 0 }
@@ -117,6 +139,7 @@ impl<'a> Worker<'a> {
 
     pub fn finish(mut self) -> Record {
         self.job.steps.fetch_add(self.steps as u64, Relaxed);
+        self.job.library.steps.fetch_add(self.steps as u64, Relaxed);
         let remarks = self.job.library.remarks();
         let reached = remarks.iter().zip(&self.context.remarks).filter(|&(_, &reached)| reached != 0);
         self.machine.record.remarks = reached.map(|(remark, _)| remark.clone()).collect();
@@ -203,8 +226,8 @@ impl<'a> Worker<'a> {
         }
         self.context.builtins.barrier_arrivals = self.barrier.arrived as u32;
         self.context.host = (&raw mut self.machine).cast();
-        // SAFETY: the library compiled this code with our handlers, which expect a `Machine` as the host. The garbage
-        // and the local ids belong to the job, which outlives this call.
+        // SAFETY: the library compiled this code with our handlers, which expect a `Machine` as the host. The garbage,
+        // the blocks and the local ids belong to the job, which outlives this call.
         unsafe {
             frame.function.code.run(
                 &mut self.context,
@@ -254,7 +277,11 @@ impl<'a> Worker<'a> {
         let entry = Entry { kind, address, context: context as u32, wave_size: self.job.kernel.wave_size };
         let function = match self.functions.get(&entry) {
             Some(&function) => Ok(function),
-            None => self.job.library.function(entry).inspect(|function| _ = self.functions.insert(entry, function)),
+            None => self
+                .job
+                .library
+                .function(entry, self.tier)
+                .inspect(|function| _ = self.functions.insert(entry, function)),
         };
         let (kind, message) = match function {
             Ok(function) if wave.enter(self.job, function, call) => {
@@ -341,6 +368,7 @@ impl<'a> Worker<'a> {
 
     fn check_limits(&mut self, origin: Origin) {
         let (job, steps) = (self.job, std::mem::take(&mut self.steps) as u64);
+        job.library.steps.fetch_add(steps, Relaxed);
         let total = job.steps.fetch_add(steps, Relaxed) + steps;
         if job.abandoned_from.load(Relaxed) <= self.machine.group {
             return self.machine.stop(Stop::Abandoned);

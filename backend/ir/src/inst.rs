@@ -23,11 +23,18 @@ pub enum Kind {
     Routine(Routine),
     WaveRoutine(WaveRoutine),
     Builtin(Builtin),
-    Garbage,
+    /// With a number that picks it, so that it is the same however the function is rewritten.
+    Garbage(u32),
     Read(Reg),
     Write(Reg),
-    ReadIndexed { first: Reg, count: u32 },
-    WriteIndexed { first: Reg, count: u32 },
+    ReadIndexed {
+        first: Reg,
+        count: u32,
+    },
+    WriteIndexed {
+        first: Reg,
+        count: u32,
+    },
     MaskToBits,
     BitsToMask,
     ReadLane,
@@ -51,7 +58,7 @@ impl Kind {
     pub fn is_pure(&self) -> bool {
         use Kind::*;
         self.crosses_lanes()
-            || matches!(self, Op(_) | Routine(_) | Builtin(_) | Garbage | Read(_) | ReadIndexed { .. } | BitsToMask)
+            || matches!(self, Op(_) | Routine(_) | Builtin(_) | Garbage(_) | Read(_) | ReadIndexed { .. } | BitsToMask)
     }
 
     /// Whether a lane of its result may depend on other lanes of its operands.

@@ -96,7 +96,7 @@ impl<'a> Frame<'a> {
             Kind::Routine(routine) => each(&mut |lane| (routine.function)(operands(lane))),
             Kind::Builtin(Builtin::LaneId) => each(&mut |lane| lane as u64),
             &Kind::Builtin(builtin) => each(&mut |lane| world.builtin(builtin, lane)),
-            Kind::Garbage => each(&mut |_| world.garbage()),
+            Kind::Garbage(_) => each(&mut |_| world.garbage()),
             &Kind::Read(reg) => *self.register(reg, wave),
             &Kind::ReadIndexed { first, count } => *self.register(indexed(first, count, &args[0]), wave),
             &Kind::Write(reg) => self.write(reg, &args[0], mask, wave),

@@ -140,7 +140,7 @@ impl Verifier<'_> {
                 | Builtin::GlobalOffset(axis) => axis < 3 && self.shape(r) == Uniform,
                 _ => self.shape(r) == Uniform,
             },
-            (Kind::Garbage, [], &[r], false) => !matches!(self.ty(r), Ty::I8 | Ty::I16),
+            (Kind::Garbage(_), [], &[r], false) => !matches!(self.ty(r), Ty::I8 | Ty::I16),
             (Kind::Order(_) | Kind::LaneBarrier | Kind::Remark(_), [], [], false) => true,
             (Kind::Read(_), [], &[r], false) => self.row(&inst.kind)? == (self.ty(r), self.shape(r)),
             (Kind::Write(_), &[value], [], _) => {

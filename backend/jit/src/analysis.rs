@@ -93,6 +93,13 @@ impl<'a> Analysis<'a> {
             }
     }
 
+    /// Whether a per-lane value comes from a load or a call, which can put it in any plane.
+    pub fn is_computed(&self, value: Value) -> bool {
+        let producer =
+            self.resolve((value, 0)).and_then(|(value, _)| self.definition(value).filter(|_| self.is_lanes(value)));
+        producer.is_some_and(|inst| matches!(inst.kind, Kind::Op(_) | Kind::Routine(_) | Kind::Load(_)))
+    }
+
     pub fn address(&self, mut rest: Value) -> Address {
         let (mut bases, mut shift) = (SmallVec::new(), 0);
         if !self.is_lanes(rest) {

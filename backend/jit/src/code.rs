@@ -8,7 +8,7 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
 use wavecheck_ir::{Fault, Function, InternalError, Origin, Pass, Registers, Remark, Rendezvous, verify};
 
-use crate::{Context, Handler, InstructionSet, Layout, Plane, Site, emit};
+use crate::{Context, Handler, InstructionSet, Layout, Plane, Site, chains, emit};
 
 /// What compiled code needs from the world outside the wave.
 pub trait Runtime {
@@ -18,8 +18,21 @@ pub trait Runtime {
     /// The remark's index in [`Context::remarks`].
     fn remark_slot(&self, remark: &Remark) -> usize;
 
+    /// Which of [`Context::blocks`] a global address would be in, and how far.
+    fn fixed_block(&self, address: u64) -> Option<(usize, u32)>;
+
     /// Whether to call a handler after every instruction. See [`Site::observed`].
     fn observes(&self) -> bool;
+}
+
+/// How much work goes into a function's code. Each gives the same results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tier {
+    /// Quick to compile.
+    Cold,
+    Hot,
+    /// As `Hot`, for waves whose lanes all hold work-items.
+    HotAndFull,
 }
 
 /// Compiles the functions of one program.
@@ -101,15 +114,24 @@ impl Compiler {
     }
 
     /// Optimises `function` first, unless the runtime observes it.
-    pub fn compile(&self, function: &mut Function, runtime: &dyn Runtime) -> Result<Code, CompileError> {
-        let _span = tracing::debug_span!("compile", function = function.name).entered();
+    pub fn compile(&self, function: &mut Function, runtime: &dyn Runtime, tier: Tier) -> Result<Code, CompileError> {
+        let _span = tracing::debug_span!("compile", function = function.name, ?tier).entered();
         verify(function, &self.registers).map_err(InternalError::from)?;
+        let first: &[Pass] = match tier {
+            Tier::Cold => &[],
+            Tier::Hot => &[Pass::CONSTANTS],
+            Tier::HotAndFull => &[Pass::FULL_WAVES, Pass::CONSTANTS],
+        };
+        let mut chains = None;
         if !runtime.observes() {
-            Pass::AFTER_LIFTING.into_iter().try_for_each(|pass| pass.run(function, &self.registers))?;
+            first.iter().chain(&Pass::AFTER_LIFTING).try_for_each(|pass| pass.run(function, &self.registers))?;
+            chains = (tier != Tier::Cold).then(|| chains::form(function, self.set));
+            debug_assert!(verify(function, &self.registers).is_ok(), "the chains of {} are broken", function.name);
         }
         let host = |cause: String| InternalError::HostCode { function: function.name.clone(), cause };
-        let isa = host_isa().map_err(host)?;
-        let (clif, parts) = emit::function(function, &self.layout, self.set, runtime, isa.default_call_conv())?;
+        let isa = host_isa(tier).map_err(host)?;
+        let (clif, parts) =
+            emit::function(function, chains.as_ref(), &self.layout, self.set, runtime, isa.default_call_conv())?;
         let mut module = JITModule::new(JITBuilder::with_isa(isa, cranelift_module::default_libcall_names()));
         let start = define(&mut module, clif);
         let memory = Memory(Mutex::new(Some(module)));
@@ -152,10 +174,10 @@ impl Code {
     }
 }
 
-fn host_isa() -> Result<OwnedTargetIsa, String> {
+fn host_isa(tier: Tier) -> Result<OwnedTargetIsa, String> {
+    let allocator = if tier == Tier::Cold { "single_pass" } else { "backtracking" };
     let mut flags = settings::builder();
-    for (name, value) in [("regalloc_algorithm", "single_pass"), ("enable_verifier", "false"), ("unwind_info", "false")]
-    {
+    for (name, value) in [("regalloc_algorithm", allocator), ("enable_verifier", "false"), ("unwind_info", "false")] {
         flags.set(name, value).map_err(text)?;
     }
     // A long block can spill more than the stack's guard page covers.

@@ -29,6 +29,11 @@ impl InstructionSet {
         InstructionSet::BASELINE
     }
 
+    /// Whether its vectors have a fused multiply-add, and can be rounded to whole numbers.
+    pub(crate) fn has_fma(self) -> bool {
+        self.avx2 || cfg!(target_arch = "aarch64")
+    }
+
     pub fn has_avx2(self) -> bool {
         self.avx2
     }

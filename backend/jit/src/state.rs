@@ -89,6 +89,8 @@ pub struct Context {
     pub local_ids: *const Plane,
     /// [`GARBAGE_WORDS`] words.
     pub garbage: *const u32,
+    /// What [`Runtime::fixed_block`](crate::Runtime::fixed_block) numbers.
+    pub blocks: [Block; 2],
     /// For the runtime's handlers.
     pub host: *mut (),
     /// The operands of the terminator that ended the last run, with masks as bits.
@@ -99,6 +101,14 @@ pub struct Context {
     /// Set to 1 when the remark with that slot is reached.
     pub remarks: [u8; REMARK_SLOTS],
     pub(crate) temporaries: Vec<Plane>,
+}
+
+/// Guest memory that nothing writes during a launch, and that compiled code may read for itself.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Block {
+    pub start: *const u8,
+    pub bytes: u64,
 }
 
 /// The uniform [`Builtin`](wavecheck_ir::Builtin)s.
@@ -126,6 +136,7 @@ impl Default for Context {
             builtins: Builtins::default(),
             local_ids: std::ptr::null(),
             garbage: std::ptr::null(),
+            blocks: [Block { start: std::ptr::null(), bytes: 0 }; 2],
             host: std::ptr::null_mut(),
             exit: [0; 3],
             results: [[0; 2]; WaveRoutine::MAX_RESULTS],

@@ -44,7 +44,11 @@ pub(super) unsafe fn start_of_run<const N: usize, const AVX2: bool>(
     unsafe {
         let (low, high) = planes::<N>(context, site);
         let may_wrap = low[0] | 1 << 31 > u32::MAX - 64 * Access::MAX_BYTES;
-        let is_run = !may_wrap && rises::<AVX2>(low, step) && high.is_none_or(|high| rises::<AVX2>(high, 0));
+        let mut is_run = !may_wrap && rises::<AVX2>(low, step);
+        // In a closure that is not inlined, this would lose the caller's instruction set.
+        if let Some(high) = high {
+            is_run &= rises::<AVX2>(high, 0);
+        }
         let index = match (site.addressing.indexing, high) {
             (_, Some(high)) => u64::from(high[0]) << 32 | u64::from(low[0]),
             (Indexing::Signed, _) => low[0] as i32 as u64,

@@ -1,6 +1,6 @@
 //! Memory accesses of a whole wave at once, with one bounds check.
 
-use wavecheck_ir::{Access, Kind, Space};
+use wavecheck_ir::{Access, Kind, Op, Space, Update};
 use wavecheck_jit::vectors::{CHUNK, copy_chunk, prefetch, rises};
 use wavecheck_jit::{Context, Handler, Indexing, InstructionSet, LANES, Site, lanes_of};
 
@@ -28,8 +28,14 @@ pub(super) fn handler(site: &Site, set: InstructionSet) -> Option<Handler> {
         (Kind::Load(access), true) => sized::<false, 64>(access, set),
         (Kind::Store(access), false) => sized::<true, 32>(access, set),
         (Kind::Store(access), true) => sized::<true, 64>(access, set),
-        (Kind::Atomic(Access { bytes: 4, .. }, _), false) if site.operand_count() == 3 => update_words::<32>,
-        (Kind::Atomic(Access { bytes: 4, .. }, _), true) if site.operand_count() == 3 => update_words::<64>,
+        (Kind::Atomic(Access { bytes: 4, .. }, update), is_wide) if site.operand_count() == 3 => {
+            match (is_wide, matches!(update, Update::Op(Op::Add))) {
+                (false, false) => update_words::<32, false>,
+                (false, true) => update_words::<32, true>,
+                (true, false) => update_words::<64, false>,
+                (true, true) => update_words::<64, true>,
+            }
+        }
         _ => return None,
     })
 }
@@ -213,8 +219,8 @@ unsafe fn transfer<const STORES: bool, const N: usize, const BYTES: usize, const
     Some(())
 }
 
-/// Atomic updates of aligned words.
-unsafe extern "C" fn update_words<const N: usize>(raw: *mut Context, site: &Site, mask: u64) {
+/// Atomic updates of aligned words. Most are additions, which need no call for each lane.
+unsafe extern "C" fn update_words<const N: usize, const ADDS: bool>(raw: *mut Context, site: &Site, mask: u64) {
     // SAFETY: this is a handler.
     let (context, machine) = unsafe { parts(raw) };
     let mut update = || {
@@ -232,7 +238,9 @@ unsafe extern "C" fn update_words<const N: usize>(raw: *mut Context, site: &Site
             unsafe {
                 let word = host.add(spread.distance(lane)).cast::<u32>();
                 let (old, operand) = (word.read_unaligned().into(), site.operand(context, 2, lane));
-                word.write_unaligned(function([old, operand, 0, 0]) as u32);
+                word.write_unaligned(
+                    if ADDS { operand.wrapping_add(old) } else { function([old, operand, 0, 0]) } as u32
+                );
                 site.set_result(context, 0, lane, old);
             }
         }

@@ -229,7 +229,9 @@ fn function(steps: &[Step], wave_size: u32) -> String {
                     | Truncate(_)
             )
         };
-        let is_float = |op: &Op| format!("{op:?}").contains('F') && !matches!(op, FAdd | FMul | Fma);
+        // In a chain, these pass NaNs to each other in a way of their own.
+        let is_chained = |op: &Op| matches!(op, FAdd | FMul | Fma | FSubPassing | FmaPassing | FMin | FMax | FCmp(_));
+        let is_float = |op: &Op| format!("{op:?}").contains('F') && !is_chained(op);
         let weight = |(op, signature): &(Op, meaning::Signature)| match () {
             () if is_common(op) && signature.result >= Ty::I32 => 16,
             () if is_common(op) => 3,
@@ -291,7 +293,7 @@ impl World for Buffer {
 }
 
 proptest! {
-    #![proptest_config(rig::seeded(400))]
+    #![proptest_config(rig::seeded(600))]
 
     #[test]
     fn the_jit_leaves_memory_and_registers_as_the_interpreter_does(
@@ -299,6 +301,7 @@ proptest! {
         seed: u64,
         wave_size in prop::sample::select(&[4u32, 32, 64][..]),
         simplifies: bool,
+        is_hot: bool,
     ) {
         let text = function(&steps, wave_size);
         let (mut function, registers) = read(&text, &|_, _| None).unwrap();
@@ -318,6 +321,7 @@ proptest! {
         }
         let mut rig = Rig::new(wave_size);
         (rig.info.registers, rig.function) = (registers, Some(function));
+        rig.options.warm_up_steps = if is_hot { 0 } else { u64::MAX };
         prop_assert_eq!(rig::kinds(&rig.run(&mut [&mut data], |_, _| ())), []);
         let wrong = bytemuck::cast_slice::<u64, u8>(&data).iter().zip(&expected.0).position(|(got, wanted)| got != wanted);
         prop_assert!(wrong.is_none(), "byte {wrong:?} differs after\n{text}");

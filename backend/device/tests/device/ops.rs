@@ -62,15 +62,17 @@ fn every_op_agrees_with_its_reference() {
                     }
                 })
                 .collect();
-            for set in rig::instruction_sets() {
+            let [baseline, best] = rig::instruction_sets();
+            for (set, warm_up_steps) in [(baseline, u64::MAX), (best, u64::MAX), (best, 0)] {
                 let mut rig = Rig::new(wave_size as u32);
+                rig.options.warm_up_steps = warm_up_steps;
                 (rig.groups, rig.options.instruction_set, rig.options.threads) =
                     ((CASES / wave_size) as u32, set, Some(1.try_into().unwrap()));
                 let got = apply(rig, op, signature, uniform, inputs.clone(), masks.clone());
                 if let Some(case) = (0..CASES).find(|&case| got[case] != wanted[case]) {
                     let operands = inputs.each_ref().map(|input| input[case]);
                     panic!(
-                        "{op:?} {signature:?} on {operands:#x?} (uniform: {uniform:#b}, {set:?}) gave {:#x}, not {:#x}",
+                        "{op:?} {signature:?} on {operands:#x?} (uniform: {uniform:#b}, {set:?}, hot after {warm_up_steps}) gave {:#x}, not {:#x}",
                         got[case], wanted[case]
                     );
                 }

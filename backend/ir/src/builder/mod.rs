@@ -233,7 +233,7 @@ impl<'a> Builder<'a> {
     /// Seeded garbage, for what the guest's specification leaves undefined. It costs nothing.
     pub fn garbage(&mut self, ty: Ty, shape: Shape) -> Value {
         let whole = if matches!(ty, Ty::I8 | Ty::I16) { Ty::I32 } else { ty };
-        let value = self.define(Kind::Garbage, &[], None, whole, shape);
+        let value = self.define(Kind::Garbage(self.function.values.len() as u32), &[], None, whole, shape);
         self.resize(value, ty)
     }
 

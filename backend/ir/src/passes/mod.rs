@@ -1,5 +1,6 @@
 //! Named rewrites of a verified function. Each keeps its meaning, though a trace of the result would lack steps.
 
+mod constants;
 mod dead_code;
 mod overwritten;
 mod simplify;
@@ -14,10 +15,13 @@ pub struct Pass {
 
 impl Pass {
     pub const SIMPLIFY: Pass = Pass { name: "simplify", rewrite: simplify::run };
+    pub const CONSTANTS: Pass = Pass { name: "constants", rewrite: constants::run };
+    /// It keeps the meaning only for waves whose lanes all hold work-items.
+    pub const FULL_WAVES: Pass = Pass { name: "full-waves", rewrite: constants::assume_full_waves };
     pub const OVERWRITTEN: Pass = Pass { name: "overwritten", rewrite: overwritten::run };
     pub const DEAD_CODE: Pass = Pass { name: "dead-code", rewrite: dead_code::run };
 
-    pub const ALL: [Pass; 3] = [Pass::SIMPLIFY, Pass::OVERWRITTEN, Pass::DEAD_CODE];
+    pub const ALL: [Pass; 5] = [Pass::SIMPLIFY, Pass::CONSTANTS, Pass::FULL_WAVES, Pass::OVERWRITTEN, Pass::DEAD_CODE];
     /// What lifted code goes through. The builder has simplified it already.
     pub const AFTER_LIFTING: [Pass; 2] = [Pass::OVERWRITTEN, Pass::DEAD_CODE];
 

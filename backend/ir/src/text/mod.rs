@@ -76,6 +76,7 @@ impl Function {
                 Order::WriteBack => ("WriteBack".into(), vec![]),
                 Order::Fence(fence) => ("Fence".into(), vec![fence.to_bits().to_string()]),
             },
+            Kind::Garbage(_) => ("Garbage".into(), vec![]),
             Kind::Print(_) => ("Print".into(), vec![]),
             Kind::Remark(remark) => ("Remark".into(), vec![format!("{:?}", remark.kind), quoted(&remark.subject)]),
             Kind::Report(fault) => ("Report".into(), fault_text(fault)),

@@ -145,6 +145,7 @@ impl Reader<'_> {
             "Invalidate" => Kind::Order(Order::Invalidate(line.index()? as u8)),
             "WriteBack" => Kind::Order(Order::WriteBack),
             "Fence" => Kind::Order(Order::Fence(Fence::from_bits(line.index()?))),
+            "Garbage" => Kind::Garbage(self.function.values.len() as u32),
             "Print" => Kind::Print(Arc::new(Operands)),
             "Remark" => Kind::Remark(Remark { kind: line.one_of(RemarkKind::ALL)?, subject: line.string()? }),
             "Report" => Kind::Report(line.fault()?),
@@ -232,7 +233,6 @@ static PLAIN_KINDS: LazyLock<FxHashMap<String, Kind>> = LazyLock::new(|| {
     ];
     let builtins = axes.chain(plain).map(|builtin| (format!("{builtin:?}"), Kind::Builtin(builtin)));
     let others = [
-        Kind::Garbage,
         Kind::MaskToBits,
         Kind::BitsToMask,
         Kind::ReadLane,

@@ -1,10 +1,12 @@
 //! Each kind of instruction.
 
 use std::mem::offset_of;
+use std::ops::Range;
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
-use cranelift_codegen::ir::{self as clif, InstBuilder};
-use wavecheck_ir::{Block, Builtin, Inst, Kind, Op, Reg, Shape, Ty, Value};
+use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder};
+use wavecheck_ir::{Access, Block, Builtin, Inst, Kind, Op, Reg, Shape, Space, Ty, Value};
 
 use super::Emitter;
 use super::planes::Place;
@@ -37,9 +39,9 @@ impl Emitter<'_> {
         match (&inst.kind, &inst.args[..], &inst.results[..]) {
             (&Kind::Op(op), _, &[result]) => self.op(op, inst, result),
             (&Kind::Builtin(builtin), _, &[result]) => self.builtin(builtin, result),
-            (Kind::Garbage, _, &[result]) => {
+            (Kind::Garbage(key), _, &[result]) => {
                 let pool = self.load(I64, self.context, offset_of!(Context, garbage));
-                self.view(result, pool, result.as_u32() * 74 % (GARBAGE_WORDS - 2 * LANES) as u32 * 4);
+                self.view(result, pool, key.wrapping_mul(74) % (GARBAGE_WORDS - 2 * LANES) as u32 * 4);
             }
             (&Kind::Read(reg), _, &[result]) => {
                 let (base, slot) = self.register(reg);
@@ -84,7 +86,41 @@ impl Emitter<'_> {
                 self.cursor.ins().jump(rest, &[]);
                 self.append(rest);
             }
+            (Kind::Load(access), &[address], _) if let Some(at) = self.in_fixed_block(access, address) => {
+                self.load_fixed(inst, at)
+            }
             _ => self.handle(inst),
+        }
+    }
+
+    /// The block that hot code reads at a constant address, with the offsets of the bytes.
+    fn in_fixed_block(&self, access: &Access, address: Value) -> Option<(usize, Range<u32>)> {
+        let is_plain = self.chains.is_some() && access.space == Space::Global && access.bytes >= 4;
+        let address = self.function.values[address].constant.filter(|_| is_plain)?;
+        let (block, offset) = self.runtime.fixed_block(address.wrapping_add(access.offset as u64))?;
+        Some((block, offset..offset + access.bytes))
+    }
+
+    /// Only a load that runs past the end of the block goes to its handler.
+    fn load_fixed(&mut self, inst: &Inst, (block, bytes): (usize, Range<u32>)) {
+        let at = offset_of!(Context, blocks) + block * size_of::<crate::Block>();
+        let (inside, outside, rest) =
+            (self.cursor.func.dfg.make_block(), self.cold_block(), self.cursor.func.dfg.make_block());
+        let size = self.load(I64, self.context, at + offset_of!(crate::Block, bytes));
+        let is_short = self.cursor.ins().icmp_imm_u(IntCC::UnsignedLessThan, size, i64::from(bytes.end));
+        self.cursor.ins().brif(is_short, outside, &[], inside, &[]);
+        self.append(inside);
+        let start = self.load(I64, self.context, at + offset_of!(crate::Block, start));
+        let words =
+            Vec::from_iter(bytes.step_by(4).map(|offset| BlockArg::from(self.load(I32, start, offset as usize))));
+        self.cursor.ins().jump(rest, &words);
+        self.append(outside);
+        self.handle(inst);
+        let words = Vec::from_iter(inst.results.iter().map(|&result| BlockArg::from(self.scalar(result))));
+        self.cursor.ins().jump(rest, &words);
+        self.append(rest);
+        for &result in &inst.results {
+            self.scalars[result] = Some(self.cursor.func.dfg.append_block_param(rest, I32));
         }
     }
 

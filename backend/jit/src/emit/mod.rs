@@ -1,9 +1,11 @@
 //! Translates a verified function to Cranelift's IR. This file has the frame of the function and its control flow.
 
 mod calls;
+mod chain;
 mod inst;
 mod planes;
 mod scalar;
+mod vector;
 
 use std::mem::offset_of;
 
@@ -17,6 +19,7 @@ use rustc_hash::FxHashMap;
 use wavecheck_ir::{Block, BlockData, Function, Origin, Terminator, Ty, Value};
 
 use crate::analysis::Analysis;
+use crate::chains::Chains;
 use crate::state::MAX_OPERANDS;
 use crate::{CompileError, Context, Exit, ExitKind, InstructionSet, Layout, Plane, Resume, Runtime, Site};
 
@@ -34,8 +37,10 @@ pub(crate) struct Parts {
     constants: FxHashMap<u32, Box<Plane>>,
 }
 
+/// Only hot code has `chains`.
 pub(crate) fn function(
     function: &Function,
+    chains: Option<&Chains>,
     wave_layout: &Layout,
     set: InstructionSet,
     runtime: &dyn Runtime,
@@ -65,6 +70,7 @@ pub(crate) fn function(
     let frame_layout = Layout::new(&function.locals);
     let mut emitter = Emitter {
         function,
+        chains,
         runtime,
         set,
         wave_layout,
@@ -101,6 +107,7 @@ pub(crate) fn function(
 
 struct Emitter<'a> {
     function: &'a Function,
+    chains: Option<&'a Chains>,
     runtime: &'a dyn Runtime,
     set: InstructionSet,
     wave_layout: &'a Layout,
@@ -146,8 +153,14 @@ impl<'a> Emitter<'a> {
             let left = self.cursor.ins().iadd_imm_s(budget, -i64::from(steps));
             self.store(left, self.context, offset_of!(Context, budget));
         }
+        let mut chains = self.chains.into_iter().flat_map(|chains| &chains[block]).peekable();
         for (index, inst) in data.insts.iter().enumerate() {
-            if self.analysis.live[index] {
+            if chains.peek().is_some_and(|chain| chain.contains(&index)) {
+                chains
+                    .next_if(|chain| chain.end == index + 1)
+                    .into_iter()
+                    .for_each(|it| self.chain(&data.insts, it.clone()));
+            } else if self.analysis.live[index] {
                 self.index = index;
                 self.inst(block, inst);
                 self.release_planes();

@@ -160,6 +160,14 @@ impl Emitter<'_> {
                 let product = ins.imul(a, b);
                 self.cursor.ins().iadd(product, c)
             }
+            (Op::UMulAddWide | Op::SMulAddWide, &[a, b, c]) => {
+                let widen = |word| {
+                    if op == Op::UMulAddWide { self.resize(word, I64) } else { self.cursor.ins().sextend(I64, word) }
+                };
+                let [a, b] = [a, b].map(widen);
+                let product = self.cursor.ins().imul(a, b);
+                self.cursor.ins().iadd(product, c)
+            }
             (Op::AddWithCarry | Op::SubWithBorrow | Op::CarryOut | Op::BorrowOut, &[a, b, c]) if ty == Ty::I32 => {
                 let [a, b, c] = [a, b, c].map(|operand| self.resize(operand, I64));
                 let addend = self.cursor.ins().iadd(b, c);
@@ -180,7 +188,7 @@ impl Emitter<'_> {
     }
 }
 
-fn condition(holds: IntCmp) -> IntCC {
+pub(super) fn condition(holds: IntCmp) -> IntCC {
     match holds {
         IntCmp::Eq => IntCC::Equal,
         IntCmp::Ne => IntCC::NotEqual,
