@@ -12,6 +12,9 @@ use wavecheck_toolchain::{Build, CommandLog, Language, Llvm, Opt, Options, Sourc
 use crate::output::to_stderr;
 use crate::usage::Usage;
 
+/// The text of each `CALL` statement, and where it stands.
+type Statements = Vec<(Place, String)>;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Plan")]
 pub struct PlanFlags {
@@ -43,7 +46,7 @@ impl PlanFlags {
     }
 
     /// As [`PlanFlags::given_or_in`], for a command that takes `CALL` statements too.
-    pub fn with_calls(&self, source: &Source) -> Result<(Option<Plan>, Vec<(Place, String)>), Error> {
+    pub fn with_calls(&self, source: &Source) -> Result<(Option<Plan>, Statements), Error> {
         // Reading the plan says what is wrong with a file that is no text.
         let (text, path) = match &self.plan {
             Some(path) => (std::fs::read_to_string(path).unwrap_or_default(), path.as_path()),
@@ -74,7 +77,7 @@ fn read_plan(path: &Path) -> Result<Option<Plan>, Error> {
 }
 
 /// The `CALL` statements in the text of a file.
-pub fn calls_in(text: &str, path: &Path) -> Result<Vec<(Place, String)>, Error> {
+pub fn calls_in(text: &str, path: &Path) -> Result<Statements, Error> {
     let name = path.display().to_string();
     let calls = Vec::from_iter(wavecheck_plan::calls(text).map(|(line, call)| (Place::new(&name, line), call.into())));
     if !calls.is_empty() {

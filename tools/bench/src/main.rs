@@ -8,6 +8,7 @@ mod fuzzing;
 mod process;
 mod reading;
 mod throughput;
+mod validating;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -24,6 +25,9 @@ struct Args {
     /// Only the kernels with these names
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     kernel: Vec<String>,
+    /// LLVM IR to validate; may repeat [default: a small test]
+    #[arg(long, value_name = "PATH")]
+    file: Vec<PathBuf>,
     /// How many times each thing is measured
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u8).range(1..))]
     rounds: u8,
@@ -39,6 +43,7 @@ enum Part {
     Reference,
     Lavapipe,
     Reading,
+    Validate,
     Threads,
     Checks,
     Races,
@@ -66,6 +71,7 @@ fn main() -> Result<()> {
             Part::Reference => throughput::reference(&bench),
             Part::Lavapipe => throughput::beside_lavapipe(&bench),
             Part::Reading => reading::reading(&bench),
+            Part::Validate => validating::validating(&bench, &args.file),
             Part::Threads => throughput::threads(&bench),
             Part::Checks => throughput::checks(&bench),
             Part::Races => throughput::races(&bench),
