@@ -114,7 +114,11 @@ impl Lifter<'_, '_> {
     pub(super) fn ballot_result(&mut self, bits: Value, ty: &Type) -> Result<Leaves> {
         let zero = self.b.i64(0);
         let mut leaves = pure::regroup(self.b, &[bits, zero], 64, ty.scalar()?);
-        leaves.truncate(ty.leaves()?.len());
+        let count = ty.leaves()?.len();
+        if count > leaves.len() {
+            return Err(malformed!("its result has more than 128 bits"));
+        }
+        leaves.truncate(count);
         Ok(leaves)
     }
 
