@@ -11,8 +11,8 @@
 ; RUN: mkdir 'my llvm' && sh -c 'for tool in llc opt; do ln -s "$(command -v $tool)" "my llvm"; done'
 ; RUN: not env LLVM='my llvm' sh "it's out/repro.sh" | grep 'llc crashed'
 ;
-; Ctrl-C, which this llvm-reduce stands for, keeps what there is. The target comes from the reproducer's RUN line.
-; RUN: echo '#!/bin/sh' > 'my llvm/llvm-reduce' && echo 'kill -INT $PPID; sleep 60' >> 'my llvm/llvm-reduce'
+; An interrupt, which this llvm-reduce sends, keeps what there is. The target comes from the reproducer's RUN line.
+; RUN: echo '#!/bin/sh' > 'my llvm/llvm-reduce' && echo 'kill -TERM $PPID; sleep 60' >> 'my llvm/llvm-reduce'
 ; RUN: chmod +x 'my llvm/llvm-reduce'
 ; RUN: not wavecheck triage "it's out/reduced.ll" --llvm 'my llvm' --out cut 2>&1 | FileCheck %s --check-prefix=CUT
 ; CUT: checking gfx906 O2 (LLVM {{[^,]*}}my llvm){{$}}

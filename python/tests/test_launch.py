@@ -101,6 +101,8 @@ def test_sources() -> None:
 
 def test_ctrl_c_ends_a_launch() -> None:
     program, one = wavecheck.load(PREBUILT / "table.gfx906.co", max_steps=1 << 62), words(*[THIRD] * 64)
+    # A job in the background starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer's thread runs only if the launch has let go of the GIL.
     threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
     started = time.monotonic()
