@@ -47,6 +47,15 @@ pub struct Finding {
     pub buffer: Option<BufferPlace>,
 }
 
+impl Finding {
+    /// Whether it is about the order of two agents, so that a race in the source would explain it.
+    pub fn is_about_order(&self) -> bool {
+        let is_between_waves = self.other.as_ref().is_some_and(|other| other.wave != self.actor.wave);
+        matches!(self.kind, FindingKind::DataRace | FindingKind::MemoryOrder)
+            || self.kind == FindingKind::MissingWait && is_between_waves
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FindingKind {
     OutOfBounds,

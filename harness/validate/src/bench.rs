@@ -158,14 +158,12 @@ impl Bench {
         } else if ran.findings.iter().any(|finding| finding.kind == device::FindingKind::StackOverflow) {
             return Ok(Trial::Void);
         }
-        let fault = ran
-            .findings
-            .iter()
-            .find(|finding| finding.kind != device::FindingKind::DataRace || !expected.outcome.saw_races)
-            .map(|found| {
+        let fault = ran.findings.iter().find(|finding| !(expected.outcome.saw_races && finding.is_about_order())).map(
+            |found| {
                 let lane = (signature.kind != Kind::Kernel).then_some(found.actor.lane as usize);
                 Wrong { finding: wavecheck_session::finding(&Default::default(), found), lane }
-            });
+            },
+        );
         let mut tally = Tally::default();
         if ran.completed {
             self.compare_results(signature, input, expected, stated, &mut tally);

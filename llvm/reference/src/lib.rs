@@ -7,7 +7,7 @@
 //! and is never too small. Where control flow or an address would depend on which member it is, the run ends with a
 //! [`Stop`], as it does at undefined behaviour.
 //!
-//! **Work-items** run one at a time, and meet at barriers and convergent calls. Those of a wave meet at a call if they
+//! **Work-items** run one at a time, wait for flags, and meet at barriers and convergent calls. Those of a wave meet at a call if they
 //! reach it through the same calls and in the same round of every loop around it.
 
 mod allowed;

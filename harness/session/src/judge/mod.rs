@@ -317,6 +317,15 @@ impl<'a> Judge<'a> {
                 mismatch.add_excuse(Excuse::UndefinedSource { place: place.clone(), cause: cause.clone() });
             }
         }
+        if self.runs.iter().any(|run| run.variant.is_unasked()) {
+            let note = match self.has_races {
+                true => "the source may be at fault: the reference finds that the order of its work-items matters",
+                false => "the reference finds no race in the source",
+            };
+            let races =
+                self.report.findings.iter_mut().filter(|it| matches!(it.kind, Kind::DataRace | Kind::MemoryOrder));
+            races.for_each(|finding| finding.notes.push(note.into()));
+        }
         (Report { coverage: Some(self.coverage), ..self.report }, self.latitude)
     }
 }

@@ -5,6 +5,7 @@ use smallvec::smallvec;
 use super::Site;
 use crate::Region;
 use crate::code::{Action, Scope};
+use crate::memory::strength::Strength;
 use crate::run::context::Id;
 use crate::stop::Misdeed;
 use crate::values::bits::regroup;
@@ -31,9 +32,9 @@ builtins! { site;
             other => Scalar::vague(&[&other]),
         }]))
     },
-    "s.barrier" | "s.barrier.wait" => (site.shapes.is_empty() || site.literal(0) == Some(0xffff)).then_some(Action::Barrier(Scope::Group)),
+    "s.barrier" | "s.barrier.wait" => (site.shapes.is_empty() || site.literal(0) == Some(0xffff)).then_some(Action::Barrier(Scope::Group, Strength::RELAXED)),
     "s.barrier.signal" => site.nothing().filter(|_| site.literal(0) == Some(ones(32))),
-    "wave.barrier" => Some(Action::Barrier(Scope::Wave)),
+    "wave.barrier" => Some(Action::Barrier(Scope::Wave, Strength::RELAXED)),
     "unreachable" => site.stop(Misdeed::Unreachable),
     "s.waitcnt" | "s.wait.loadcnt" | "s.wait.storecnt" | "s.wait.dscnt" | "s.wait.kmcnt" | "s.wait.expcnt"
     | "s.wait.samplecnt" | "s.wait.bvhcnt" | "s.nop" | "s.sleep" | "s.sleep.var" | "s.setprio" | "s.incperflevel"

@@ -8,6 +8,7 @@ use super::atomics::{self, Update};
 use crate::Chip;
 use crate::code::Action;
 use crate::memory::address::Descriptor;
+use crate::memory::strength::Strength;
 use crate::run::context::{Context, Id};
 use crate::shape::Shape;
 use crate::stop::Result;
@@ -16,6 +17,7 @@ use crate::values::integer;
 use crate::values::scalar::{Row, Scalar};
 
 const GLOBAL: u32 = 1;
+const RELAXED: Strength = Strength::RELAXED;
 
 builtins! { site;
     "make.buffer.rsrc" => {
@@ -55,13 +57,13 @@ builtins! { site;
             context.port.copy(&to, &from).map(|()| Row::new())
         }).filter(|_| offset < 1 << 12 && bits == 64)
     },
-    "ds.fadd" | "global.atomic.fadd" | "flat.atomic.fadd" => atomics::update(site, RmwOp::FAdd, Some(1)),
-    "ds.fmin" | "global.atomic.fmin" | "flat.atomic.fmin" | "global.atomic.fmin.num" | "flat.atomic.fmin.num" => atomics::update(site, RmwOp::FMin, Some(1)),
-    "ds.fmax" | "global.atomic.fmax" | "flat.atomic.fmax" | "global.atomic.fmax.num" | "flat.atomic.fmax.num" => atomics::update(site, RmwOp::FMax, Some(1)),
-    "atomic.inc" => atomics::update(site, RmwOp::UIncWrap, Some(1)),
-    "atomic.dec" => atomics::update(site, RmwOp::UDecWrap, Some(1)),
-    "atomic.cond.sub.u32" => atomics::update(site, RmwOp::USubCond, Some(1)),
-    "global.atomic.csub" => atomics::update(site, RmwOp::USubSat, Some(1)),
+    "ds.fadd" | "global.atomic.fadd" | "flat.atomic.fadd" => atomics::update(site, RmwOp::FAdd, Some(1), RELAXED),
+    "ds.fmin" | "global.atomic.fmin" | "flat.atomic.fmin" | "global.atomic.fmin.num" | "flat.atomic.fmin.num" => atomics::update(site, RmwOp::FMin, Some(1), RELAXED),
+    "ds.fmax" | "global.atomic.fmax" | "flat.atomic.fmax" | "global.atomic.fmax.num" | "flat.atomic.fmax.num" => atomics::update(site, RmwOp::FMax, Some(1), RELAXED),
+    "atomic.inc" => atomics::update(site, RmwOp::UIncWrap, Some(1), RELAXED),
+    "atomic.dec" => atomics::update(site, RmwOp::UDecWrap, Some(1), RELAXED),
+    "atomic.cond.sub.u32" => atomics::update(site, RmwOp::USubCond, Some(1), RELAXED),
+    "global.atomic.csub" => atomics::update(site, RmwOp::USubSat, Some(1), RELAXED),
 }
 
 fn buffer_atomic(site: &Site) -> Option<Action> {
@@ -73,12 +75,14 @@ fn buffer_atomic(site: &Site) -> Option<Action> {
         word => Some(atomics::named(site, word)?),
     };
     let address = Address::new(site, 1 + usize::from(op.is_none()), &shape).filter(|_| site.shapes[0] == shape)?;
-    let update = Update::new(&site.setting, op.unwrap_or(RmwOp::Xchg), shape.clone())?;
+    let update = Update::new(&site.setting, op.unwrap_or(RmwOp::Xchg), shape.clone(), RELAXED)?;
     Some(Action::Effect(Box::new(move |context, x| match (address.find(context, x)?, op) {
         (None, _) => Ok(Row::from_elem(Scalar::Unknown, shape.count)),
         (Some(pointer), Some(_)) => update.run(context, &pointer, GLOBAL, None, x[0]),
-        (Some(pointer), None) => atomics::exchange(context, &pointer, GLOBAL, None, shape.bits(), [&x[1][0], &x[0][0]])
-            .map(|[old, _]| smallvec![old]),
+        (Some(pointer), None) => {
+            atomics::exchange(context, &pointer, GLOBAL, None, shape.bits(), [&x[1][0], &x[0][0]], RELAXED)
+                .map(|[old, _]| smallvec![old])
+        }
     })))
 }
 

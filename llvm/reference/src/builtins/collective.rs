@@ -6,6 +6,7 @@ use wavecheck_llvm_ir::{BinaryOp, Flags, IntPredicate, RmwOp};
 use super::Site;
 use super::atomics::Update;
 use crate::code::{Action, Scope};
+use crate::memory::strength::Strength;
 use crate::run::meeting::Meeting;
 use crate::values::bits::regroup;
 use crate::values::integer;
@@ -59,7 +60,7 @@ pub fn first(site: &Site, operand: usize) -> Option<Action> {
 
 pub fn combine(site: &Site, scope: Scope, operand: usize, op: RmwOp, span: Span) -> Option<Action> {
     let (shape, bits) = (site.shapes.get(operand)?.clone(), site.result.bits());
-    let (format, update) = (shape.element().format(), Update::new(&site.setting, op, shape)?);
+    let (format, update) = (shape.element().format(), Update::new(&site.setting, op, shape, Strength::RELAXED)?);
     let identity = match (op, format) {
         (RmwOp::FMin, Some(format)) => format.infinity(),
         (RmwOp::FMax, Some(format)) => format.infinity() | format.sign(),

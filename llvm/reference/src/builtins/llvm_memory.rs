@@ -5,7 +5,6 @@ use smallvec::smallvec;
 use super::Site;
 use crate::code::Action;
 use crate::memory::object::Condition;
-use crate::memory::races::PLAIN;
 use crate::shape::Shape;
 use crate::stop::{Misdeed, stop};
 use crate::values::bits::extract;
@@ -31,7 +30,7 @@ builtins! { site;
         site.effect(move |context, [to, byte, size]| {
             let size @ 1.. = size[0].decided("the size of a `memset`")? else { return Ok(Row::new()) };
             let (to, byte) = (context.port.locate(&to[0], space, size, align)?, extract(&byte[0], 64, 0, 8));
-            to.range.into_iter().try_for_each(|at| context.port.write(to.object, at..at + 1, &byte, PLAIN)).map(|()| Row::new())
+            to.range.into_iter().try_for_each(|at| context.port.write(to.object, at..at + 1, &byte, None)).map(|()| Row::new())
         })
     },
     "lifetime.start" | "lifetime.end" => {

@@ -15,6 +15,7 @@ mod amdgpu_float;
 mod amdgpu_lanes;
 mod amdgpu_matrix;
 mod amdgpu_memory;
+mod amdgpu_transpose;
 pub mod atomics;
 mod collective;
 mod llvm;
@@ -48,7 +49,14 @@ const GROUPS: [(&str, &str, &[Family]); 5] = [
     (
         "AMDGPU's intrinsics",
         "llvm.amdgcn.",
-        &[amdgpu::FAMILY, amdgpu_float::FAMILY, amdgpu_lanes::FAMILY, amdgpu_matrix::FAMILY, amdgpu_memory::FAMILY],
+        &[
+            amdgpu::FAMILY,
+            amdgpu_float::FAMILY,
+            amdgpu_lanes::FAMILY,
+            amdgpu_matrix::FAMILY,
+            amdgpu_memory::FAMILY,
+            amdgpu_transpose::FAMILY,
+        ],
     ),
     ("SPIR-V's intrinsics", "llvm.spv.", &[spirv::intrinsics::FAMILY]),
     ("LLVM's intrinsics", "llvm.", &[llvm::FAMILY, llvm_float::FAMILY, llvm_memory::FAMILY]),

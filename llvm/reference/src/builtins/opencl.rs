@@ -8,6 +8,7 @@ use super::collective::{self, Span, is_true};
 use super::llvm::{magnitude, modulo, reduce, zeros};
 use super::{Site, atomics};
 use crate::code::{Action, Scope};
+use crate::memory::strength::{Spread, Strength};
 use crate::run::context::Id;
 use crate::shape::Element;
 use crate::values::bits::{extract, join};
@@ -32,9 +33,17 @@ builtins! { site;
     "get_num_sub_groups" | "get_enqueued_num_sub_groups" => site.id(Id::Waves, None),
     "get_sub_group_size" => site.id(Id::Lanes, None),
     "get_max_sub_group_size" => max_lanes(site),
-    "barrier" | "work_group_barrier" => Some(Action::Barrier(Scope::Group)),
-    "sub_group_barrier" => Some(Action::Barrier(Scope::Wave)),
-    "mem_fence" | "read_mem_fence" | "write_mem_fence" | "atomic_work_item_fence" | "prefetch" => site.nothing(),
+    "barrier" | "work_group_barrier" => {
+        let scope = site.literal(1).map_or(Spread::Group, |scope| Strength::of_opencl(None, Some(scope)).scope);
+        Some(Action::Barrier(Scope::Group, Strength { scope, ..Strength::GROUP_FENCE }.with_flags(site.literal(0))))
+    },
+    "sub_group_barrier" => Some(Action::Barrier(Scope::Wave, Strength::RELAXED)),
+    "mem_fence" | "read_mem_fence" | "write_mem_fence" => {
+        let (releases, acquires) = (!site.name.starts_with("read"), !site.name.starts_with("write"));
+        Some(atomics::fence(Strength { releases, acquires, ..Strength::GROUP_FENCE }.with_flags(site.literal(0))))
+    },
+    "atomic_work_item_fence" => Some(atomics::fence(Strength::of_opencl(site.literal(1), site.literal(2)).with_flags(site.literal(0)))),
+    "prefetch" => site.nothing(),
     // What it prints is not modelled, but its format must be there.
     "printf" => {
         let (space, count) = (site.space(0)?, site.result.count);

@@ -6,7 +6,8 @@ use wavecheck_llvm_ir::RmwOp;
 use super::{Site, atomics};
 use crate::code::{Action, Scope};
 use crate::memory::Port;
-use crate::memory::races::Actor;
+use crate::memory::order::Actor;
+use crate::memory::strength::Strength;
 use crate::shape::{Element, Shape};
 use crate::values::float::Rules;
 use crate::values::format::{Format, NEAREST};
@@ -32,7 +33,7 @@ builtins! { site;
         })
     },
     "async_work_group_copy" | "async_work_group_strided_copy" => async_copy(site),
-    "wait_group_events" => Some(Action::Barrier(Scope::Group)),
+    "wait_group_events" => Some(Action::Barrier(Scope::Group, Strength::GROUP_FENCE)),
 
     "atomic_add" | "atomic_sub" | "atomic_xchg" | "atomic_min" | "atomic_max" | "atomic_and" | "atomic_or" | "atomic_xor"
     | "atom_add" | "atom_sub" | "atom_xchg" | "atom_min" | "atom_max" | "atom_and" | "atom_or" | "atom_xor"
@@ -40,23 +41,34 @@ builtins! { site;
     | "atomic_fetch_and" | "atomic_fetch_or" | "atomic_fetch_xor" | "atomic_exchange_explicit" | "atomic_fetch_add_explicit"
     | "atomic_fetch_sub_explicit" | "atomic_fetch_min_explicit" | "atomic_fetch_max_explicit" | "atomic_fetch_and_explicit"
     | "atomic_fetch_or_explicit" | "atomic_fetch_xor_explicit" => {
-        atomics::update(site, atomics::named(site, site.name.trim_end_matches("_explicit").rsplit('_').next()?)?, Some(1))
+        atomics::update(site, atomics::named(site, site.name.trim_end_matches("_explicit").rsplit('_').next()?)?, Some(1), strength(site, 2, 3))
     },
-    "atomic_inc" | "atom_inc" => atomics::update(site, RmwOp::Add, None),
-    "atomic_dec" | "atom_dec" => atomics::update(site, RmwOp::Sub, None),
-    "atomic_cmpxchg" | "atom_cmpxchg" => atomics::compare_exchange(site, 1, 2),
-    "atomic_load" | "atomic_load_explicit" => atomics::load(site),
-    "atomic_init" | "atomic_store" | "atomic_store_explicit" => atomics::update(site, RmwOp::Xchg, Some(1)),
+    "atomic_inc" | "atom_inc" => atomics::update(site, RmwOp::Add, None, Strength::RELAXED),
+    "atomic_dec" | "atom_dec" => atomics::update(site, RmwOp::Sub, None, Strength::RELAXED),
+    "atomic_cmpxchg" | "atom_cmpxchg" => atomics::compare_exchange(site, 1, 2, Strength::RELAXED),
+    "atomic_load" | "atomic_load_explicit" => atomics::load(site, strength(site, 1, 2)),
+    "atomic_init" | "atomic_store" | "atomic_store_explicit" => atomics::update(site, RmwOp::Xchg, Some(1), strength(site, 2, 3)),
     "atomic_compare_exchange_strong" | "atomic_compare_exchange_weak" | "atomic_compare_exchange_strong_explicit"
     | "atomic_compare_exchange_weak_explicit" => {
         let (spaces, shape) = ([site.space(0)?, site.space(1)?], Shape::row(site.element(2)?, 1));
+        let strength = strength(site, 3, 5);
         site.effect(move |context, [pointer, expected, new]| {
             let wanted = context.port.load(&expected[0], spaces[1], &shape, 1)?;
-            let [old, is_equal] = atomics::exchange(context, &pointer[0], spaces[0], None, shape.bits(), [&wanted[0], &new[0]])?;
+            let [old, is_equal] = atomics::exchange(context, &pointer[0], spaces[0], None, shape.bits(), [&wanted[0], &new[0]], strength)?;
             context.port.store(&expected[0], spaces[1], &shape, 1, &[old])?;
             Ok(smallvec![is_equal])
         })
     },
+}
+
+/// Of an atomic with its order and its scope in these arguments. One of OpenCL 1 has neither, and is relaxed.
+fn strength(site: &Site, order: usize, scope: usize) -> Strength {
+    const SEQ_CST: u64 = 5;
+    const DEVICE: u64 = 2;
+    let argument = |nth, otherwise| if nth < site.shapes.len() { site.literal(nth) } else { Some(otherwise) };
+    let is_ordered = ["_fetch_", "_exchange", "_load", "_store"].iter().any(|word| site.name.contains(word));
+    let strength = Strength::of_opencl(argument(order, if is_ordered { SEQ_CST } else { 0 }), argument(scope, DEVICE));
+    Strength { is_one_space: true, ..strength }
 }
 
 /// It is made at once, but by no work-item, so whatever touches its memory before the wait races with it.
@@ -68,8 +80,8 @@ fn async_copy(site: &Site) -> Option<Action> {
     site.effect(move |context, [to, from, elements, stride]| {
         let elements = if context.port.actor.item == 0 { elements[0].decided("the size of a copy")? } else { 0 };
         let stride = if is_strided { stride[0].decided("the stride of a copy")? } else { 1 };
-        let actor = Actor { item: u16::MAX, wave: u8::MAX.into(), ..context.port.actor };
-        let mut port = Port { memory: context.port.memory, races: context.port.races.as_deref_mut(), actor };
+        let actor = Actor { item: u16::MAX, wave: u8::MAX, ..context.port.actor };
+        let mut port = Port { actor, ..context.port.again() };
         for nth in 0..elements {
             let [to, from] = [(0, &to[0]), (1, &from[0])].map(|(side, start)| {
                 let offset = (nth * bytes).wrapping_mul(if spaces[side] == SHARED { 1 } else { stride });

@@ -6,6 +6,7 @@ use wavecheck_llvm_ir::RmwOp;
 use super::collective::{self, Span, is_true};
 use super::{Site, atomics, llvm, opencl, opencl_float};
 use crate::code::{Action, Scope};
+use crate::memory::strength::Strength;
 use crate::run::context::Id;
 use crate::values::float::{self, INFINITIES, NANS, NORMALS};
 use crate::values::scalar::{Scalar, ones, signed};
@@ -15,8 +16,9 @@ builtins! { site;
     | "BuiltInEnqueuedWorkgroupSize" | "BuiltInNumWorkgroups" | "BuiltInGlobalSize" | "BuiltInGlobalOffset" | "BuiltInWorkDim"
     | "BuiltInLocalInvocationIndex" | "BuiltInGlobalLinearId" | "BuiltInSubgroupLocalInvocationId" | "BuiltInSubgroupId"
     | "BuiltInNumSubgroups" | "BuiltInNumEnqueuedSubgroups" | "BuiltInSubgroupSize" | "BuiltInSubgroupMaxSize" => site.id(id(site.name)?, None),
-    "ControlBarrier" => scope(site).map(Action::Barrier),
-    "MemoryBarrier" | "ReadClockKHR" => site.nothing(),
+    "ControlBarrier" => Some(Action::Barrier(scope(site)?, strength(site))),
+    "MemoryBarrier" => Some(atomics::fence(Strength::of_spirv(site.literal(0), site.literal(1)))),
+    "ReadClockKHR" => site.nothing(),
 
     "GroupAll" | "GroupAny" | "GroupNonUniformAll" | "GroupNonUniformAny" => collective::vote(site, scope(site)?, 1, site.name.ends_with("All")),
     "GroupBroadcast" | "GroupNonUniformBroadcast" | "GroupNonUniformShuffle" => {
@@ -37,12 +39,12 @@ builtins! { site;
     },
 
     "AtomicIAdd" | "AtomicISub" | "AtomicSMin" | "AtomicUMin" | "AtomicSMax" | "AtomicUMax" | "AtomicAnd" | "AtomicOr" | "AtomicXor"
-    | "AtomicExchange" | "AtomicFAddEXT" | "AtomicFMinEXT" | "AtomicFMaxEXT" => atomics::update(site, operation(site)?, Some(3)),
-    "AtomicStore" => atomics::update(site, RmwOp::Xchg, Some(3)),
-    "AtomicIIncrement" => atomics::update(site, RmwOp::Add, None),
-    "AtomicIDecrement" => atomics::update(site, RmwOp::Sub, None),
-    "AtomicCompareExchange" | "AtomicCompareExchangeWeak" => atomics::compare_exchange(site, 5, 4),
-    "AtomicLoad" => atomics::load(site),
+    | "AtomicExchange" | "AtomicFAddEXT" | "AtomicFMinEXT" | "AtomicFMaxEXT" => atomics::update(site, operation(site)?, Some(3), strength(site)),
+    "AtomicStore" => atomics::update(site, RmwOp::Xchg, Some(3), strength(site)),
+    "AtomicIIncrement" => atomics::update(site, RmwOp::Add, None, strength(site)),
+    "AtomicIDecrement" => atomics::update(site, RmwOp::Sub, None, strength(site)),
+    "AtomicCompareExchange" | "AtomicCompareExchangeWeak" => atomics::compare_exchange(site, 5, 4, strength(site)),
+    "AtomicLoad" => atomics::load(site, strength(site)),
 
     "ConvertFToU" | "ConvertUToF" | "UConvert" | "FConvert" => opencl::convert(site, false, false),
     "ConvertFToS" | "ConvertSToF" | "SConvert" => opencl::convert(site, true, true),
@@ -101,6 +103,11 @@ fn scope(site: &Site) -> Option<Scope> {
     }
 }
 
+/// Of an atomic or a barrier.
+fn strength(site: &Site) -> Strength {
+    Strength::of_spirv(site.literal(1), site.literal(2))
+}
+
 /// The operation that an instruction's name ends in.
 fn operation(site: &Site) -> Option<RmwOp> {
     let word = ["Group", "NonUniform", "Atomic", "Bitwise", "I"]
@@ -137,7 +144,7 @@ pub mod intrinsics {
         "num.subgroups" => site.id(Id::Waves, None),
         "subgroup.size" => site.id(Id::Lanes, None),
         "subgroup.max.size" => site.id(Id::WaveSize, None),
-        "group.memory.barrier.with.group.sync" => Some(Action::Barrier(Scope::Group)),
+        "group.memory.barrier.with.group.sync" => Some(Action::Barrier(Scope::Group, Strength { global: false, ..Strength::GROUP_FENCE })),
         "wave.all" | "wave.any" => collective::vote(site, Scope::Wave, 0, site.name == "wave.all"),
         "wave.ballot" | "subgroup.ballot" => collective::ballot(site, 1, |meeting, lane| meeting.scalar(lane, 0).clone()),
         "wave.is.first.lane" => site.meet(Scope::Wave, 0, |meeting, lane| smallvec![(lane == meeting.first()).into()]),

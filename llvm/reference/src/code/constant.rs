@@ -47,6 +47,7 @@ impl Program<'_> {
                     flags: Flags::NONE,
                     ulps: None,
                     is_used: true,
+                    fenced: [true; 2],
                 };
                 let (action, mut row) = (instruction::action(&setting, op)?, all(Scalar::Poison));
                 let operands: Vec<&[Scalar]> = operands.iter().map(|row| &row[..]).collect();

@@ -206,9 +206,10 @@ impl<'m> Decoder<'_, 'm> {
                 Value::Float(bits) => Some(f32::from_bits(bits as u32).into()),
                 _ => None,
             });
+        let fenced = fenced_memories(module, instruction);
         let is_used = instruction.result.as_ref().is_some_and(|name| self.used.contains(name));
         let setting =
-            Setting { layout, options, modes: self.code.modes, flags: op.flags() | self.flags, ulps, is_used };
+            Setting { layout, options, modes: self.code.modes, flags: op.flags() | self.flags, ulps, is_used, fenced };
         let (action, operands) = match op {
             Op::DebugRecord { .. } => return Ok(()),
             Op::Phi { flags, ty, .. } => match self.shape(ty)?.element().format().filter(|_| *flags != Flags::NONE) {
@@ -331,6 +332,11 @@ impl<'m> Decoder<'_, 'm> {
         } else if is_builtin {
             match builtins::find(setting, call)? {
                 Action::WholeWave(_) => Action::WholeWave(self.whole_wave(operands[0])),
+                Action::Both(both) => {
+                    let [first, second] = *both;
+                    self.emit(first, std::mem::replace(&mut operands, smallvec![result]), result);
+                    second
+                }
                 action => action,
             }
         } else {
@@ -376,4 +382,15 @@ impl<'m> Decoder<'_, 'm> {
         steps.reverse();
         steps
     }
+}
+
+/// Whether AMDGPU's annotations leave global memory, and shared memory, to a fence.
+fn fenced_memories(module: &wavecheck_llvm_ir::Module, instruction: &Instruction) -> [bool; 2] {
+    let Some(node) = instruction.attachment("mmra") else { return [true; 2] };
+    let space = |tag| match module.tuple(tag) {
+        [key, space] if matches!(key.string(), Some("amdgpu-as" | "amdgpu-synchronize-as")) => space.string(),
+        _ => None,
+    };
+    let named: Vec<&str> = module.tuple(node).iter().chain([node]).filter_map(space).collect();
+    ["global", "local"].map(|space| named.is_empty() || named.contains(&space))
 }

@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use rustc_apfloat::Round;
 use smallvec::smallvec;
-use wavecheck_llvm_ir::{BinaryOp, CastOp, Flags, Layout, Op, Operand, Type, Value};
+use wavecheck_llvm_ir::{BinaryOp, CastOp, Flags, Layout, Op, Operand, RmwOp, Type, Value};
 
 use super::Action;
 use crate::builtins::atomics;
 use crate::memory::address::Offset;
+use crate::memory::strength::Strength;
 use crate::shape::{Element, Shape};
 use crate::stop::{Flaw, Lack, Result, stop};
 use crate::values::bits::regroup;
@@ -29,6 +30,8 @@ pub struct Setting<'a> {
     pub ulps: Option<f64>,
     /// Whether anything uses its result.
     pub is_used: bool,
+    /// The memories, global and shared, to which its metadata limits a fence.
+    pub fenced: [bool; 2],
 }
 
 impl Setting<'_> {
@@ -138,6 +141,18 @@ pub fn action(setting: &Setting, op: &Op) -> Result<Action> {
                 Ok(smallvec![context.allocate(&name, size.saturating_mul(count), align.unwrap_or(natural))?])
             }))
         }
+        Op::Load { ref ty, align, atomic: Some(ref atomic), .. } if is_scalar(0) => {
+            let (space, align) = first.space().zip(align.or(layout.align(ty))).ok_or_else(wrong)?;
+            atomics::read(space, result, align, Strength::of_llvm(atomic))
+        }
+        Op::Store { align, atomic: Some(ref atomic), .. } if is_scalar(1) => {
+            let setting = Setting { is_used: false, ..*setting };
+            let update = atomics::Update::new(&setting, RmwOp::Xchg, shapes[0].clone(), Strength::of_llvm(atomic));
+            let (update, space) = update.zip(shapes[1].element().space()).ok_or_else(wrong)?;
+            Action::Effect(Box::new(move |context, x| {
+                update.run(context, &x[1][0], space, align, x[0]).map(|_| Row::new())
+            }))
+        }
         Op::Load { ref ty, align, .. } if is_scalar(0) => {
             let (space, align) = first.space().zip(align.or(layout.align(ty))).ok_or_else(wrong)?;
             Action::Effect(Box::new(move |context, x| context.port.load(&x[0][0], space, &result, align)))
@@ -149,17 +164,26 @@ pub fn action(setting: &Setting, op: &Op) -> Result<Action> {
                 context.port.store(&x[1][0], space, &shapes[0], align, x[0]).map(|()| Row::new())
             }))
         }
-        Op::Fence(_) => whole(|_| Row::new()),
-        Op::AtomicRmw { op, align, .. } if is_scalar(0) => {
-            let update = atomics::Update::new(setting, op, result.clone()).ok_or_else(wrong)?;
-            let space = first.space().ok_or_else(wrong)?;
-            Action::Effect(Box::new(move |context, x| update.run(context, &x[0][0], space, align, x[1])))
+        Op::Fence(ref atomic) => {
+            let [global, shared] = setting.fenced;
+            atomics::fence(Strength { global, shared, ..Strength::of_llvm(atomic) })
         }
-        Op::CmpXchg { align, .. } if is_scalar(0) && is_scalar(1) && shapes[1] == shapes[2] => {
-            let space = first.space().ok_or_else(wrong)?;
+        Op::AtomicRmw { op, align, ref atomic, .. } if is_scalar(0) => {
+            let update = atomics::Update::new(setting, op, result, Strength::of_llvm(atomic)).ok_or_else(wrong)?;
+            update.action(first.space().ok_or_else(wrong)?, align, Some(1))
+        }
+        Op::CmpXchg { align, ref atomic, .. } if is_scalar(0) && is_scalar(1) && shapes[1] == shapes[2] => {
+            let (space, strength) = (first.space().ok_or_else(wrong)?, Strength::of_llvm(atomic));
             Action::Effect(Box::new(move |context, x| {
-                let [old, is_equal] =
-                    atomics::exchange(context, &x[0][0], space, align, shapes[1].bits(), [&x[1][0], &x[2][0]])?;
+                let [old, is_equal] = atomics::exchange(
+                    context,
+                    &x[0][0],
+                    space,
+                    align,
+                    shapes[1].bits(),
+                    [&x[1][0], &x[2][0]],
+                    strength,
+                )?;
                 Ok(smallvec![old, is_equal])
             }))
         }

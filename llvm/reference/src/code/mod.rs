@@ -4,6 +4,7 @@ mod constant;
 mod decode;
 mod guard;
 pub mod instruction;
+mod liveness;
 mod order;
 pub mod program;
 mod variables;
@@ -11,6 +12,8 @@ mod variables;
 use smallvec::SmallVec;
 use wavecheck_llvm_ir::{Function, Instruction};
 
+use crate::memory::strength::Strength;
+use crate::memory::{Place, Port};
 use crate::run::context::Context;
 use crate::run::meeting::Meeting;
 use crate::shape::Shape;
@@ -64,6 +67,7 @@ impl Slots {
 type OfElements = dyn Fn(&[&Scalar]) -> Result<Scalar>;
 type OfRows = dyn Fn(&[&[Scalar]]) -> Result<Row>;
 type WithContext = dyn Fn(&mut Context, &[&[Scalar]]) -> Result<Row>;
+type Locator = dyn Fn(&Port, &[&[Scalar]]) -> Result<Option<Place>>;
 type OfMeeting = dyn Fn(&Meeting, usize) -> Row;
 
 pub enum Action {
@@ -74,10 +78,14 @@ pub enum Action {
     Effect(Box<WithContext>),
     /// Waits for others, and then gives the result of each from the operands of all.
     Meet(Scope, Box<OfMeeting>),
-    /// Waits for others, and orders memory between them.
-    Barrier(Scope),
+    /// Waits for others, between the two halves of a fence.
+    Barrier(Scope, Strength),
+    /// An atomic that gives what was there, and so may be what a loop waits on.
+    Poll(Box<Poll>),
     /// Runs these earlier steps again with every lane of the wave active, and gives its operand.
     WholeWave(Vec<usize>),
+    /// It is decoded as two steps, of which the second works on the result of the first.
+    Both(Box<[Action; 2]>),
     /// The last operand is the callee.
     Call(Box<CallSite>),
     Return,
@@ -91,6 +99,13 @@ pub enum Action {
 pub enum Scope {
     Wave,
     Group,
+}
+
+pub struct Poll {
+    /// Where it reads, if these operands leave that as it is.
+    pub reads: Box<Locator>,
+    pub strength: Strength,
+    pub run: Box<WithContext>,
 }
 
 pub struct CallSite {

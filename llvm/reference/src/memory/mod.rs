@@ -1,17 +1,22 @@
 //! Memory: objects, and the checked accesses to them.
 
 pub mod address;
+pub mod flags;
 pub mod object;
+pub mod order;
 pub mod races;
+pub mod strength;
 
 use std::ops::Range;
 use std::rc::Rc;
 
 use object::{Condition, Object, Pieces};
-use races::{Actor, Commutes, PLAIN, Races};
+use order::Actor;
+use races::{Access, Atomicity, PLAIN, Races};
+use strength::Strength;
 
 use crate::shape::Shape;
-use crate::stop::{Lack, Misdeed, Result, stop};
+use crate::stop::{Cause, Lack, Misdeed, Result, stop};
 use crate::values::bits::{extract, join, regroup};
 use crate::values::scalar::{Pointer, Row, Scalar};
 use crate::{Chip, Dialect, MAX_MEMORY_BYTES, Region};
@@ -46,6 +51,8 @@ pub struct Port<'a> {
     /// A launch of one work-item has none.
     pub races: Option<&'a mut Races>,
     pub actor: Actor,
+    /// Whether it serves a trial run, which ends at any access to what others can change.
+    pub is_probe: bool,
 }
 
 impl Memory {
@@ -71,6 +78,12 @@ impl Memory {
 
     pub fn count(&self) -> u32 {
         self.objects.len() as u32
+    }
+
+    /// Whether a copy of this memory has had nothing done to what is alive in either.
+    pub fn has_same_objects(&self, copy: &Memory) -> bool {
+        let is_dead = |object: &Object| object.condition == Condition::Dead;
+        std::iter::zip(&self.objects, &copy.objects).all(|(a, b)| Rc::ptr_eq(a, b) || is_dead(a) && is_dead(b))
     }
 
     fn reserve(&mut self, size: u64) -> Result<usize> {
@@ -158,6 +171,16 @@ pub fn assemble(shape: &Shape, mut read: impl FnMut(Range<usize>) -> Scalar) -> 
 }
 
 impl Port<'_> {
+    /// A way to memory for what no work-item does.
+    pub fn unwatched(memory: &mut Memory) -> Port<'_> {
+        Port { memory, races: None, actor: Actor::default(), is_probe: false }
+    }
+
+    /// The same port, for a shorter time.
+    pub fn again(&mut self) -> Port<'_> {
+        Port { memory: self.memory, races: self.races.as_deref_mut(), ..*self }
+    }
+
     /// Checks an access through a pointer of an address space.
     pub fn locate(&self, pointer: &Scalar, space: u32, bytes: u64, align: u64) -> Result<Place> {
         if let Some((pointer, space)) = address::through_buffer(pointer, space, bytes, self.memory.chip)? {
@@ -176,6 +199,8 @@ impl Port<'_> {
             stop(Lack::External(name()))
         } else if object.condition == Condition::Dead || !is_reachable {
             stop(Misdeed::Unreachably { object: name() })
+        } else if self.is_probe && object.is_common() {
+            stop(Cause::Undecided("the end of a wait"))
         } else if offset > size || bytes > size - offset {
             stop(Misdeed::OutOfBounds { object: name(), offset: offset as i64, bytes, size })
         } else if address & align.saturating_sub(1) != 0 || align.trailing_zeros() > object.real_bits.into() {
@@ -185,16 +210,19 @@ impl Port<'_> {
         }
     }
 
-    fn watcher(&mut self, object: u32) -> Option<&mut Races> {
-        let object = self.memory.object(object);
-        self.races
-            .as_deref_mut()
-            .filter(|_| object.region != Region::Private && object.condition == Condition::Writable)
+    /// An access as the search for races sees it, if it could be part of one.
+    pub fn access(&self, index: u32, range: Range<usize>) -> Option<Access> {
+        let object = self.memory.object(index);
+        let access = Access { actor: self.actor, object: index, region: object.region, range };
+        (self.races.is_some() && object.is_common()).then_some(access)
+    }
+
+    pub fn fence(&mut self, strength: &Strength) {
+        self.races.iter_mut().for_each(|races| races.order.fence(&self.actor, strength));
     }
 
     fn is_racing_load(&mut self, object: u32, range: Range<usize>) -> bool {
-        let actor = self.actor;
-        self.watcher(object).is_some_and(|races| races.load(&actor, object, range))
+        self.access(object, range).zip(self.races.as_mut()).is_some_and(|(access, races)| races.load(&access))
     }
 
     pub fn read(&mut self, object: u32, range: Range<usize>) -> Scalar {
@@ -205,16 +233,28 @@ impl Port<'_> {
         }
     }
 
-    pub fn write(&mut self, object: u32, range: Range<usize>, value: &Scalar, commutes: Commutes) -> Result<()> {
+    pub fn write(
+        &mut self,
+        object: u32,
+        range: Range<usize>,
+        mut value: &Scalar,
+        atomic: Option<Atomicity>,
+    ) -> Result<()> {
         if self.memory.object(object).condition == Condition::Constant {
             return stop(Misdeed::Constant { object: self.memory.object(object).name.to_string() });
         }
-        let actor = self.actor;
-        let races = self.watcher(object).is_some_and(|races| races.store(&actor, object, range.clone(), commutes));
-        // Work-items often all store the same thing, which is then there in any order.
-        let differs = races && (commutes != PLAIN || self.memory.object(object).read(range.clone()) != *value);
-        self.races.iter_mut().for_each(|races| races.has_mattered |= differs);
-        self.memory.object_mut(object).write(range, if differs { &Scalar::Unknown } else { value });
+        if let Some((access, races)) = self.access(object, range.clone()).zip(self.races.as_mut()) {
+            let old = || self.memory.object(object).read(range.clone());
+            let earlier = atomic.and_then(|_| races.stores(&access));
+            // Work-items often all store the same thing, which is then there in any order.
+            if races.store(&access, atomic) && (atomic.is_some_and(|it| it.commutes != PLAIN) || old() != *value) {
+                (races.has_mattered, value) = (true, &Scalar::Unknown);
+            }
+            if let Some((atomic, earlier)) = atomic.zip(earlier) {
+                races.raise(&access, (old(), earlier), value, &atomic.strength);
+            }
+        }
+        self.memory.object_mut(object).write(range, value);
         Ok(())
     }
 
@@ -235,7 +275,7 @@ impl Port<'_> {
         let (mut outcome, mut end) = (Ok(()), 0);
         let mut write = |part: Range<usize>, value: &Scalar| {
             if outcome.is_ok() && !part.is_empty() {
-                outcome = self.write(object, range.start + part.start..range.start + part.end, value, PLAIN);
+                outcome = self.write(object, range.start + part.start..range.start + part.end, value, None);
             }
         };
         // A struct's padding becomes undef.
@@ -251,14 +291,14 @@ impl Port<'_> {
     pub fn update(
         &mut self,
         place: Place,
-        commutes: Commutes,
+        atomic: Atomicity,
         is_wanted: bool,
         change: impl FnOnce(&Scalar) -> Result<Scalar>,
     ) -> Result<Scalar> {
         let Place { object, range } = place;
         let old = self.memory.object(object).read(range.clone());
         let is_racing = is_wanted && self.is_racing_load(object, range.clone());
-        self.write(object, range, &change(&old)?, commutes)?;
+        self.write(object, range, &change(&old)?, Some(atomic))?;
         Ok(if is_racing { Scalar::Unknown } else { old })
     }
 
@@ -268,7 +308,7 @@ impl Port<'_> {
         for (value, bits) in pieces {
             let part = |place: &Place| place.range.start + at..place.range.start + at + bits as usize / 8;
             let value = if self.is_racing_load(from.object, part(from)) { Scalar::Unknown } else { value };
-            self.write(to.object, part(to), &value, PLAIN)?;
+            self.write(to.object, part(to), &value, None)?;
             at += bits as usize / 8;
         }
         Ok(())

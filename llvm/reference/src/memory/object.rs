@@ -56,6 +56,11 @@ impl Object {
         Object { name, region, address, real_bits, condition: Condition::Writable, owner: None, bytes, states, held }
     }
 
+    /// Whether one work-item can change what another sees in it.
+    pub fn is_common(&self) -> bool {
+        self.region != Region::Private && self.condition == Condition::Writable
+    }
+
     pub fn size(&self) -> usize {
         self.bytes.len()
     }

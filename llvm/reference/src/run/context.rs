@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use crate::memory::races::Actor;
 use crate::memory::{Memory, Port};
 use crate::shape::{Element, Shape};
 use crate::stop::Result;
@@ -97,7 +96,7 @@ impl Context<'_> {
         let geometry = Geometry { grid: [1; 3], group: [1; 3], offset: [0; 3], dimensions: 1, dynamic_shared_bytes: 0 };
         let group =
             &Surroundings { geometry, id: [0; 3], wave_size: 1, dispatch: Scalar::Poison, hidden: Scalar::Poison };
-        let port = Port { memory, races: None, actor: Actor::default() };
+        let port = Port::unwatched(memory);
         run(&mut Context { port, group, stack: &mut Vec::new(), variadic: &Scalar::Poison, saw_waves: &mut false })
     }
 

@@ -5,9 +5,12 @@ use std::ops::Range;
 use super::context::{Context, Surroundings};
 use super::item::{Item, State, World, assign, evaluate};
 use super::meeting::Meeting;
+use super::waits::ANY_ROUND;
 use crate::code::program::Program;
 use crate::code::{Action, Code, Scope, Step};
-use crate::memory::races::{Actor, Races};
+use crate::memory::order::Actor;
+use crate::memory::races::Races;
+use crate::memory::strength::Strength;
 use crate::memory::{Memory, Port};
 use crate::stop::{Cause, Misdeed, Result, stop};
 use crate::values::scalar::{Row, Scalar, ones};
@@ -19,9 +22,8 @@ pub struct Group<'a, 'm> {
     pub memory: &'a mut Memory,
     pub races: Option<&'a mut Races>,
     pub surroundings: &'a Surroundings,
-    /// Its place among the launch's groups, and the time of the latest barrier anywhere.
+    /// Its place among the launch's groups.
     pub number: u32,
-    pub time: &'a mut u32,
     pub items: Vec<Item<'m>>,
     pub outcome: &'a mut Outcome,
 }
@@ -29,75 +31,95 @@ pub struct Group<'a, 'm> {
 impl<'m> Group<'_, 'm> {
     /// Runs every work-item to its end, unless one stops.
     pub fn run(&mut self) {
-        let (count, width) = (self.items.len(), self.surroundings.wave_size as usize);
-        while self.goes_on() {
-            let group_time = self.tick();
-            for start in (0..count).step_by(width) {
-                let mut actor = Actor {
-                    group: self.number,
-                    wave: (start / width) as u16,
-                    item: 0,
-                    group_time,
-                    wave_time: group_time,
-                };
-                self.run_wave(start..count.min(start + width), &mut actor);
-            }
+        let count = self.items.len();
+        self.races.iter_mut().for_each(|races| races.order.start_group(count));
+        loop {
+            self.run_waves();
             let waiting: Vec<usize> =
                 (0..count).filter(|&item| self.items[item].state == State::Waiting(Scope::Group)).collect();
             if waiting.is_empty() || !self.goes_on() {
                 break;
             }
+            let fences: Vec<_> = waiting
+                .iter()
+                .map(|&item| (self.actor(item), self.barrier(item).unwrap_or(Strength::RELAXED)))
+                .collect();
+            self.races.iter_mut().for_each(|races| races.order.meet_group(&fences));
             self.meet(0..count, &waiting);
         }
-        for item in &mut self.items {
-            item.release(&mut Port { memory: self.memory, races: None, actor: Actor::default() }, 0);
-        }
+        self.items.iter_mut().for_each(|item| item.release(&mut Port::unwatched(self.memory), 0));
     }
 
     fn goes_on(&self) -> bool {
         self.outcome.stops.is_empty() || self.launch.keeps_going
     }
 
-    fn tick(&mut self) -> u32 {
-        *self.time = self.time.saturating_add(1);
-        *self.time
+    fn actor(&self, item: usize) -> Actor {
+        Actor { group: self.number, wave: (item / self.surroundings.wave_size as usize) as u8, item: item as u16 }
     }
 
-    /// Runs a wave until all its work-items have ended, or wait for the whole group.
-    fn run_wave(&mut self, wave: Range<usize>, actor: &mut Actor) {
+    /// The fence of the barrier that a work-item is at.
+    fn barrier(&self, item: usize) -> Option<Strength> {
+        if let Action::Barrier(_, fence) = self.items[item].step()?.1.action { Some(fence) } else { None }
+    }
+
+    /// Lets the waves take turns until none waits for a flag. No later group can raise one, since it may never start.
+    fn run_waves(&mut self) {
+        let (count, width) = (self.items.len(), self.surroundings.wave_size as usize);
+        let mut blocked = Vec::new();
+        loop {
+            let before = self.outcome.steps;
+            (0..count).step_by(width).for_each(|start| self.run_wave(start..count.min(start + width)));
+            // One that only looks at its flag again takes one step.
+            let is_stuck = self.outcome.steps - before == blocked.len() as u64;
+            let earlier = std::mem::take(&mut blocked);
+            blocked.extend((0..count).filter(|&item| self.items[item].state == State::Blocked));
+            if blocked.is_empty() || !self.goes_on() {
+                return;
+            } else if is_stuck && blocked == earlier {
+                blocked.drain(..).for_each(|item| self.stop(item, Cause::Undecided("the end of a wait")));
+            }
+            blocked.iter().for_each(|&item| self.items[item].state = State::Ready);
+        }
+    }
+
+    /// Runs a wave until all its work-items have ended or wait for the whole group, or until one waits for a flag.
+    fn run_wave(&mut self, wave: Range<usize>) {
         loop {
             for item in wave.clone() {
                 if self.items[item].state == State::Ready && self.goes_on() {
-                    let outcome = self.run_item(item, Actor { item: item as u16, ..*actor });
-                    outcome.unwrap_or_else(|cause| self.stop(item, *cause));
+                    self.run_item(item).unwrap_or_else(|cause| self.stop(item, *cause));
                 }
             }
             let waiting = wave.clone().filter(|&item| self.items[item].state == State::Waiting(Scope::Wave));
             let position = |item: usize| self.items[item].position();
-            let Some(first) = waiting.clone().min_by(|&a, &b| position(a).cmp(position(b))).filter(|_| self.goes_on())
-            else {
+            let may_meet =
+                |_: &usize| self.goes_on() && wave.clone().all(|item| self.items[item].state != State::Blocked);
+            let Some(first) = waiting.clone().min_by(|&a, &b| position(a).cmp(position(b))).filter(may_meet) else {
                 return;
             };
             let together: Vec<usize> = waiting.filter(|&item| position(item).eq(position(first))).collect();
             let is_whole = wave
                 .clone()
                 .all(|item| together.contains(&item) || !matches!(self.items[item].state, State::Waiting(_)));
-            if is_whole && matches!(self.items[first].step(), Some((_, Step { action: Action::Barrier(_), .. }))) {
-                actor.wave_time = self.tick();
+            if is_whole && self.barrier(first).is_some() {
+                let wave = self.actor(first).wave;
+                self.races.iter_mut().for_each(|races| races.order.meet_lanes(wave));
             }
             self.outcome.saw_waves = true;
             self.meet(wave.start..wave.start + self.surroundings.wave_size as usize, &together);
         }
     }
 
-    fn run_item(&mut self, index: usize, actor: Actor) -> Result<()> {
+    fn run_item(&mut self, index: usize) -> Result<()> {
+        let actor = self.actor(index);
         for (object, id, shape) in &self.program.inputs {
             let value = |axis| Scalar::Known(self.surroundings.id(*id, axis, actor.item.into()) & ones(shape.bits()));
             self.memory.initialise(*object, 0, shape, &(0..shape.count as u64).map(value).collect::<Row>());
             self.outcome.saw_waves |= *id >= super::context::Id::Lane;
         }
         let (item, outcome) = (&mut self.items[index], &mut *self.outcome);
-        let port = Port { memory: self.memory, races: self.races.as_deref_mut(), actor };
+        let port = Port { memory: self.memory, races: self.races.as_deref_mut(), actor, is_probe: false };
         let mut world = World {
             program: self.program,
             port,
@@ -143,13 +165,15 @@ impl<'m> Group<'_, 'm> {
         let (code, width) = (&*frame.code, self.surroundings.wave_size as usize);
         let is_here = |item: usize| self.items[item].step().is_some_and(|(_, other)| std::ptr::eq(other, step));
         // AMDGPU's waves may wait at different barriers, but the lanes of one may not.
-        let is_barrier =
-            |item: usize| matches!(self.items[item].step(), Some((_, Step { action: Action::Barrier(_), .. })));
+        let is_barrier = |item: usize| self.barrier(item).is_some();
         let is_with = |a: usize, b: usize| {
             self.items[a].position().eq(self.items[b].position())
                 || a / width != b / width && is_barrier(a) && is_barrier(b)
         };
-        if !together.windows(2).all(|pair| is_with(pair[0], pair[1])) {
+        let has_waited = |&item: &usize| self.items[item].position().any(|round| round & ANY_ROUND != 0);
+        if together.iter().any(has_waited) {
+            return stop(Cause::Undecided("who meets inside a loop that waits"));
+        } else if !together.windows(2).all(|pair| is_with(pair[0], pair[1])) {
             return stop(Misdeed::DivergentBarrier);
         }
         let slots = |item: usize| {

@@ -15,14 +15,16 @@ use crate::{MAX_CALL_DEPTH, Region};
 /// The most elements in all the frames of one work-item.
 const MAX_SLOTS: usize = 1 << 23;
 
+#[derive(Clone)]
 pub struct Item<'m> {
     pub frames: Vec<Frame<'m>>,
     pub slots: Vec<Scalar>,
-    stack: Vec<u32>,
+    pub(super) stack: Vec<u32>,
     pub state: State,
     pub steps: u64,
 }
 
+#[derive(Clone)]
 pub struct Frame<'m> {
     pub code: Rc<Code<'m>>,
     pub next: usize,
@@ -30,14 +32,17 @@ pub struct Frame<'m> {
     pub base: usize,
     depth: usize,
     /// Which round each loop around the current block is in, outermost first.
-    rounds: SmallVec<[u32; 4]>,
-    variadic: Scalar,
+    pub(super) rounds: SmallVec<[u32; 4]>,
+    is_called_in_loop: bool,
+    pub(super) variadic: Scalar,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum State {
     Ready,
     Waiting(Scope),
+    /// It waits for a flag.
+    Blocked,
     Returned(Row),
     /// It takes no part, or has stopped.
     Absent,
@@ -90,7 +95,8 @@ impl<'m> Item<'m> {
     fn enter(&mut self, code: Rc<Code<'m>>, base: usize, depth: usize, variadic: Scalar) {
         self.slots.resize(base + code.slots, Scalar::Poison);
         let rounds = smallvec![0; code.places[0].len() - 1];
-        self.frames.push(Frame { code, next: 0, base, depth, rounds, variadic });
+        let is_called_in_loop = self.frames.last().is_some_and(Frame::is_in_loop);
+        self.frames.push(Frame { code, next: 0, base, depth, rounds, is_called_in_loop, variadic });
     }
 
     /// The step that it is at.
@@ -119,10 +125,8 @@ impl<'m> Item<'m> {
             let Some(frame) = self.frames.last_mut() else { break };
             let (code, slots) = (frame.code.clone(), &mut self.slots[frame.base..]);
             let (variadic, mut row) = (frame.variadic.clone(), Row::new());
-            let port =
-                Port { memory: world.port.memory, races: world.port.races.as_deref_mut(), actor: world.port.actor };
             let mut context = Context {
-                port,
+                port: world.port.again(),
                 group: world.group,
                 stack: &mut self.stack,
                 variadic: &variadic,
@@ -172,7 +176,8 @@ impl<'m> Item<'m> {
                     self.leave(&mut world.port, row)?;
                 }
                 Action::Stop(cause) => return Err(cause.clone()),
-                Action::Meet(scope, _) | Action::Barrier(scope) => self.state = State::Waiting(*scope),
+                Action::Poll(poll) => self.poll(world, &code, step, poll)?,
+                Action::Meet(scope, _) | Action::Barrier(scope, _) => self.state = State::Waiting(*scope),
                 _ => self.state = State::Waiting(Scope::Wave),
             }
         }
@@ -255,6 +260,10 @@ fn choose<'a>(value: &Scalar, values: &[Scalar], edges: &'a [Edge]) -> Result<&'
 }
 
 impl Frame<'_> {
+    pub(super) fn is_in_loop(&self) -> bool {
+        self.is_called_in_loop || !self.rounds.is_empty()
+    }
+
     /// Takes an edge. All its phis read before any writes.
     fn follow(&mut self, edge: &Edge, slots: &mut [Scalar], spare: &mut Row) {
         spare.clear();

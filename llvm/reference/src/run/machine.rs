@@ -156,7 +156,6 @@ impl<'m> Machine<'m> {
         let Some(groups) = groups else { return stop(Lack::Limit("work-groups", u32::MAX.into())) };
         outcome.reached = vec![None; code.places.len()];
         outcome.reached[0] = arguments.iter().position(Option::is_some).map(|item| item as u32);
-        let mut time = 0;
         for number in 0..groups {
             let [across, down, _] = geometry.grid;
             surroundings.id = [number % across, number / across % down, number / across / down];
@@ -171,10 +170,8 @@ impl<'m> Machine<'m> {
                 .take(surroundings.items() as usize)
                 .map(|list| Item::new(code.clone(), list.clone()))
                 .collect();
-            let (memory, races, surroundings, time) =
-                (&mut self.memory, races.as_deref_mut(), &surroundings, &mut time);
-            let mut group =
-                Group { program: &program, launch, memory, races, surroundings, number, time, items, outcome };
+            let (memory, races, surroundings) = (&mut self.memory, races.as_deref_mut(), &surroundings);
+            let mut group = Group { program: &program, launch, memory, races, surroundings, number, items, outcome };
             group.run();
             let results = group.items.into_iter().map(|item| match item.state {
                 State::Returned(row) => std::iter::zip(row, code.result.elements())

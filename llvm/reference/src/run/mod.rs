@@ -5,3 +5,4 @@ mod group;
 pub mod item;
 pub mod machine;
 pub mod meeting;
+mod waits;
