@@ -6,6 +6,7 @@
 ; RUN: sed 's/release$/monotonic/' %s > %t.ll && not %{run} | FileCheck %s
 ; RUN: sed 's/acquire$/monotonic/' %s > %t.ll && not %{run} | FileCheck %s
 ; RUN: sed 's/ release$/ syncscope("workgroup") release/' %s > %t.ll && not %{run} | FileCheck %s
+; RUN: sed 's/ acquire$/ syncscope("workgroup") acquire/' %s > %t.ll && not %{run} | FileCheck %s
 ; CHECK: data-race: {{.*}} of buffer `sum`, which another work-group
 ;
 ; BUFFER: turn u32[1] = 0

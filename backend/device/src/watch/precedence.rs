@@ -12,7 +12,7 @@
 //!
 //! Where a program states its fences, a barrier orders only the memory that a fence before it names. An atomic write
 //! releases only what came before a fence of its wave, for the scope and the memory of that fence, and an atomic read
-//! acquires only at the next fence.
+//! acquires only at the next fence. For what another group wrote, that must reach so far, and name global memory.
 
 use rustc_hash::FxHashMap;
 use wavecheck_ir::Fence;
@@ -68,8 +68,9 @@ pub(super) struct Precedence {
     acquired: FxHashMap<Agent, u64>,
     group_acquired: u64,
     /// What agents have read atomically, and their next fence will acquire. The same for all, before the last barrier.
-    seen: FxHashMap<Agent, u64>,
-    group_seen: u64,
+    /// Each is first from this group, and then from others.
+    seen: [FxHashMap<Agent, u64>; 2],
+    group_seen: [u64; 2],
     /// For each agent, what it has released to other groups. Then the same within the running one, by memory.
     far_releases: FxHashMap<Agent, Releases>,
     near_releases: FxHashMap<Agent, [Releases; 2]>,
@@ -105,7 +106,7 @@ impl Precedence {
 
     pub fn start_group(&mut self) {
         self.acquired.clear();
-        self.seen.clear();
+        self.seen.iter_mut().for_each(FxHashMap::clear);
         self.near_releases.clear();
         self.waves.fill(Wave::default());
         self.wide_barrier = 0;
@@ -124,7 +125,9 @@ impl Precedence {
             }
         }
         self.group_acquired = self.acquired.drain().fold(self.group_acquired, |latest, (_, time)| latest.max(time));
-        self.group_seen = self.seen.drain().fold(self.group_seen, |latest, (_, time)| latest.max(time));
+        for (all, seen) in self.group_seen.iter_mut().zip(&mut self.seen) {
+            *all = seen.drain().fold(*all, |latest, (_, time)| latest.max(time));
+        }
     }
 
     pub fn order_lanes(&mut self, wave: u16) {
@@ -145,9 +148,10 @@ impl Precedence {
             let last = self.last_fence.iter_mut().zip([fence.global, fence.shared]);
             fenced.chain(last).filter(|(_, is_named)| *is_named).for_each(|(time, _)| *time = self.now);
         }
-        if fence.acquires {
-            self.group_acquired = self.group_acquired.max(self.group_seen);
-            for (agent, seen) in self.seen.extract_if(|agent, _| agent.1 == wave) {
+        let reach = usize::from(fence.acquires) << u8::from(fence.global && fence.is_wide);
+        for (&all, seen) in self.group_seen.iter().zip(&mut self.seen).take(reach) {
+            self.group_acquired = self.group_acquired.max(all);
+            for (agent, seen) in seen.extract_if(|agent, _| agent.1 == wave) {
                 let acquired = self.acquired.entry(agent).or_default();
                 *acquired = seen.max(*acquired);
             }
@@ -185,7 +189,11 @@ impl Precedence {
             if !write.atomic {
                 self.release_earlier(&write);
             }
-            let learnt = if self.needs_fences { &mut self.seen } else { &mut self.acquired };
+            let learnt = if self.needs_fences {
+                &mut self.seen[usize::from(write.group != access.group)]
+            } else {
+                &mut self.acquired
+            };
             let time = learnt.entry(agent(access, self.lockstep)).or_default();
             *time = write.time.max(*time);
         }
