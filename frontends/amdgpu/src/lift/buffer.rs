@@ -15,8 +15,7 @@ use crate::waits::Part;
 
 const ELEMENT_SIZE_AT: u32 = 19;
 const ADD_THREAD_ID: u32 = 1 << 23;
-/// What [`Descriptor::place`] gives for an access that is out of range.
-const OUT_OF_RANGE: u64 = u64::MAX;
+const NO_LIMIT: u64 = u64::MAX;
 
 /// The descriptor that the runtime makes for scratch memory: swizzled by words, with one index for each lane.
 pub fn scratch_descriptor(target: Target, base: u64) -> [u32; 4] {
@@ -59,87 +58,95 @@ pub struct Buffer<'a> {
 impl<'a> Buffer<'a> {
     pub fn pointer(self, at: u32, bytes: u32) -> Pointer<'a> {
         let ([low, high], offset) = (self.descriptor, self.offset + u64::from(at));
-        if self.set.has(Feature::WideDescriptors) {
-            let offsets = offset.join(self.checked_offset);
-            let operands = [high, self.index.unwrap_or(offset.like(0)), offsets];
-            let place = low.routine("wide_buffer_place", &operands, Ty::I64, move |[low, high, index, offsets]| {
-                wide_place(
-                    u128::from(high) << 64 | u128::from(low),
-                    index,
-                    (offsets & 0xffff_ffff) + (offsets >> 32),
-                    bytes,
-                )
-            });
-            return Pointer { in_range: place.ne(OUT_OF_RANGE), ..Pointer::new(Space::Global, self.base + place, 0) };
-        }
-        let Some(index) = self.index else {
+        let (set, is_indexed, offset) = (self.set, self.is_indexed, offset.to(Ty::I64));
+        let is_wide = set.has(Feature::WideDescriptors);
+        let Some(index) = self.index.or(is_wide.then(|| self.offset.like(0))).map(|index| index.to(Ty::I64)) else {
             let size = (high & 0xffff_ffff) * low.field(48, 14, false).binary(wavecheck_ir::Op::UMax, 1);
-            let offset = offset.to(Ty::I64);
             return Pointer { in_range: offset.below(size), ..Pointer::new(Space::Global, self.base + offset, 0) };
         };
-        let (set, is_indexed) = (self.set, self.is_indexed);
-        let place = low.routine("buffer_place", &[high, index, offset], Ty::I64, move |[low, high, index, offset]| {
-            Descriptor { set, low, high }.place(is_indexed, index as u32, offset as u32, bytes)
-        });
-        Pointer { in_range: place.ne(OUT_OF_RANGE), ..Pointer::new(Space::Global, self.base + place, 0) }
+        // The descriptor is uniform, so it is taken apart once for all lanes.
+        let part = |name, of: fn(Records) -> u64| {
+            low.routine(name, &[high], Ty::I64, move |[low, high, ..]| {
+                of(if is_wide {
+                    Records::wide(low, high, bytes)
+                } else {
+                    Records::new(set, low, high, is_indexed, bytes)
+                })
+            })
+        };
+        let (element, group) = (part("buffer_element", |it| it.element), part("buffer_group", |it| it.group));
+        let (offset, one) = (offset + self.checked_offset.to(Ty::I64), low.like(1));
+        let (within, member) = (offset & ((one << element) - 1), index & ((one << group) - 1));
+        let record = (((index >> group) * part("buffer_stride", |it| it.stride)) << group) + (member << element);
+        let place = record + ((offset - within) << group) + within;
+        let mut in_range = offset.below(part("buffer_offsets", |it| it.offsets));
+        if !is_wide {
+            in_range = in_range & index.below(part("buffer_indices", |it| it.indices));
+        }
+        if is_wide || set.has(Feature::ElementSizeField) {
+            in_range = in_range & place.below(part("buffer_places", |it| it.places));
+        }
+        Pointer { in_range, ..Pointer::new(Space::Global, self.base + place, 0) }
     }
 }
 
-/// The bits of a descriptor.
-struct Descriptor {
-    set: InstructionSet,
-    low: u64,
-    high: u64,
+/// What a descriptor means for an access of some size.
+struct Records {
+    stride: u64,
+    /// So many records are interleaved, by elements of so many bytes. Both are powers of two, given by their exponents.
+    group: u64,
+    element: u64,
+    /// An access is in range if its index, its offset in the record and its place from the base are below these.
+    indices: u64,
+    offsets: u64,
+    places: u64,
 }
 
-impl Descriptor {
-    /// Where `bytes` bytes at `offset` in record `index` are, from the base.
-    fn place(&self, is_indexed: bool, index: u32, offset: u32, bytes: u32) -> u64 {
-        let (index, offset, flags) = (u64::from(index), u64::from(offset), (self.high >> 32) as u32);
-        let (stride, records) = (self.low >> 48 & 0x3fff, self.high & 0xffff_ffff);
-        let element = match (self.set.has(Feature::SwizzleSizes), self.low >> 62) {
-            (_, 2..) if self.set.has(Feature::ElementSizeField) => Some(2 << (flags >> ELEMENT_SIZE_AT & 3)),
-            (false, 2..) | (true, 1) => Some(4),
-            (_, 2..) => Some(16),
+impl Records {
+    const UNCHECKED: Self =
+        Self { stride: 0, group: 0, element: 0, indices: NO_LIMIT, offsets: NO_LIMIT, places: NO_LIMIT };
+
+    fn new(set: InstructionSet, low: u64, high: u64, is_indexed: bool, bytes: u32) -> Self {
+        let (stride, records, flags) = (low >> 48 & 0x3fff, high & 0xffff_ffff, (high >> 32) as u32);
+        let element = match (set.has(Feature::SwizzleSizes), low >> 62) {
+            (_, 2..) if set.has(Feature::ElementSizeField) => Some(1 + u64::from(flags >> ELEMENT_SIZE_AT & 3)),
+            (false, 2..) | (true, 1) => Some(2),
+            (_, 2..) => Some(4),
             _ => None,
         };
-        let end = offset + u64::from(bytes);
-        let is_inside = match (self.set.has(Feature::RangeCheckModes), flags >> 28 & 3) {
-            (false, _) if flags & ADD_THREAD_ID != 0 && !is_indexed => true,
-            (false, _) if self.set.has(Feature::ElementSizeField) && element.is_none() => {
-                index * stride + offset < records
-            }
-            (false, _) if is_indexed && stride != 0 => index < records,
-            (false, _) => offset < records,
-            (_, 0) => index < records && end <= stride,
-            (_, 1) => index < records,
-            (_, 2) => records != 0,
-            _ if element.is_some() && stride != 0 => index < records && end <= stride,
-            _ => end <= records,
-        };
-        let group = 8 << (flags >> 21 & 3);
-        match element {
-            _ if !is_inside => OUT_OF_RANGE,
-            Some(size) => {
-                (index / group * stride + offset / size * size) * group + index % group * size + offset % size
-            }
-            None => index * stride + offset,
+        let group = element.map_or(0, |_| 3 + u64::from(flags >> 21 & 3));
+        let all = Self { stride, group, element: element.unwrap_or(0), ..Self::UNCHECKED };
+        let structured = Self { indices: records, offsets: starts_within(stride, bytes), ..all };
+        match (set.has(Feature::RangeCheckModes), flags >> 28 & 3) {
+            (false, _) if flags & ADD_THREAD_ID != 0 && !is_indexed => all,
+            (false, _) if set.has(Feature::ElementSizeField) && element.is_none() => Self { places: records, ..all },
+            (false, _) if is_indexed && stride != 0 => Self { indices: records, ..all },
+            (false, _) => Self { offsets: records, ..all },
+            (_, 0) => structured,
+            (_, 1) => Self { indices: records, ..all },
+            (_, 2) => Self { offsets: if records == 0 { 0 } else { NO_LIMIT }, ..all },
+            _ if element.is_some() && stride != 0 => structured,
+            _ => Self { offsets: starts_within(records, bytes), ..all },
         }
+    }
+
+    /// For [`Feature::WideDescriptors`], from section 9.4 of the CDNA5 guide as rocjitsu has it.
+    fn wide(low: u64, high: u64, bytes: u32) -> Self {
+        let field =
+            |at: u32, width: u32| ((u128::from(high) << 64 | u128::from(low)) >> at) as u64 & ((1 << width) - 1);
+        let (size, stride) = (field(57, 45), field(108, 14) * [1, 4, 8, 32][field(122, 2) as usize]);
+        let (is_swizzled, checks_stride) = (field(124, 1) != 0, field(125, 1) != 0 && stride != 0);
+        if is_swizzled {
+            return Self { stride, group: 5, element: 4, ..Self::UNCHECKED };
+        }
+        let offsets = if checks_stride { starts_within(stride, bytes) } else { NO_LIMIT };
+        Self { stride, offsets, places: starts_within(size, bytes), ..Self::UNCHECKED }
     }
 }
 
-/// [`Descriptor::place`] for [`Feature::WideDescriptors`], from section 9.4 of the CDNA5 guide as rocjitsu has it.
-fn wide_place(descriptor: u128, index: u64, offset: u64, bytes: u32) -> u64 {
-    let field = |at: u32, width: u32| (descriptor >> at) as u64 & ((1 << width) - 1);
-    let (size, stride) = (field(57, 45), field(108, 14) * [1, 4, 8, 32][field(122, 2) as usize]);
-    let (is_swizzled, checks_stride, end) = (field(124, 1) != 0, field(125, 1) != 0, offset + u64::from(bytes));
-    if is_swizzled {
-        (index / 32 * stride + offset / 16 * 16) * 32 + index % 32 * 16 + offset % 16
-    } else if index * stride + end > size || checks_stride && stride != 0 && end > stride {
-        OUT_OF_RANGE
-    } else {
-        index * stride + offset
-    }
+/// At how many offsets so many `bytes` fit in `size`.
+fn starts_within(size: u64, bytes: u32) -> u64 {
+    (size + 1).saturating_sub(bytes.into())
 }
 
 impl<'a> Lifter<'a> {

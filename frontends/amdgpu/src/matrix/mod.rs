@@ -4,13 +4,15 @@ mod layout;
 mod sum;
 mod transpose;
 
+use std::cell::Cell;
+
 use wavecheck_amdgpu_isa::{Feature, Field, Inst, Matrix, Number};
 use wavecheck_ir::{Plane, WaveRoutine};
 
 use crate::meanings::minifloat::{BF6, BF16, E5M3, EightBit, F16, FP4, FP6, Minifloat, power_of_two};
 use layout::{Layout, Slot, lane_of_pattern};
 pub use sum::Sum;
-use sum::{COLUMNS, Row};
+use sum::{COLUMNS, Factors, Row, by_rows};
 pub use transpose::Transposition;
 
 /// The fields that change what a matrix instruction computes.
@@ -40,6 +42,11 @@ pub fn routine(inst: &Inst, matrix: Matrix, eight_bit: EightBit, flushes: bool) 
         }
         product.run(operands, results);
     })
+}
+
+thread_local! {
+    /// Room for the elements of `A`, `B` and `C`, which would take as long to allocate as to multiply.
+    static ROOM: Cell<[Vec<f64>; 3]> = Cell::default();
 }
 
 /// Where an element is among the words of some registers.
@@ -149,24 +156,28 @@ impl Elements {
         for (row, [first, ..]) in
             values.as_chunks_mut::<COLUMNS>().0.iter_mut().zip(self.positions.as_chunks::<COLUMNS>().0)
         {
-            let run = &words[first.word.into()..][..COLUMNS];
+            by_rows();
+            // A copy is known not to overlap the row.
+            let (mut run, shift) = ([0; COLUMNS], first.shift);
+            run.copy_from_slice(&words[first.word.into()..][..COLUMNS]);
             for j in 0..COLUMNS {
-                row[j] = value_of(run[j] >> first.shift);
+                row[j] = value_of(run[j] >> shift);
             }
         }
     }
 
     #[inline(always)]
-    fn read(&self, words: &[u32]) -> Vec<f64> {
-        let mut values = vec![0.0; self.positions.len()];
+    fn read<'v>(&self, words: &[u32], room: &'v mut Vec<f64>) -> &'v mut [f64] {
+        room.resize(room.len().max(self.positions.len()), 0.0);
+        let values = &mut room[..self.positions.len()];
         let each = values.iter_mut().zip(&self.positions);
         match self.format {
             Format::Double => each.for_each(|(value, at)| *value = f64::from_bits(at.wide(words))),
             Format::Single { shift, kept } => {
-                self.convert(words, &mut values, |bits| f32::from_bits(bits << shift & kept).into())
+                self.convert(words, values, |bits| f32::from_bits(bits << shift & kept).into())
             }
-            Format::Half => self.convert(words, &mut values, |bits| from_half(bits).into()),
-            Format::Signed32 => self.convert(words, &mut values, |bits| (bits as i32).into()),
+            Format::Half => self.convert(words, values, |bits| from_half(bits).into()),
+            Format::Signed32 => self.convert(words, values, |bits| (bits as i32).into()),
             Format::Listed(ref all) => {
                 each.for_each(|(value, at)| *value = all[at.wide(words) as usize & (all.len() - 1)])
             }
@@ -202,7 +213,7 @@ struct Product {
     c: Elements,
     d: Vec<Position>,
     is_d_in_runs: bool,
-    least_exponents: [i32; 2],
+    factors: Factors,
     flushes: bool,
     saturates: bool,
 }
@@ -309,7 +320,10 @@ impl Product {
             ),
             is_d_in_runs: are_in_runs(&d),
             d,
-            least_exponents: matrix.factors.map(|it| minifloat(it, eight_bit).map_or(-126, Minifloat::least_exponent)),
+            factors: Factors {
+                least: matrix.factors.map(|it| minifloat(it, eight_bit).map_or(-126, Minifloat::least_exponent)),
+                are_halves: matrix.factors == [Number::F16; 2],
+            },
             flushes: flushes && matrix.factors[0] == Number::F32,
             saturates: inst.is_set(Field::Clamp),
         }
@@ -324,31 +338,29 @@ impl Product {
     #[inline(always)]
     fn run(&self, operands: &[Plane], results: &mut [Plane]) {
         let (words, m, k) = (operands.as_flattened(), self.matrix.m as usize, self.matrix.k as usize);
-        let (by_columns, mut b, mut totals) = (self.a.read(words), self.b.read(words), self.c.read(words));
-        let (mut a, stored) = (vec![0.0; by_columns.len()], k >> usize::from(self.matrix.is_sparse));
-        for (block, columns) in a.chunks_exact_mut(m * stored).zip(by_columns.chunks_exact(m * stored)) {
-            for (i, row) in block.chunks_exact_mut(stored).enumerate() {
-                row.iter_mut().zip(columns.chunks_exact(m)).for_each(|(value, column)| *value = column[i]);
-            }
-        }
+        let mut room = ROOM.take();
+        let [a, b, totals] = &mut room;
+        let (a, b, totals) = (self.a.read(words, a), self.b.read(words, b), self.c.read(words, totals));
         if self.flushes {
             let small = f64::from(f32::MIN_POSITIVE);
-            a.iter_mut().chain(&mut b).filter(|value| value.abs() < small).for_each(|value| *value *= 0.0);
+            a.iter_mut().chain(&mut *b).filter(|value| value.abs() < small).for_each(|value| *value *= 0.0);
         }
         let (b, rows): (&[Row], &mut [Row]) = (b.as_chunks().0, totals.as_chunks_mut().0);
         let across = (self.matrix.n as usize).div_ceil(COLUMNS);
         for (tile, (b, rows)) in b.chunks_exact(k).zip(rows.chunks_exact_mut(m)).enumerate() {
             if !self.matrix.is_sparse {
-                self.sum.apply(&a[tile / across * m * k..][..m * k], b, rows, self.least_exponents);
+                self.sum.apply(&a[tile / across * m * k..][..m * k], b, rows, self.factors);
                 continue;
             }
             // The rows of `B` that no index picks take no part, even if they are not finite.
-            for ((a, indices), row) in a.chunks(k / 2).zip(self.indices.chunks(k / 2)).zip(rows.chunks_mut(1)) {
+            for (i, (indices, row)) in self.indices.chunks(k / 2).zip(rows.chunks_mut(1)).enumerate() {
                 let pick = |(nth, index): (usize, &Position)| b[nth / 2 * 4 + index.narrow(words) as usize % 4];
-                self.sum.apply(a, &Vec::from_iter(indices.iter().enumerate().map(pick)), row, self.least_exponents);
+                let (a, b) = (Vec::from_iter(a[i..].iter().step_by(m).copied()), indices.iter().enumerate().map(pick));
+                self.sum.apply(&a, &Vec::from_iter(b), row, self.factors);
             }
         }
-        self.write(&totals, results.as_flattened_mut());
+        self.write(totals, results.as_flattened_mut());
+        ROOM.set(room);
     }
 
     /// `words` start as zero. A NaN is always the default one, which the host's arithmetic does not promise.
@@ -357,10 +369,12 @@ impl Product {
         let single = |total: f64| if total.is_nan() { 0x7fc0_0000 } else { (total as f32).to_bits() };
         if self.is_d_in_runs && self.matrix.result == Number::F32 {
             for (row, [first, ..]) in totals.as_chunks::<COLUMNS>().0.iter().zip(self.d.as_chunks::<COLUMNS>().0) {
-                words[first.word.into()..][..COLUMNS]
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(word, &total)| *word = single(total));
+                by_rows();
+                let mut run = [0; COLUMNS];
+                for j in 0..COLUMNS {
+                    run[j] = single(row[j]);
+                }
+                words[first.word.into()..][..COLUMNS].copy_from_slice(&run);
             }
             return;
         }

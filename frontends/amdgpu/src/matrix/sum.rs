@@ -10,6 +10,20 @@ use wavecheck_amdgpu_isa::{Feature, Matrix, Number, Target};
 pub const COLUMNS: usize = 16;
 pub type Row<T = f64> = [T; COLUMNS];
 
+/// The most rows of any matrix, and the most products in a group of [`Sum::Pairwise`] and of [`Sum::Fused`].
+const MOST_ROWS: usize = 32;
+const MOST_PAIRED: usize = 4;
+const MOST_FUSED: usize = 16;
+
+/// What is known of the two factors' formats.
+#[derive(Clone, Copy)]
+pub struct Factors {
+    /// The exponent of each one's smallest normal number.
+    pub least: [i32; 2],
+    /// Then a single holds any product exactly, and no sum of those is subnormal.
+    pub are_halves: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sum {
     /// A chain of fused multiply-adds in double precision, which is exact for integers.
@@ -47,35 +61,31 @@ impl Sum {
         }
     }
 
-    /// Adds to each of `totals` the product of its row of `a` with `b`. `least` is the exponent of each factor's
-    /// smallest normal number.
+    /// Adds the product of `a` and `b` to `totals`. `a` lies by columns.
     #[inline(always)]
-    pub fn apply(self, a: &[f64], b: &[Row], totals: &mut [Row], least: [i32; 2]) {
+    pub fn apply(self, a: &[f64], b: &[Row], totals: &mut [Row], factors: Factors) {
         match self {
             Sum::Double | Sum::Unknown => chain(a, b, totals, f64::mul_add),
             Sum::Single => chain(a, b, totals, |x, y, sum| (x as f32).mul_add(y as f32, sum as f32).into()),
             Sum::Pairwise { group, flushes } => {
-                let small = least.map(|least| if flushes { power(least) } else { 0.0 });
-                for (a, total) in a.chunks_exact(b.len()).zip(totals) {
-                    *total = pairwise(a, b, *total, group, small);
+                let small = factors.least.map(|least| if flushes { power(least) } else { 0.0 });
+                let tiny = if flushes { f32::MIN_POSITIVE } else { 0.0 };
+                if factors.are_halves {
+                    let pair = |x: [f32; 2], y: [f32; 2]| x[1].mul_add(y[1], x[0].mul_add(y[0], 0.0));
+                    return pairwise(a, b, totals, group, [small[0], small[1], tiny.into()], pair, |sum| sum);
                 }
+                let step = |value: f32| if value.abs() < tiny { 0f32.copysign(value) } else { value };
+                let pair =
+                    |x: [f32; 2], y: [f32; 2]| step(step(x[0].mul_add(y[0], 0.0)) + step(x[1].mul_add(y[1], 0.0)));
+                pairwise(a, b, totals, group, [small[0], small[1], tiny.into()], pair, step);
             }
             Sum::Fused { group, halves } => {
-                let mut parts = Vec::with_capacity(b.len());
-                for row in b {
-                    let row: Row<Parts> = from_fn(|j| Parts::of(row[j], least[1]));
-                    parts.push((from_fn(|j| row[j].significand), from_fn(|j| row[j].exponent)));
-                }
                 let is_large = |any, value: &f64| any | value.is_nan() | (value.abs() >= power(64));
                 let may_overflow = a.iter().fold(false, is_large) | b.as_flattened().iter().fold(false, is_large);
-                let a_parts: Vec<Parts> = a.iter().map(|&value| Parts::of(value, least[0])).collect();
-                for first in (0..b.len()).step_by(group) {
-                    for (row, total) in totals.iter_mut().enumerate() {
-                        let (at, before) = (row * b.len() + first, *total);
-                        *total = fused(&a_parts[at..][..group], &parts[first..][..group], before, halves);
-                        if may_overflow {
-                            overflow(&a[at..][..group], &b[first..], before, total);
-                        }
+                for (a, b) in a.chunks_exact(group * totals.len()).zip(b.chunks_exact(group)) {
+                    match <&[Row; 8]>::try_from(b) {
+                        Ok(b) if factors.are_halves && !may_overflow => fuse_halves(a, b, totals),
+                        _ => fuse(a, b, totals, factors.least, halves, may_overflow),
                     }
                 }
             }
@@ -83,13 +93,21 @@ impl Sum {
     }
 }
 
+/// Keeps the compiler from making vectors across the rounds of a loop, and so from gathering each element of them.
+#[inline(always)]
+pub fn by_rows() {
+    std::hint::black_box(());
+}
+
 /// Takes two rows at a time, which gives the host enough sums that do not wait for one another.
 #[inline(always)]
 fn chain(a: &[f64], b: &[Row], totals: &mut [Row], step: impl Fn(f64, f64, f64) -> f64) {
-    for (a, totals) in a.chunks(2 * b.len()).zip(totals.chunks_mut(2)) {
+    let rows = totals.len();
+    for (first, totals) in (0..).step_by(2).zip(totals.chunks_mut(2)) {
         let last = totals.len() - 1;
         let (mut upper, mut lower) = (totals[0], totals[last]);
-        for ((&x, &below), y) in a.iter().zip(&a[last * b.len()..]).zip(b) {
+        for (k, y) in b.iter().enumerate() {
+            let (x, below) = (a[k * rows + first], a[k * rows + first + last]);
             for j in 0..COLUMNS {
                 (upper[j], lower[j]) = (step(x, y[j], upper[j]), step(below, y[j], lower[j]));
             }
@@ -98,27 +116,116 @@ fn chain(a: &[f64], b: &[Row], totals: &mut [Row], step: impl Fn(f64, f64, f64) 
     }
 }
 
-/// Factors below `small` count as zero, and if that is not zero, so does any subnormal step.
+/// An element of `a`, `b` or `totals` counts as zero below its bound in `small`. `pair` sums two products, and `step`
+/// follows each further sum.
 #[inline(always)]
-fn pairwise(a: &[f64], b: &[Row], total: Row, group: usize, small: [f64; 2]) -> Row {
-    let tiny = if small[0] == 0.0 { 0.0 } else { f32::MIN_POSITIVE };
-    let input = |value: f64, small: f64| if value.abs() < small { 0.0 } else { value as f32 };
-    let step = |value: f32| if value.abs() < tiny { 0f32.copysign(value) } else { value };
-    let mut total: Row<f32> = from_fn(|j| input(total[j], tiny.into()));
-    for (a, b) in a.chunks_exact(group).zip(b.chunks_exact(group)) {
-        let mut pairs = [[0.0; COLUMNS]; 2];
-        for ((pair, a), b) in pairs.iter_mut().zip(a.as_chunks::<2>().0).zip(b.as_chunks::<2>().0) {
-            let a = [input(a[0], small[0]), input(a[1], small[0])];
-            for (j, pair) in pair.iter_mut().enumerate() {
-                let product = |k: usize| step(a[k].mul_add(input(b[k][j], small[1]), 0.0));
-                *pair = step(product(0) + product(1));
+fn pairwise(
+    a: &[f64],
+    b: &[Row],
+    totals: &mut [Row],
+    group: usize,
+    small: [f64; 3],
+    pair: impl Fn([f32; 2], [f32; 2]) -> f32,
+    step: impl Fn(f32) -> f32,
+) {
+    let narrow = |singles: &mut [f32], values: &[f64], small: f64| {
+        singles
+            .iter_mut()
+            .zip(values)
+            .for_each(|(to, &value)| *to = if value.abs() < small { 0.0 } else { value as f32 });
+    };
+    let (rows, mut sums) = (totals.len(), [[0.0; COLUMNS]; MOST_ROWS]);
+    let (mut x, mut y) = ([0.0; MOST_PAIRED * MOST_ROWS], [[0.0; COLUMNS]; MOST_PAIRED]);
+    narrow(sums.as_flattened_mut(), totals.as_flattened(), small[2]);
+    for (a, b) in a.chunks_exact(group * rows).zip(b.chunks_exact(group)) {
+        narrow(&mut x, a, small[0]);
+        narrow(y.as_flattened_mut(), b.as_flattened(), small[1]);
+        for (i, sum) in sums[..rows].iter_mut().enumerate() {
+            by_rows();
+            let (front, back) = ([x[i], x[rows + i]], [x[2 * rows + i], x[3 * rows + i]]);
+            for j in 0..COLUMNS {
+                let first = pair(front, [y[0][j], y[1][j]]);
+                let tree = if group == MOST_PAIRED { step(first + pair(back, [y[2][j], y[3][j]])) } else { first };
+                sum[j] = step(sum[j] + tree);
             }
         }
-        for (j, total) in total.iter_mut().enumerate() {
-            *total = step(*total + if group == 2 { pairs[0][j] } else { step(pairs[0][j] + pairs[1][j]) });
+    }
+    totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()).for_each(|(total, &sum)| *total = sum.into());
+}
+
+/// One group of [`Sum::Fused`].
+#[inline(always)]
+fn fuse(a: &[f64], b: &[Row], totals: &mut [Row], least: [i32; 2], halves: bool, may_overflow: bool) {
+    let (rows, mut y) = (totals.len(), [([0; COLUMNS], [0; COLUMNS]); MOST_FUSED]);
+    for (parts, row) in y.iter_mut().zip(b) {
+        let row: Row<Parts> = from_fn(|j| Parts::of(row[j], least[1]));
+        *parts = (from_fn(|j| row[j].significand), from_fn(|j| row[j].exponent));
+    }
+    let mut x = [Parts::of(0.0, 0); MOST_FUSED];
+    for (i, total) in totals.iter_mut().enumerate() {
+        let (row, before) = (a[i..].iter().step_by(rows), *total);
+        x.iter_mut().zip(row.clone()).for_each(|(parts, &value)| *parts = Parts::of(value, least[0]));
+        let (x, y) = (&x[..b.len()], &y[..b.len()]);
+        let (mut sum, mut exponent) = if halves { aligned(x, y, 2) } else { aligned(x, y, 1) };
+        if halves {
+            let (odd, its_exponent) = aligned(&x[1..], &y[1..], 2);
+            for j in 0..COLUMNS {
+                let top = exponent[j].max(its_exponent[j]);
+                sum[j] = (sum[j] >> (top - exponent[j]).min(31)) + (odd[j] >> (top - its_exponent[j]).min(31));
+                exponent[j] = top;
+            }
+        }
+        add_aligned(total, sum, exponent, halves);
+        if may_overflow {
+            overflow(&Vec::from_iter(row.copied()), b, before, total);
         }
     }
-    from_fn(|j| total[j].into())
+}
+
+/// The same for finite halves. The host's own conversion to an integer cuts a product that has been scaled.
+#[inline(always)]
+fn fuse_halves(a: &[f64], b: &[Row; 8], totals: &mut [Row]) {
+    const LEAST: i32 = -14;
+    let split = |singles: &mut [f32], exponents: &mut [i16], values: &[f64]| {
+        for ((single, exponent), &value) in singles.iter_mut().zip(exponents).zip(values) {
+            *single = value as f32;
+            let own = (single.to_bits() >> 23 & 0xff) as i32 - 127;
+            *exponent = if own == -127 { -126 } else { own.max(LEAST) } as i16;
+        }
+    };
+    let (mut x, mut x_exponents) = ([0.0; 8 * MOST_ROWS], [0; 8 * MOST_ROWS]);
+    let (mut y, mut y_exponents) = ([[0.0; COLUMNS]; 8], [[0; COLUMNS]; 8]);
+    split(&mut x, &mut x_exponents, a);
+    split(y.as_flattened_mut(), y_exponents.as_flattened_mut(), b.as_flattened());
+    let rows = totals.len().min(MOST_ROWS);
+    for (i, total) in totals[..rows].iter_mut().enumerate() {
+        by_rows();
+        let (mut top, mut sum) = ([i16::MIN; COLUMNS], [0i32; COLUMNS]);
+        for (k, exponents) in y_exponents.iter().enumerate() {
+            by_rows();
+            let own = x_exponents[k * rows + i];
+            for j in 0..COLUMNS {
+                top[j] = top[j].max(exponents[j].wrapping_add(own));
+            }
+        }
+        let (mut exponents, mut scales) = ([0; COLUMNS], [0.0; COLUMNS]);
+        for j in 0..COLUMNS {
+            exponents[j] = top[j].into();
+            // Below twice the least exponent, all the products are zero.
+            scales[j] = f32::from_bits(((127 + 24 - exponents[j].max(2 * LEAST)) as u32) << 23);
+        }
+        for (k, y) in y.iter().enumerate() {
+            by_rows();
+            let own = x[k * rows + i];
+            for j in 0..COLUMNS {
+                // SAFETY: the factors are finite, and no product is as large as 2^(top + 2), so this is below 2^26.
+                #[allow(unsafe_code)]
+                let cut = unsafe { (own * y[j] * scales[j]).to_int_unchecked::<i32>() };
+                sum[j] = sum[j].wrapping_add(cut);
+            }
+        }
+        add_aligned(total, sum, exponents, false);
+    }
 }
 
 /// A factor whose significand has twelve bits of fraction.
@@ -166,17 +273,9 @@ fn aligned(a: &[Parts], b: &[(Row<i32>, Row<i32>)], step: usize) -> (Row<i32>, R
     (sum, top)
 }
 
+/// Adds sums that have 24 bits of fraction.
 #[inline(always)]
-fn fused(a: &[Parts], b: &[(Row<i32>, Row<i32>)], mut total: Row, halves: bool) -> Row {
-    let (mut sum, mut exponent) = if halves { aligned(a, b, 2) } else { aligned(a, b, 1) };
-    if halves {
-        let (odd, its_exponent) = aligned(&a[1..], &b[1..], 2);
-        for j in 0..COLUMNS {
-            let top = exponent[j].max(its_exponent[j]);
-            sum[j] = (sum[j] >> (top - exponent[j]).min(31)) + (odd[j] >> (top - its_exponent[j]).min(31));
-            exponent[j] = top;
-        }
-    }
+fn add_aligned(total: &mut Row, sum: Row<i32>, exponent: Row<i32>, halves: bool) {
     for j in 0..COLUMNS {
         let own = ((total[j].to_bits() >> 52 & 0x7ff) as i32 - 1023).clamp(-126, 128);
         let top = exponent[j].max(own);
@@ -184,7 +283,6 @@ fn fused(a: &[Parts], b: &[(Row<i32>, Row<i32>)], mut total: Row, halves: bool) 
         let earlier = if halves && own < top - 25 { 0.0 } else { (total[j] * power(24 - top)).floor() };
         total[j] = f64::from(((products + earlier * 128.0) * power(top - 31)) as f32);
     }
-    total
 }
 
 /// Replaces the totals that an infinity, a NaN or a product beyond single precision decides.
