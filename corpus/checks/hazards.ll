@@ -21,6 +21,8 @@
 ; RETURNS: v_readfirstlane_b32{{.*}}(callee)
 ;
 ; RUN: not %{run} 'LAUNCH: cached<<<1, 32>>>(out)' --target gfx1201 --check hazards 2>&1 | FileCheck %s --check-prefix=CACHED
+; RUN: %{run} 'LAUNCH: inherits<<<1, 32>>>(out, 0)' -e 'EXPECT: out[0] == 1' --target gfx1201 --check hazards
+; RUN: not %{run} 'LAUNCH: inherits<<<1, 32>>>(out, 1)' --target gfx1201 --check hazards 2>&1 | FileCheck %s --check-prefix=CACHED
 ; CACHED: hazard: a write of an SGPR that a vector instruction has ever read, then a read of it: they need s_wait_alu
 
 declare i32 @llvm.amdgcn.workitem.id.x()
@@ -47,5 +49,25 @@ define amdgpu_kernel void @returns(ptr addrspace(1) %out) {
 define amdgpu_kernel void @cached(ptr addrspace(1) %out) {
   %read = call i32 asm sideeffect "v_mov_b32 $0, s8\0As_mov_b32 s8, 1\0Av_mov_b32 $0, s8", "=v,~{s8}"()
   store i32 %read, ptr addrspace(1) %out
+  ret void
+}
+
+; Only the caller's read makes the callee's write a hazard.
+define internal void @writes(ptr addrspace(1) %out) noinline {
+  %read = call i32 asm sideeffect "s_mov_b32 s24, 1\0Av_mov_b32 $0, s24", "=v,~{s24}"()
+  store i32 %read, ptr addrspace(1) %out
+  ret void
+}
+
+define amdgpu_kernel void @inherits(ptr addrspace(1) %out, i32 %reads) {
+  %does = icmp ne i32 %reads, 0
+  br i1 %does, label %read, label %skip
+read:
+  %unused = call i32 asm sideeffect "v_mov_b32 $0, s24", "=v,~{s24}"()
+  call void @writes(ptr addrspace(1) %out)
+  call void asm sideeffect "; This keeps the two calls apart.", ""()
+  ret void
+skip:
+  call void @writes(ptr addrspace(1) %out)
   ret void
 }

@@ -12,7 +12,7 @@ pub struct Register(u16);
 const SCALARS: u16 = 128;
 const AGPRS: u16 = 256;
 /// The IR's registers before those of the guest, which are last since the number of VGPRs varies.
-const OTHERS: u32 = 11 + 2 * HANDOVER_LOADS as u32;
+const OTHERS: u32 = 12 + 2 * HANDOVER_LOADS as u32;
 
 pub const SCC: Reg = Reg::Wave(0);
 /// From gfx10 on, FLAT_SCRATCH is a pair of hardware registers and not of SGPRs.
@@ -23,8 +23,10 @@ pub const RETURN_CONTEXT: Reg = Reg::Wave(3);
 pub const TICKETS: Reg = Reg::Wave(4);
 /// How many SGPRs, VGPRs and AGPRs the kernel has.
 pub const COUNTS: Reg = Reg::Wave(8);
+/// A bit for each pair of SGPRs that a vector instruction is known to have read, for the `hazards` check.
+pub const PAIRS_READ: Reg = Reg::Wave(11);
 /// The state of the loads in flight, as one function hands it to the next: two registers for each.
-pub const HANDOVER: Reg = Reg::Wave(11);
+pub const HANDOVER: Reg = Reg::Wave(12);
 pub const HANDOVER_LOADS: usize = 32;
 
 pub fn declare(set: InstructionSet) -> Registers {
@@ -44,6 +46,7 @@ pub fn declare(set: InstructionSet) -> Registers {
     ] {
         registers.declare(name, Ty::I32, Shape::Uniform);
     }
+    registers.declare("pairs_read", Ty::I64, Shape::Uniform);
     for index in 0..HANDOVER_LOADS {
         registers.declare(format!("load{index}_lanes"), Ty::I64, Shape::Uniform);
         registers.declare(format!("load{index}_age"), Ty::I32, Shape::Uniform);

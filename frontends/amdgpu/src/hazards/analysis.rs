@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use wavecheck_amdgpu_isa::{Field, Target};
+use wavecheck_amdgpu_isa::Field;
 
-use super::rules::{ALL, Remedy, Rule};
-use super::{Cause, Event, Modes, Op};
+use super::rules::{ALL, Link, Remedy, Rule};
+use super::{Cause, Code, Event, Modes, Op, Site};
 use crate::lift::{Flow, branch_target};
 use crate::program::Linked;
 use crate::registers::Register;
@@ -20,39 +20,65 @@ type Observer<'o> = &'o mut dyn FnMut(u64, Event, Cause);
 pub struct Analysis<'a, 'f> {
     program: &'a Linked,
     flow: &'a mut Flow<'f>,
-    target: Target,
+    code: Code,
     rules: &'a [&'static Rule],
-    end: Option<u64>,
-    ops: FxHashMap<u64, Op>,
-    /// What may be pending at the start of each block. Compilers leave the modes alike on every way in.
-    starts: FxHashMap<u64, (Pending, Modes)>,
+    ops: FxHashMap<Site, Op>,
+    /// At the start of each block.
+    starts: FxHashMap<u64, State>,
+    /// For each call and return, the pairs of SGPRs that have been read on every path to it.
+    handed_on: FxHashMap<u64, u64>,
+}
+
+#[derive(Clone)]
+struct State {
+    pending: Pending,
+    /// Compilers leave them alike on every way in.
+    modes: Modes,
+    /// The pairs of SGPRs that vector instructions have read on some path, in any function, and on every path in this.
+    maybe_read: u64,
+    surely_read: u64,
+}
+
+impl State {
+    /// Adds another path. Returns whether that changed anything.
+    fn merge(&mut self, other: &State) -> bool {
+        let before = (self.maybe_read, self.surely_read);
+        (self.maybe_read, self.surely_read) = (before.0 | other.maybe_read, before.1 & other.surely_read);
+        merge(&mut self.pending, &other.pending) || before != (self.maybe_read, self.surely_read)
+    }
 }
 
 impl<'a, 'f> Analysis<'a, 'f> {
-    pub fn new(
-        program: &'a Linked,
-        flow: &'a mut Flow<'f>,
-        target: Target,
-        rules: &'a [&'static Rule],
-        end: Option<u64>,
-    ) -> Self {
-        Self { program, flow, target, rules, end, ops: FxHashMap::default(), starts: FxHashMap::default() }
+    pub fn new(program: &'a Linked, flow: &'a mut Flow<'f>, code: Code, rules: &'a [&'static Rule]) -> Self {
+        let (ops, starts, handed_on) = Default::default();
+        Self { program, flow, code, rules, ops, starts, handed_on }
     }
 
     /// Walks the blocks until what is pending at their starts no longer changes.
-    pub fn settle(&mut self, start: u64, observe: Observer) {
+    pub fn settle(&mut self, observe: Observer) {
+        let Code { start, is_kernel, .. } = self.code;
         self.flow.explore(start);
-        self.starts.insert(start, (Pending::new(), Modes::at_start(&self.program.image)));
+        let (modes, maybe_read) = (Modes::at_start(&self.program.image), if is_kernel { 0 } else { u64::MAX });
+        self.starts.insert(start, State { pending: Pending::new(), modes, maybe_read, surely_read: 0 });
         let mut changed = BTreeSet::from([start]);
         while let Some(block) = changed.pop_first() {
-            let (pending, modes, successors) = self.walk(block, observe);
+            let (state, successors) = self.walk(block, observe);
             for next in successors {
                 let is_new = !self.starts.contains_key(&next);
-                if merge(&mut self.starts.entry(next).or_insert((Pending::new(), modes)).0, &pending) || is_new {
+                if self.starts.entry(next).or_insert_with(|| state.clone()).merge(&state) || is_new {
                     changed.insert(next);
                 }
             }
         }
+    }
+
+    /// Where to note which pairs of SGPRs have been read. A function with no use for that only tells the next.
+    pub fn pairs(&self, is_exact: bool) -> FxHashMap<u64, Option<u64>> {
+        let note = |(&(address, _), op): (&Site, &Op)| {
+            let pairs = if is_exact { op.cached_pairs() } else { self.handed_on.get(&address).copied().unwrap_or(0) };
+            if empties_cache(op) { Some((address, None)) } else { (pairs != 0).then_some((address, Some(pairs))) }
+        };
+        self.ops.iter().filter_map(note).collect()
     }
 
     /// Every event, with its address, once all has settled.
@@ -65,39 +91,64 @@ impl<'a, 'f> Analysis<'a, 'f> {
     }
 
     /// Returns how a block ends, and where it leads.
-    fn walk(&mut self, mut address: u64, observe: Observer) -> (Pending, Modes, SmallVec<[u64; 2]>) {
-        let (mut pending, mut modes) = self.starts[&address].clone();
-        while let (true, Ok((decoded, actions))) = (Some(address) != self.end, self.flow.fetch(address)) {
-            let op = self.ops.entry(address).or_insert_with(|| Op::new(&decoded.in_banks(modes.banks), actions, modes));
+    fn walk(&mut self, mut address: u64, observe: Observer) -> (State, SmallVec<[u64; 2]>) {
+        let (mut state, follows_pairs) =
+            (self.starts[&address].clone(), self.rules.iter().any(|it| it.is_of_cached_pairs));
+        while let (true, Ok((decoded, actions))) = (Some(address) != self.code.end, self.flow.fetch(address)) {
+            let modes = state.modes;
+            let op = self.ops.entry((address, None));
+            let op = op.or_insert_with(|| Op::new(&decoded.in_banks(modes.banks), actions, modes));
             let (next, control) = (address + u64::from(decoded.bytes), op.control);
             let target = branch_target(&op.inst, next);
-            modes = modes.after(&op.inst);
-            self.step(address, &mut pending, observe);
+            state.modes = modes.after(&op.inst);
+            if follows_pairs {
+                let (kept, read) = (if empties_cache(op) { 0 } else { u64::MAX }, op.cached_pairs());
+                (state.maybe_read, state.surely_read) =
+                    (state.maybe_read & kept | read, state.surely_read & kept | read);
+            }
+            self.step(address, &mut state, observe);
+            if matches!(control, Control::Call | Control::Jump) {
+                self.handed_on.insert(address, std::mem::take(&mut state.surely_read));
+                state.maybe_read = u64::MAX;
+            }
             match control {
-                Control::Branch(Condition::Always) => return (pending, modes, [target].as_slice().into()),
-                Control::Branch(_) => return (pending, modes, [target, next].into()),
+                Control::Branch(Condition::Always) => return (state, [target].as_slice().into()),
+                Control::Branch(_) => return (state, [target, next].into()),
                 Control::End | Control::Jump | Control::Illegal => break,
-                _ if self.flow.is_leader(next) => return (pending, modes, [next].as_slice().into()),
+                _ if self.flow.is_leader(next) => return (state, [next].as_slice().into()),
                 _ => address = next,
             }
         }
-        (pending, modes, SmallVec::new())
+        (state, SmallVec::new())
     }
 
-    fn step(&self, address: u64, pending: &mut Pending, observe: Observer) {
-        let (op, mut started) = (&self.ops[&address], Pending::new());
-        pending.retain(|&mut (cause @ (index, first), ref mut passed)| {
-            let (rule, first) = (self.rules[index], &self.ops[&first]);
-            let (needs, primes) = ((rule.needs)(first, op), matches!(rule.remedy, Remedy::Primes(_)));
-            if *passed < needs && primes {
-                observe(address, Event::Primed(cause), (index + 1, address));
-                started.push(((index + 1, address), 0));
-            } else if *passed < needs {
-                observe(address, Event::Meets { needs }, cause);
+    fn step(&mut self, address: u64, state: &mut State, observe: Observer) {
+        let (here, mut started) = ((address, None), Pending::new());
+        let op = &self.ops[&here];
+        state.pending.retain(|&mut (cause @ (index, site), ref mut passed)| {
+            let (rule, first) = (self.rules[index], &self.ops[&site]);
+            let (needs, link) =
+                ((rule.needs)(first, op), if let Remedy::Primes(link, _) = rule.remedy { Some(link) } else { None });
+            match link {
+                _ if *passed >= needs => {}
+                None => observe(address, Event::Meets { needs }, cause),
+                Some(link) => {
+                    let (next, count) = match link {
+                        Link::Second => (here, 0),
+                        Link::Both => ((address, Some(site.0)), 0),
+                        Link::First => (site, *passed),
+                    };
+                    observe(
+                        address,
+                        Event::Primed { by: cause, needs, goes_on: link == Link::First },
+                        (index + 1, next),
+                    );
+                    started.push(((index + 1, next), count));
+                }
             }
             let mut progress = rule.progress(first, op);
             if matches!(op.control, Control::Call | Control::Jump) {
-                if !primes {
+                if link.is_none() {
                     self.follow_jump(address, cause, *passed, observe);
                 }
                 // What a callee does after its first branch is not followed, so it is taken to end everything.
@@ -109,22 +160,32 @@ impl<'a, 'f> Analysis<'a, 'f> {
             *passed = progress.applied_to(*passed);
             *passed < rule.window
         });
-        for (index, _) in self.rules.iter().enumerate().filter(|(_, rule)| (rule.starts)(op)) {
-            observe(address, Event::Starts, (index, address));
-            started.push(((index, address), 0));
+        for (index, rule) in self.rules.iter().enumerate().filter(|(_, rule)| (rule.starts)(op)) {
+            let pairs = rule.is_of_cached_pairs.then(|| op.writes.pairs());
+            if pairs.is_none_or(|pairs| pairs & state.maybe_read != 0) {
+                observe(address, pairs.map_or(Event::Starts, Event::StartsOnPairs), (index, here));
+                started.push(((index, here), 0));
+            }
         }
-        merge(pending, &started);
+        for &((_, site), _) in &started {
+            if let (Some(leader), false) = (site.1, self.ops.contains_key(&site)) {
+                let mut op = self.ops[&(site.0, None)].clone();
+                op.leader = Some(Box::new(self.ops[&(leader, None)].clone()));
+                self.ops.insert(site, op);
+            }
+        }
+        merge(&mut state.pending, &started);
     }
 
     /// Looks for the second instruction wherever the call or the return at `address` may land.
     fn follow_jump(&self, address: u64, cause @ (index, first): Cause, passed: u32, observe: Observer) {
-        let (rule, first, jump) = (self.rules[index], &self.ops[&first], &self.ops[&address]);
+        let (rule, first, jump) = (self.rules[index], &self.ops[&first], &self.ops[&(address, None)]);
         let Some(through) = jump.inst.operand(Field::Src0).and_then(|it| Register::at(it.place)) else { return };
         let own = rule.progress(first, jump).applied_to(0);
         if passed + own >= rule.window {
             return;
         }
-        for landing in self.program.landings(self.target).reachable(&self.program.image, address, jump.control) {
+        for landing in self.program.landings(self.code.target).reachable(&self.program.image, address, jump.control) {
             let mut more = own;
             for (second, op) in &landing.ops {
                 let needs = (rule.needs)(first, op);
@@ -140,6 +201,11 @@ impl<'a, 'f> Analysis<'a, 'f> {
             }
         }
     }
+}
+
+/// LLVM takes several of these to do so, and to take the first for that can only hide a hazard.
+fn empties_cache(op: &Op) -> bool {
+    op.is("ds_nop")
 }
 
 impl Event {

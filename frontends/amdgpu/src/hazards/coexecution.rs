@@ -100,7 +100,7 @@ pub const RULES: &[Rule] = &[
     Rule { window: 15, source: Card, ..until("with the hardware's checks off, a vector instruction, then a load that overwrites its source", SchedulingMode, |op| op.modes.is_unchecked && op.is_valu(), |a, b| {
         when(b.modes.is_unchecked && b.leaves_the_alu() && b.writes.vectors().meets(&a.reads.without(&a.writes)), 15)
     }, WAIT_FOR_VECTORS) },
-    Rule { window: 7, ..until("with the hardware's checks off, a memory instruction, then a vector write of its source", SchedulingMode, |op| op.modes.is_unchecked && op.leaves_the_alu(), |a, b| {
-        when(b.modes.is_unchecked && b.is_valu() && b.writes_source_of(a), 7)
+    Rule { window: 7, ..until("with the hardware's checks off, a memory instruction, then a write of its source", SchedulingMode, |op| op.modes.is_unchecked && op.leaves_the_alu(), |a, b| {
+        when(b.modes.is_unchecked && b.writes_source_of(a), 7)
     }, Remedy::Counter("s_wait_alu vm_vsrc", Op::leaves_the_alu, unread_sources)) },
 ];

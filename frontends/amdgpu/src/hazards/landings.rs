@@ -4,10 +4,10 @@ use rustc_hash::FxHashMap;
 use wavecheck_amdgpu_isa::{Field, Place, Target};
 
 use super::{Modes, Op};
-use crate::lift::fetch;
+use crate::lift::{branch_target, fetch};
 use crate::object::{Image, Symbol};
 use crate::program::Linked;
-use crate::rows::Control;
+use crate::rows::{Condition, Control};
 
 /// No rule that counts looks further than this.
 const REACH: usize = 20;
@@ -16,7 +16,7 @@ pub struct Landings(Vec<Landing>);
 
 pub struct Landing {
     from: From,
-    /// With their addresses, up to the first branch. There is at least one.
+    /// With their addresses, up to the first branch that has a condition. There is at least one.
     pub ops: Vec<(u64, Op)>,
 }
 
@@ -51,14 +51,14 @@ fn straight_line(image: &Image, target: Target, mut address: u64) -> Vec<(u64, O
     let (mut ops, mut modes) = (Vec::new(), Modes::at_start(image));
     while let (..REACH, Ok((decoded, actions))) = (ops.len(), fetch(image, target, address)) {
         let op = Op::new(&decoded.in_banks(modes.banks), &actions, modes);
-        let leaves =
-            matches!(op.control, Control::Branch(_) | Control::Call | Control::Jump | Control::End | Control::Illegal);
+        let (next, control) = (address + u64::from(decoded.bytes), op.control);
         modes = modes.after(&op.inst);
         ops.push((address, op));
-        if leaves {
-            break;
-        }
-        address += u64::from(decoded.bytes);
+        address = match control {
+            Control::Branch(Condition::Always) => branch_target(&decoded.first, next),
+            Control::Branch(_) | Control::Call | Control::Jump | Control::End | Control::Illegal => break,
+            _ => next,
+        };
     }
     ops
 }

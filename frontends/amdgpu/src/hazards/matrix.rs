@@ -8,7 +8,7 @@ use wavecheck_amdgpu_isa::Number;
 
 use super::op::{Op, Set};
 use super::rules::Source::*;
-use super::rules::{Rule, multiplies, states, when, writes_exec, writes_vgpr};
+use super::rules::{Rule, leads, multiplies, states, when, writes_exec, writes_vgpr};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -63,6 +63,26 @@ fn is_dot(op: &Op) -> bool {
     op.is("v_dot")
 }
 
+fn is_double(op: &Op) -> bool {
+    matches!(timing(op), Some((Kind::Double, _)))
+}
+
+/// Until its result may be overwritten. gfx950 gave only the read of a large double-precision result more time.
+fn overwrite_latency(op: &Op) -> u32 {
+    if timing(op) == Some((Kind::Double, 16)) { 11 } else { latency(op) }
+}
+
+/// Until its addend may be overwritten.
+fn addend_latency(op: &Op) -> u32 {
+    let reads_late = |kind| kind == if op.has(FasterMatrices) { Kind::Narrow } else { Kind::Single };
+    timing(op).filter(|it| reads_late(it.0)).map_or(0, |it| it.1 - 1)
+}
+
+/// The memory instruction that ends a hazard of three.
+fn stores_early(between: &Op, op: &Op) -> u32 {
+    when(op.leaves_the_alu() && between.follows(|writer| writer.writes_source_of(op)), 1)
+}
+
 /// On gfx908 the AGPRs are a file apart.
 fn is_apart(op: &Op) -> bool {
     !op.has(UnifiedRegisters)
@@ -82,9 +102,7 @@ pub const RULES: &[Rule] = &[
 
     // From gfx90a on.
     states("an MFMA, then a vector instruction that reads or overwrites its result", Guide, UnifiedRegisters, 20, Op::is_mfma, |a, b| {
-        // gfx950 gave only the read of a large double-precision result more time.
-        let overwrite = if timing(a) == Some((Kind::Double, 16)) { 11 } else { latency(a) };
-        when(b.is_plain_valu(), when(a.writes_source_of(b), latency(a)).max(when(a.writes.meets(&b.writes), overwrite)))
+        when(b.is_plain_valu(), when(a.writes_source_of(b), latency(a)).max(when(a.writes.meets(&b.writes), overwrite_latency(a))))
     }),
     states("an MFMA, then a memory instruction that reads its result", Guide, UnifiedRegisters, 20, Op::is_mfma, |a, b| {
         when(b.leaves_the_alu() && a.writes_source_of(b), match timing(a) {
@@ -107,9 +125,17 @@ pub const RULES: &[Rule] = &[
         when(b.is_mfma() && a.at(Field::Dst) == addend(b) && a.inst.mnemonic() != b.inst.mnemonic(), overlapped_addend(a, b))
     }),
     states("an MFMA, then a vector write of its addend", Guide, UnifiedRegisters, 15, Op::is_mfma, |a, b| {
-        let reads_late = |kind| kind == if a.has(FasterMatrices) { Kind::Narrow } else { Kind::Single };
-        when(b.is_plain_valu() && b.writes.meets(&addend(a)), timing(a).filter(|it| reads_late(it.0)).map_or(0, |it| it.1 - 1))
+        when(b.is_plain_valu() && b.writes.meets(&addend(a)), addend_latency(a))
     }),
+    states("an MFMA, then a load that overwrites its result or its addend", Llvm, UnifiedRegisters, 20, Op::is_mfma, |a, b| {
+        let overwrites = |set: &Set, count| when(b.leaves_the_alu() && b.writes.meets(set), count);
+        overwrites(&a.writes, overwrite_latency(a)).max(overwrites(&addend(a), addend_latency(a)))
+    }),
+    states("an MFMA of doubles, then a fused multiply-add of doubles", Llvm, UnifiedRegisters, 2, is_double, |_, b| {
+        when(b.is("v_fma_f64") || b.is("v_fmac_f64"), 2)
+    }),
+    leads(UnifiedRegisters, |op| writes_vgpr(op) && !op.has(FasterMatrices), |_, b| when(is_double(b), 1)),
+    states("an MFMA of doubles just after a vector write, then a memory instruction that reads what was written", Llvm, UnifiedRegisters, 1, |_| false, stores_early),
     states("a dot product, then another use of its result than as the same opcode's addend", Guide, UnifiedRegisters, 3, is_dot, |a, b| {
         let is_factor = [Field::Src0, Field::Src1].into_iter().any(|field| a.writes.meets(&b.at(field)));
         let is_used = a.writes_source_of(b) || b.is_valu() && a.writes.meets(&b.writes);
@@ -136,4 +162,6 @@ pub const RULES: &[Rule] = &[
     states("a move from an AGPR, then a memory instruction that reads its result", Guide, ManualWaitStates, 2, |op| op.is("v_accvgpr_read") && is_apart(op), |a, b| {
         when(b.leaves_the_alu() && a.writes_source_of(b), 2)
     }),
+    leads(ManualWaitStates, |op| writes_vgpr(op) && op.is_plain_valu() && !op.is("v_accvgpr_") && is_apart(op), |_, b| when(b.is("v_accvgpr_"), 1)),
+    states("a move to or from an AGPR just after a vector write, then a memory instruction that reads what was written", Llvm, ManualWaitStates, 1, |_| false, stores_early),
 ];

@@ -21,14 +21,28 @@ use wavecheck_ir::{Fault, FaultKind, Op as IrOp, Origin, Reg, Shape, Ty};
 use crate::expr::{Ir, V};
 use crate::lift::Flow;
 use crate::program::Linked;
-use crate::registers::Register;
+use crate::registers::{PAIRS_READ, Register};
 use analysis::Analysis;
 pub use landings::Landings;
 pub use op::{Modes, Op, Set, Unit};
 use rules::{ALL, Remedy, Rule, Source};
 
-/// A rule, by its place among those of the target, and the address of its first instruction.
-type Cause = (usize, u64);
+/// What is analysed: all that can be reached from `start`, without calls.
+#[derive(Clone, Copy)]
+pub struct Code {
+    pub target: Target,
+    pub start: u64,
+    /// Where a shader's code stops.
+    pub end: Option<u64>,
+    /// Whether the wave has run nothing before.
+    pub is_kernel: bool,
+}
+
+/// A rule, by its place among those of the target, and its first instruction.
+type Cause = (usize, Site);
+
+/// The address of an instruction, and of its [leader](Op::leader).
+type Site = (u64, Option<u64>);
 
 /// What an instruction means for a cause.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,8 +64,14 @@ enum Event {
     /// It waits until no more than so many of those that pass are outstanding.
     Leaves(u32),
     Starts,
-    /// It starts if this other cause is still there.
-    Primed(Cause),
+    /// It starts if a vector instruction has read one of these pairs of SGPRs.
+    StartsOnPairs(u64),
+    /// It starts if less than `needs` has passed for another cause, and may go on from that one's count.
+    Primed {
+        by: Cause,
+        needs: u32,
+        goes_on: bool,
+    },
 }
 
 /// The code to add to a function that has a hazard on some path.
@@ -60,31 +80,37 @@ pub struct Plan {
     rules: Vec<&'static Rule>,
     events: FxHashMap<u64, BTreeSet<(Event, Cause)>>,
     counters: BTreeMap<Cause, Reg>,
+    /// What an instruction adds to [`PAIRS_READ`], or `None` if it empties that.
+    pairs: FxHashMap<u64, Option<u64>>,
 }
 
 impl Plan {
-    /// `end` is where a shader's code stops. Declares the counters in the entry block of `ir`.
-    pub fn new(ir: Ir, program: &Linked, flow: &mut Flow, target: Target, start: u64, end: Option<u64>) -> Self {
+    /// Declares the counters in the entry block of `ir`.
+    pub fn new(ir: Ir, program: &Linked, flow: &mut Flow, code: Code) -> Self {
         let tables = [rules::RULES, matrix::RULES, coexecution::RULES];
-        let rules: Vec<_> = tables.into_iter().flatten().filter(|rule| target.has(rule.feature)).collect();
+        let rules: Vec<_> = tables.into_iter().flatten().filter(|rule| code.target.has(rule.feature)).collect();
         if rules.is_empty() {
             return Self::default();
         }
-        let mut analysis = Analysis::new(program, flow, target, &rules, end);
+        let mut analysis = Analysis::new(program, flow, code, &rules);
         let mut suspects = BTreeSet::new();
-        analysis.settle(start, &mut |_, event, cause| {
+        analysis.settle(&mut |_, event, cause| {
             suspects.extend(matches!(event, Event::Meets { .. } | Event::LeadsTo { .. }).then_some(cause));
         });
+        let follows_pairs = rules.iter().any(|rule| rule.is_of_cached_pairs);
+        let pairs = if follows_pairs { analysis.pairs(!suspects.is_empty()) } else { FxHashMap::default() };
         if suspects.is_empty() {
-            return Self::default();
+            return Self { pairs, ..Self::default() };
         }
-        let all = analysis.events();
-        let primers = all.iter().filter_map(|(_, event, cause)| match event {
-            Event::Primed(primer) if suspects.contains(cause) => Some(*primer),
-            _ => None,
-        });
-        suspects.extend(primers.collect::<Vec<_>>());
-        let mut plan = Self { rules, ..Self::default() };
+        let mut all = analysis.events();
+        // A row is primed only by the one before it.
+        all.sort_by_key(|&(.., cause)| std::cmp::Reverse(cause));
+        for (_, event, cause) in &all {
+            if let (Event::Primed { by, .. }, true) = (event, suspects.contains(cause)) {
+                suspects.insert(*by);
+            }
+        }
+        let mut plan = Self { rules, pairs, ..Self::default() };
         for (address, event, cause) in all.into_iter().filter(|it| suspects.contains(&it.2)) {
             plan.events.entry(address).or_default().insert((event, cause));
         }
@@ -98,11 +124,14 @@ impl Plan {
 
     /// Adds the code for the instruction at `address`.
     pub fn instrument(&self, ir: Ir, address: u64) {
+        if let Some(pairs) = self.pairs.get(&address) {
+            ir.write(PAIRS_READ, pairs.map_or(ir.i64(0), |pairs| ir.read(PAIRS_READ) | pairs));
+        }
         let Some(events) = self.events.get(&address) else { return };
         let before = |cause| ir.read(self.counters[cause]);
         // Every event sees the counters as they were before the instruction.
         let mut writes = Vec::new();
-        for (event, cause @ (rule, first)) in events {
+        for (event, cause @ (rule, (first, _))) in events {
             let report = |second, needs, is_close: V| {
                 let (fault, first) = (Fault::new(FaultKind::Hazard, message(self.rules[*rule], needs)), ir.i64(*first));
                 let mut builder = ir.builder();
@@ -110,6 +139,8 @@ impl Plan {
                 builder.report_with(fault, first.value, is_close.value);
                 builder.resume(Origin(address));
             };
+            let otherwise =
+                || writes.iter().rev().find(|(it, _)| *it == cause).map_or(before(cause), |it: &(_, _)| it.1);
             let after = match *event {
                 Event::Meets { needs } => {
                     report(address, needs, before(cause).below(u64::from(needs)));
@@ -123,10 +154,10 @@ impl Plan {
                 Event::Passes(count) => (before(cause) + u64::from(count)).binary(IrOp::UMin, u64::from(ALL)),
                 Event::Leaves(count) => before(cause).below(u64::from(count)).select(before(cause), u64::from(ALL)),
                 Event::Starts => ir.i32(0),
-                Event::Primed(primer) => {
-                    let otherwise =
-                        writes.iter().rev().find(|(it, _)| *it == cause).map_or(before(cause), |it: &(_, _)| it.1);
-                    ir.read(self.counters[&primer]).eq(0).select(ir.i32(0), otherwise)
+                Event::StartsOnPairs(pairs) => (ir.read(PAIRS_READ) & pairs).eq(0).select(otherwise(), ir.i32(0)),
+                Event::Primed { by, needs, goes_on } => {
+                    let passed = ir.read(self.counters[&by]);
+                    passed.below(u64::from(needs)).select(if goes_on { passed } else { ir.i32(0) }, otherwise())
                 }
             };
             writes.push((cause, after));

@@ -11,6 +11,7 @@ use crate::object::Image;
 use crate::registers::Register;
 use crate::rows::{Action, Control, Move, Quirk, Transfer, Type};
 
+#[derive(Clone)]
 pub struct Op {
     /// Of a dual instruction, the first half. The sets of registers cover both.
     pub inst: Inst,
@@ -27,8 +28,8 @@ pub struct Op {
     pub writes: Set,
     /// The VGPRs of which it reads and writes the low half, and the high half.
     halves: [(Set, Set); 2],
-    /// The aligned pair in which each scalar source starts.
-    pub sgpr_pairs: Set,
+    /// In a hazard of more than two instructions, the one before it.
+    pub leader: Option<Box<Op>>,
 }
 
 /// The state of the wave that decides which rules apply, and to which registers.
@@ -87,6 +88,10 @@ impl Set {
         self.0.iter().any(|a| other.0.iter().any(|b| a.start < b.end && b.start < a.end))
     }
 
+    pub fn registers(&self) -> impl Iterator<Item = Register> + '_ {
+        self.0.iter().flat_map(|run| (0..).map(|nth| run.start.after(nth)).take_while(|&register| register < run.end))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -98,6 +103,15 @@ impl Set {
     /// Its SGPRs and VCC, without M0, EXEC and the trap handler's.
     pub fn general_scalars(&self) -> Self {
         Self(self.scalars().0.into_iter().filter(|run| run.start < Register::scalar(scalar::VCC + 2)).collect())
+    }
+
+    /// A bit for each aligned pair of SGPRs in which one of its runs starts.
+    pub fn pairs(&self) -> u64 {
+        let pair = |run: &Range<Register>| match run.start.place() {
+            Place::Scalar(number) if number < scalar::VCC + 2 => 1 << (number / 2),
+            _ => 0,
+        };
+        self.0.iter().map(pair).fold(0, |pairs, pair| pairs | pair)
     }
 
     pub fn vectors(&self) -> Self {
@@ -144,13 +158,9 @@ impl Op {
             masks: Set::default(),
             writes: Set::default(),
             halves: Default::default(),
-            sgpr_pairs: Set::default(),
+            leader: None,
         };
         decoded.parts().zip(actions).for_each(|(inst, action)| op.add_operands(inst, action));
-        for run in [&op.reads, &op.masks].into_iter().flat_map(|set| set.general_scalars().0) {
-            let first = (0..scalar::VCC + 2).step_by(2).rfind(|&even| Register::scalar(even) <= run.start);
-            op.sgpr_pairs.0.extend(first.into_iter().flat_map(|first| Set::scalar(first, 2).0));
-        }
         op
     }
 
@@ -207,6 +217,23 @@ impl Op {
     /// Whether it writes a VGPR, or a half of one, that `other` reads.
     pub fn writes_source_of(&self, other: &Op) -> bool {
         self.halves.iter().zip(&other.halves).any(|((_, written), (read, _))| written.meets(read))
+    }
+
+    /// Whether one of its sources has a result of `a` and none of `b`, and another the reverse.
+    pub fn reads_apart(&self, a: &Op, b: &Op) -> bool {
+        let sources = self.reads.vectors().0.into_iter().map(|run| Set([run].into_iter().collect()));
+        let writers: Vec<_> = sources.map(|source| [a, b].map(|op| op.writes.meets(&source))).collect();
+        writers.contains(&[true, false]) && writers.contains(&[false, true])
+    }
+
+    /// The pairs of SGPRs that it brings into the vector unit's cache.
+    pub fn cached_pairs(&self) -> u64 {
+        if self.is_valu() { self.reads.pairs() | self.masks.pairs() } else { 0 }
+    }
+
+    /// Whether `test` holds for the instruction before it in a hazard.
+    pub fn follows(&self, test: impl FnOnce(&Op) -> bool) -> bool {
+        self.leader.as_deref().is_some_and(test)
     }
 
     /// The registers of one operand.

@@ -14,6 +14,8 @@ pub struct Rule {
     pub feature: Feature,
     /// Whether an instruction is the first of the two.
     pub starts: fn(&Op) -> bool,
+    /// Whether it must also write a pair of SGPRs that the wave's vector instructions have read, in any function.
+    pub is_of_cached_pairs: bool,
     /// How much must have passed between the first and the second. Zero if they are independent.
     pub needs: fn(&Op, &Op) -> u32,
     /// No less than any answer of `needs`.
@@ -40,8 +42,19 @@ pub enum Remedy {
     Counter(&'static str, fn(&Op) -> bool, fn(&Op) -> Option<u32>),
     /// What to insert, and how much each instruction after the first counts towards `needs`.
     Wait(&'static str, fn(&Op, &Op) -> u32),
-    /// The two are harmless, but the second is then the first of the next row. The function is as for `Wait`.
-    Primes(fn(&Op, &Op) -> u32),
+    /// The two are harmless, but lead on to the next row. The function is as for `Wait`.
+    Primes(Link, fn(&Op, &Op) -> u32),
+}
+
+/// What the first instruction of the next row is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Link {
+    /// The second of this one.
+    Second,
+    /// The same, with the first of this one as its [leader](Op::leader).
+    Both,
+    /// The first of this one, with all that has passed since.
+    First,
 }
 
 impl Rule {
@@ -53,7 +66,7 @@ impl Rule {
             Remedy::Counter(_, is_counted, left) => {
                 left(op).map_or(Event::Passes(is_counted(op).into()), Event::Leaves)
             }
-            Remedy::Wait(_, counts) | Remedy::Primes(counts) => Event::Passes(counts(first, op)),
+            Remedy::Wait(_, counts) | Remedy::Primes(_, counts) => Event::Passes(counts(first, op)),
         }
     }
 }
@@ -80,7 +93,12 @@ pub const fn states(
     starts: fn(&Op) -> bool,
     needs: fn(&Op, &Op) -> u32,
 ) -> Rule {
-    Rule { name, source, feature, starts, needs, window, remedy: Remedy::WaitStates }
+    Rule { name, source, feature, starts, is_of_cached_pairs: false, needs, window, remedy: Remedy::WaitStates }
+}
+
+/// Two instructions in a row, which a third must then not follow.
+pub const fn leads(feature: Feature, starts: fn(&Op) -> bool, needs: fn(&Op, &Op) -> u32) -> Rule {
+    until("", feature, starts, needs, Remedy::Primes(Link::Both, |_, _| ALL))
 }
 
 /// A hazard that no number of wait states ends.
@@ -91,7 +109,7 @@ pub const fn until(
     needs: fn(&Op, &Op) -> u32,
     remedy: Remedy,
 ) -> Rule {
-    Rule { name, source: Source::Llvm, feature, starts, needs, window: 1, remedy }
+    Rule { remedy, ..states(name, Source::Llvm, feature, 1, starts, needs) }
 }
 
 pub fn writes_vgpr(op: &Op) -> bool {
@@ -180,9 +198,23 @@ fn commits(writer: &Op, op: &Op) -> bool {
         }
         (true, false) => op.drains(VA_SDST) || op.unit == Unit::Scalar && !op.reads.general_scalars().is_empty(),
     };
-    is_awaited || op.writes.meets(&if is_vcc { vcc } else { writer.writes.general_scalars() })
+    // Mesa's compiler has it that no memory instruction starts before that, whatever its encoding.
+    let is_memory = matches!(op.unit, Unit::ScalarMemory | Unit::VectorMemory);
+    is_awaited || is_memory || op.writes.meets(&if is_vcc { vcc } else { writer.writes.general_scalars() })
 }
 
+/// What `op` counts towards the end of gfx11's partial forwarding. A result that is overwritten takes no more part.
+fn forwards(writer: &Op, op: &Op) -> u32 {
+    let overwrites = |writer: &Op| op.writes.vectors().meets(&writer.writes);
+    let ends = op.leaves_the_alu() || op.drains(VA_VDST) || overwrites(writer) || writer.follows(overwrites);
+    when(ends, ALL) + u32::from(op.is_valu())
+}
+
+fn leaves_clause(member: &Op, op: &Op) -> u32 {
+    when(member.unit != op.unit, ALL)
+}
+
+const END_OF_CLAUSE: Remedy = Remedy::Wait("an instruction of another kind", leaves_clause);
 const WAIT_FOR_STORES: Remedy = Remedy::Wait("s_waitcnt_vscnt null, 0", orders_lds_and_memory);
 
 use Source::*;
@@ -219,7 +251,14 @@ pub const RULES: &[Rule] = &[
     }),
     Rule { source: Guide, ..until("with XNACK, a clause of memory instructions that overwrites one of its own sources", ManualWaitStates, |op| op.modes.may_replay && op.is_clause_member() && !op.writes.is_empty(), |a, b| {
         when(a.unit == b.unit && b.is_clause_member() && [(a, a), (a, b), (b, b)].into_iter().any(|(reader, writer)| writer.writes.meets(&reader.reads)), 1)
-    }, Remedy::Wait("an instruction of another kind", |a, op| when(a.unit != op.unit, ALL))) },
+    }, END_OF_CLAUSE) },
+    // LLVM lets the first load of a clause overwrite what the stores before it read, and only a second ends the clause.
+    until("", ManualWaitStates, |op| op.modes.may_replay && op.is_clause_member() && op.writes.is_empty(), |a, b| {
+        when(a.unit == b.unit && b.is_clause_member() && !b.writes.is_empty(), 1)
+    }, Remedy::Primes(Link::Both, leaves_clause)),
+    Rule { source: Guide, ..until("with XNACK, a clause of memory instructions that overwrites a source of one of its stores", ManualWaitStates, |_| false, |a, b| {
+        when(a.unit == b.unit && b.is_clause_member() && a.follows(|store| a.writes.meets(&store.reads) || b.writes.meets(&store.reads)), 1)
+    }, END_OF_CLAUSE) },
 
     // gfx942 and gfx950.
     states("a transcendental, then another kind of vector instruction that reads its result", Guide, OverlappedValu, 1, |op| op.is_transcendental, |a, b| {
@@ -259,10 +298,15 @@ pub const RULES: &[Rule] = &[
     })),
     until("a scalar read of EXEC, then a vector write of it", Rdna1Errata, |op| !op.is_valu() && op.reads.has_exec(), |_, b| when(writes_exec(b), 1),
         Remedy::Wait("s_waitcnt_depctr sa_sdst(0)", |_, op| when(writes_sgpr(op) || op.drains(SA_SDST), ALL))),
-    until("", Rdna1Errata, |op| op.unit == Unit::Lds, |_, b| when(matches!(b.control, Control::Branch(_)), 1), Remedy::Primes(orders_lds_and_memory)),
+    until("", Rdna1Errata, |op| op.unit == Unit::Lds, |_, b| when(matches!(b.control, Control::Branch(_)), 1), Remedy::Primes(Link::Second, orders_lds_and_memory)),
     until("a branch after an access to LDS, then an access to memory", Rdna1Errata, |_| false, |_, b| when(is_global(b), 1), WAIT_FOR_STORES),
-    until("", Rdna1Errata, is_global, |_, b| when(matches!(b.control, Control::Branch(_)), 1), Remedy::Primes(orders_lds_and_memory)),
+    until("", Rdna1Errata, is_global, |_, b| when(matches!(b.control, Control::Branch(_)), 1), Remedy::Primes(Link::Second, orders_lds_and_memory)),
     until("a branch after an access to memory, then an access to LDS", Rdna1Errata, |_| false, |_, b| when(b.unit == Unit::Lds, 1), WAIT_FOR_STORES),
+    Rule { window: 3, ..until("an atomic on floats, then s_denorm_mode", Rdna1Errata, |op| op.unit == Unit::VectorMemory && op.inst.mnemonic().contains("atomic_f"), |_, b| {
+        when(b.is("s_denorm_mode"), 3)
+    }, Remedy::Wait("3 wait states, a vector instruction or a wait for memory", |_, op| {
+        when(op.is_valu() || op.is("s_wait") && !op.is("s_waitcnt_depctr"), ALL) + op.wait_states()
+    })) },
     until("a compare that writes EXEC, then a permutation of lanes", PermlaneMissesExec, |op| op.is("v_cmpx"), |_, b| when(b.is("v_permlane"), 1),
         Remedy::Wait("a vector instruction other than v_nop", |_, op| when(op.is_valu() && !op.is("v_nop"), ALL))),
 
@@ -274,18 +318,24 @@ pub const RULES: &[Rule] = &[
     })) },
     until("", LateMaskReads, |op| op.inst.target.wave64 && !op.masks.is_empty() && !op.masks.has_exec(), |a, b| {
         when(written_sgprs(b).meets(&a.masks), 1)
-    }, Remedy::Primes(|a, op| {
+    }, Remedy::Primes(Link::Second, |a, op| {
+        // LLVM 22 no longer lets a scalar source end this, but its earlier releases do, and so does Mesa.
         let has_literal = op.inst.operands.iter().any(|operand| matches!(operand.place, Place::Literal(_)));
         when(op.drains(SA_SDST) || op.writes.meets(&a.masks) || op.is_valu() && (has_literal || !op.masks.is_empty() || !op.reads.scalars().is_empty()), ALL)
     })),
     until("a write of an SGPR that has just been a lane mask, then a read of it", LateMaskReads, |_| false, |a, b| when(reads_written_sgpr(a, b), 1),
-        Remedy::Wait("s_waitcnt_depctr with sa_sdst, va_sdst or va_vcc at 0", |a, op| when(commits(a, op), ALL))),
-    // A later read of the same registers stands in for an earlier one, which keeps the pending ones few.
-    until("", CachedSgprs, |op| op.is_valu() && !op.sgpr_pairs.is_empty(), |a, b| when(b.writes.meets(&a.sgpr_pairs) && !written_sgprs(b).is_empty(), 1),
-        Remedy::Primes(|a, op| when(op.is("ds_nop") || op.is_valu() && op.sgpr_pairs == a.sgpr_pairs, ALL))),
-    until("a write of an SGPR that a vector instruction has ever read, then a read of it", CachedSgprs, |_| false, |a, b| when(reads_written_sgpr(a, b), 1),
-        Remedy::Wait("s_wait_alu with sa_sdst, va_sdst or va_vcc at 0", |a, op| {
-            when(commits(a, op) || matches!(op.unit, Unit::ScalarMemory | Unit::VectorMemory), ALL)
-        })),
+        Remedy::Wait("s_waitcnt_depctr with sa_sdst, va_sdst or va_vcc at 0", |a, op| when(commits(a, op) || a.is_valu() && op.drains(VA_VDST), ALL))),
+    // At most two vector instructions come between the two writes, and four more before the read.
+    Rule { window: 3, ..until("", LateMaskReads, |op| op.inst.target.wave64 && writes_vgpr(op), |_, b| when(b.unit == Unit::Scalar && b.writes.has_exec(), 3), Remedy::Primes(Link::First, forwards)) },
+    Rule { window: 3, ..until("", LateMaskReads, |_| false, |a, b| when(writes_vgpr(b) && !b.writes.vectors().meets(&a.writes), 3), Remedy::Primes(Link::Both, forwards)) },
+    Rule { window: 5, ..until("a vector write just after a scalar write of EXEC, then a read of its result and of one from just before", LateMaskReads, |_| false, |a, b| {
+        when(b.is_valu() && a.follows(|earlier| b.reads_apart(earlier, a)), 5)
+    }, Remedy::Wait("s_waitcnt_depctr va_vdst(0)", forwards)) },
+    // By Mesa's compiler, ten scalar instructions also end it for a scalar write.
+    Rule { window: 10, is_of_cached_pairs: true, ..until("a write of an SGPR that a vector instruction has ever read, then a read of it", CachedSgprs, |op| !written_sgprs(op).is_empty(), |a, b| {
+        when(reads_written_sgpr(a, b), 10)
+    }, Remedy::Wait("s_wait_alu with sa_sdst, va_sdst or va_vcc at 0", |a, op| {
+        when(commits(a, op), ALL) + u32::from(!a.is_valu() && op.unit == Unit::Scalar && op.inst.encoding != Encoding::Sopp)
+    })) },
     Rule { source: Guide, ..until("WMMA, then WMMA that multiplies its result", True16, |op| op.matrix.is_some(), |a, b| when(multiplies(a, b), 1), Remedy::VectorSlots) },
 ];

@@ -153,6 +153,10 @@ impl Start {
                 .and_then(|it| callee::table_load(&program.image, self.target, it)),
             waits: Tracker::new(ir, self.target, program.waits.as_ref(), self.context.loads_in_flight(), plan),
         };
+        let is_kernel = matches!(self.kind, EntryKind::Kernel(_));
+        if is_kernel && program.checks_hazards && self.target.has(Feature::CachedSgprs) {
+            ir.write(crate::registers::PAIRS_READ, ir.i64(0));
+        }
         let started = match self.kind {
             EntryKind::Kernel(index) => match &program.image.kernels[index].start {
                 How::Hardware => lifter.prologue(&program.image.kernels[index]),
@@ -165,7 +169,8 @@ impl Start {
         lifter.counts = Counts::of(program, self.kind);
         if program.checks_hazards && !ir.builder().is_terminated() {
             let end = lifter.shader.map(|shader| shader.end);
-            lifter.hazards = hazards::Plan::new(ir, program, flow, self.target, self.address, end);
+            let code = hazards::Code { target: self.target, start: self.address, end, is_kernel };
+            lifter.hazards = hazards::Plan::new(ir, program, flow, code);
         }
         match started {
             Ok(()) if ir.builder().is_terminated() => {}
@@ -235,6 +240,9 @@ impl Lifter<'_> {
             } else if let Some(call) = self.program.call_returning_to(self.address) {
                 return self.store_results(call).unwrap_or_else(|fault| self.ir.builder().fault(fault));
             }
+            let is_load =
+                |action: &Action| matches!(action, Action::Memory(row) if matches!(row.transfer, Transfer::Load(_)));
+                && flow.is_polled(self.address);
             let fetched = flow.fetch(self.address).as_ref().map_err(Fault::clone);
             match fetched.map(|(decoded, actions)| (self.instruction(decoded, actions), actions)) {
                 Ok((Ok(()), _)) => {}
