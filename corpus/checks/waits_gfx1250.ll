@@ -14,6 +14,11 @@
 ; TILE: missing-wait
 ; TILE: tensor_load_to_lds
 ;
+; Two tiles of a row of 8 that start 22 elements apart, and go to places in LDS that are 16 apart. The second starts in
+; column 2, so it leaves the tensor after 4.
+; RUN: %{run} 'LAUNCH: tiles<<<1, 32>>>(in, out)' \
+; RUN:   -e 'EXPECT: out[0..8] == [0,1,2,3,4,5,0,0]' -e 'EXPECT: out[16..24] == [22,23,24,25,0,0,0,0]'
+;
 ; RUN: %{run} 'LAUNCH: translated<<<1, 32>>>(in)'
 ; RUN: not %{run} 'LAUNCH: replay<<<1, 32>>>(in)' 2>&1 | FileCheck %s --check-prefix=REPLAY
 ; REPLAY: missing-wait: {{.*}}s_wait_xcnt
@@ -39,6 +44,21 @@ define amdgpu_kernel void @tile(ptr addrspace(1) %in, ptr addrspace(1) %out, i32
   %first = bitcast <2 x i64> %halves to <4 x i32>
   call void @llvm.amdgcn.tensor.load.to.lds.d2(<4 x i32> %first, <8 x i32> <i32 u0x20000, i32 u0x60000, i32 u0x30000, i32 u0x80000, i32 4, i32 10, i32 0, i32 0>, i32 0)
   call void asm sideeffect "s_cmp_eq_u32 $0, 0\0As_cbranch_scc1 1\0As_wait_tensorcnt 0", "s,v,~{scc},~{memory}"(i32 %waits, ptr addrspace(3) @lds)
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %slot = getelementptr i32, ptr addrspace(3) @lds, i32 %id
+  %word = load i32, ptr addrspace(3) %slot
+  %to = getelementptr i32, ptr addrspace(1) %out, i32 %id
+  store i32 %word, ptr addrspace(1) %to
+  ret void
+}
+
+define amdgpu_kernel void @tiles(ptr addrspace(1) %in, ptr addrspace(1) %out) {
+  %address = ptrtoint ptr addrspace(1) %in to i64
+  %typed = or i64 %address, u0x8000000000000000
+  %halves = insertelement <2 x i64> <i64 1, i64 0>, i64 %typed, i32 1
+  %first = bitcast <2 x i64> %halves to <4 x i32>
+  call void @llvm.amdgcn.tensor.load.to.lds(<4 x i32> %first, <8 x i32> <i32 u0xa0000, i32 u0x60000, i32 u0x30000, i32 u0x80000, i32 1, i32 10, i32 0, i32 0>, <4 x i32> <i32 0, i32 16, i32 22, i32 u0x10000>, <4 x i32> zeroinitializer, i32 0)
+  call void asm sideeffect "s_wait_tensorcnt 0", "v,~{memory}"(ptr addrspace(3) @lds)
   %id = call i32 @llvm.amdgcn.workitem.id.x()
   %slot = getelementptr i32, ptr addrspace(3) @lds, i32 %id
   %word = load i32, ptr addrspace(3) %slot

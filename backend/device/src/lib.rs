@@ -22,6 +22,7 @@ pub mod limits;
 mod loan;
 mod machine;
 mod memory;
+mod named_barriers;
 mod options;
 mod outcome;
 mod schedule;

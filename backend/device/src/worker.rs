@@ -16,6 +16,7 @@ use crate::event::Who;
 use crate::job::{Job, unflatten};
 use crate::library::{Compiled, fixed_blocks};
 use crate::machine::{Machine, Record, Sharing, Stop};
+use crate::named_barriers::NamedBarriers;
 use crate::wave::Wave;
 use crate::{BadInput, Finding, FindingKind, GarbageSource, limits};
 
@@ -35,6 +36,7 @@ pub(crate) struct Worker<'a> {
     #[allow(clippy::vec_box)] // The boxes move to `waves` and back.
     spare_waves: Vec<Box<Wave<'a>>>,
     barrier: Barrier,
+    named_barriers: NamedBarriers,
     host: Option<Box<dyn Host>>,
     /// Steps that the job's count does not have yet.
     steps: i64,
@@ -71,6 +73,7 @@ impl<'a> Worker<'a> {
             waves: job.waves.iter().map(|_| None).collect(),
             spare_waves: Vec::new(),
             barrier: Barrier::default(),
+            named_barriers: NamedBarriers::default(),
             host: job.library.program().host(),
             steps: 0,
             group_started: None,
@@ -92,6 +95,7 @@ impl<'a> Worker<'a> {
         machine.start_group();
         self.context.builtins.group_id = unflatten(group, job.geometry.grid);
         self.barrier.reset(self.waves.len());
+        self.named_barriers.reset(self.waves.len());
         self.group_started = None;
         if group == 0 {
             self.serve(Origin::default());
@@ -99,12 +103,16 @@ impl<'a> Worker<'a> {
         while !self.barrier.all_have_ended() && !self.machine.has_stopped() {
             let mut is_stuck = true;
             for index in 0..self.waves.len() {
-                if self.barrier.can_run(index) && !self.machine.has_stopped() {
+                if self.barrier.can_run(index) && self.named_barriers.can_run(index) && !self.machine.has_stopped() {
                     is_stuck = false;
                     self.take_turn(index);
                 }
             }
-            if is_stuck && let Some((wave, origin)) = self.barrier.first_waiting() {
+            if is_stuck && let Some((wave, origin)) = self.named_barriers.first_waiting() {
+                // Sources differ on whether a wave that ends leaves its barrier.
+                self.machine.wave = wave as u32;
+                self.machine.unsupported("a wait at a named barrier that nothing completes".into(), 1, origin);
+            } else if is_stuck && let Some((wave, origin)) = self.barrier.first_waiting() {
                 self.machine.wave = wave as u32;
                 self.diverge("deadlock: every wave waits at a barrier that can never open", 1, origin, None);
             }
@@ -311,6 +319,14 @@ impl<'a> Worker<'a> {
     /// Takes the running wave through a barrier. False if it must wait there.
     fn meet(&mut self, rendezvous: Rendezvous, lanes: Option<u64>, origin: Origin) -> bool {
         let index = self.machine.wave as usize;
+        if Rendezvous::NAMED.contains(&rendezvous) {
+            match self.named_barriers.step(index, rendezvous, lanes.unwrap_or(0) as u32, origin) {
+                Ok(true) => self.machine.open_named_barrier(),
+                Ok(false) => {}
+                Err(misuse) => self.machine.unsupported(misuse.to_string(), 1, origin),
+            }
+            return self.named_barriers.can_run(index) && !self.machine.has_stopped();
+        }
         if let Some(lanes) = lanes {
             let missing = self.job.waves[index].0 & !lanes;
             let (first_wave, first_origin) = match self.barrier.strict {

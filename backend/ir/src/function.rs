@@ -96,6 +96,18 @@ pub enum Rendezvous {
     ArriveAndWait,
     Arrive,
     Wait,
+    /// The rest are for the barriers that some of a group's waves share. In place of lanes they have a uniform word:
+    /// the barrier's number, and from bit 16 on how many arrivals it is to expect, or zero to leave that as it is.
+    InitNamed,
+    JoinNamed,
+    LeaveNamed,
+    ArriveNamed,
+    WaitNamed,
+}
+
+impl Rendezvous {
+    pub const NAMED: [Self; 5] =
+        [Self::InitNamed, Self::JoinNamed, Self::LeaveNamed, Self::ArriveNamed, Self::WaitNamed];
 }
 
 impl Terminator {

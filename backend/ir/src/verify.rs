@@ -213,6 +213,9 @@ impl Verifier<'_> {
             Terminator::Call { target, context, lanes, .. } | Terminator::Leave { target, context, lanes } => {
                 self.is(target, Ty::I64, Shape::Uniform) && self.is(context, Ty::I32, Shape::Uniform) && is_mask(lanes)
             }
+            Terminator::Barrier { rendezvous, lanes, .. } if crate::Rendezvous::NAMED.contains(&rendezvous) => {
+                lanes.is_some_and(|word| self.is(word, Ty::I32, Shape::Uniform))
+            }
             Terminator::Barrier { lanes, .. } => lanes.is_none_or(is_mask),
             Terminator::Fault { lanes, .. } => is_mask(lanes),
         }

@@ -46,6 +46,8 @@ struct Tile {
     axes: Vec<[u64; 3]>,
     /// The rows of the tensor that are gathered, in place of the first ones.
     rows: Option<Vec<u64>>,
+    /// How far each further copy of the tile is from the last, in elements of LDS and of the tensor.
+    steps: [u64; 2],
     /// After how many bytes LDS has a gap, and of how many.
     padding: Option<(u64, u64)>,
     barrier: Option<u64>,
@@ -58,7 +60,7 @@ impl Tile {
             ((word(0) | word(1) << 32 | word(2) << 64) >> (at % 32)) as u64 & ((1 << width) - 1)
         };
         let flag = |group, at| bits(group, at, 1) != 0;
-        let (is_valid, gathers, pads, iterates) = (flag(0, 0), flag(0, 31), flag(1, 20), flag(1, 19));
+        let (is_valid, gathers, pads, iterates) = (flag(0, 0), flag(0, 31), flag(1, 20), flag(1, 19) && !flag(0, 31));
         let mut axes = vec![
             [bits(1, 112, 16), bits(1, 48, 32), 1],
             [bits(1, 128, 16), bits(1, 80, 32), bits(1, 160, 48)],
@@ -66,13 +68,17 @@ impl Tile {
             [bits(2, 112, 16), bits(2, 32, 32), bits(2, 64, 48)],
             [bits(3, 80, 16), bits(3, 48, 32), bits(3, 0, 48)],
         ];
+        // One that iterates has those fields in place of its fourth axis.
+        let [repeats, lds_step, global_step] = if iterates { std::mem::take(&mut axes[3]) } else { [0; 3] };
         axes.truncate(if gathers { 2 } else { axes.iter().rposition(|axis| axis[0] != 0).unwrap_or(0) + 1 });
         let width = if flag(0, 30) { 32 } else { 16 };
         let rows: Option<Vec<_>> = gathers.then(|| (0..256).step_by(width).map(|at| bits(2, at, width)).collect());
-        let count = axes.iter().fold(u64::from(is_valid), |count, axis| count.saturating_mul(axis[0]));
+        let count = axes.iter().fold(u64::from(is_valid) * (repeats + 1), |count, axis| count.saturating_mul(axis[0]));
+        // Only then does a step say where in the tensor the next tile starts.
+        let is_nested = |pair: &[[u64; 3]]| pair[1][2] >= pair[0][2].saturating_mul(pair[0][1]).max(1);
         let is_refused = count > MOST_ELEMENTS
             || pads && stores
-            || iterates && !gathers
+            || iterates && !((2..=3).contains(&axes.len()) && axes.windows(2).all(is_nested))
             || rows.as_ref().is_some_and(|rows| axes[1][0] > rows.len() as u64);
         (!flag(0, 1) && (!is_refused || count == 0)).then(|| Self {
             count,
@@ -81,6 +87,7 @@ impl Tile {
             global: bits(0, 64, 57),
             axes,
             rows,
+            steps: [lds_step, global_step],
             padding: pads.then(|| (8 << bits(1, 22, 3), 4 * (bits(1, 25, 7) + 1))),
             barrier: (is_valid && words[4] & HAS_BARRIER != 0).then(|| 8 * bits(1, 32, 16)),
         })
@@ -92,13 +99,16 @@ impl Tile {
             let barrier = self.barrier.filter(|_| number == self.count);
             return barrier.map_or((Element::End, 0, 0), |address| (Element::Barrier, address, 0));
         }
-        let (mut rest, mut offset, mut kind) = (number, 0u64, Element::Inside);
+        let size: u64 = self.axes.iter().map(|axis| axis[0]).product();
+        let ([lds_start, start], number) = (self.steps.map(|step| step.wrapping_mul(number / size)), number % size);
+        let (mut rest, mut offset, mut kind) = (number, start, Element::Inside);
         for (axis, &[tile, tensor, stride]) in self.axes.iter().enumerate() {
             let at = self.rows.as_ref().filter(|_| axis == 1).map_or(rest % tile, |rows| rows[rest as usize]);
             (rest, offset) = (rest / tile, offset.wrapping_add(at.wrapping_mul(stride)));
-            kind = if at < tensor { kind } else { Element::Outside };
+            let within = self.axes.iter().skip(axis + 1).rev().fold(start, |rest, outer| rest % outer[2].max(1));
+            kind = if at.saturating_add(within / stride.max(1)) < tensor { kind } else { Element::Outside };
         }
-        let dense = number * self.element_bytes;
+        let dense = (lds_start + number) * self.element_bytes;
         let gaps = self.padding.map_or(0, |(interval, gap)| dense / interval * gap);
         (kind, self.lds + dense + gaps, self.global.wrapping_add(offset.wrapping_mul(self.element_bytes)))
     }

@@ -197,6 +197,15 @@ impl Machine<'_> {
         self.update_care();
     }
 
+    /// The checks do not know which waves have met, so they take it to excuse all, and to promise nothing.
+    pub(crate) fn open_named_barrier(&mut self) {
+        self.watchers.races.iter_mut().for_each(races::Races::barrier);
+        self.watchers.staleness.iter_mut().for_each(Staleness::excuse_loads);
+        self.watchers.barriers += 1;
+        self.watchers.in_flight.excuse();
+        self.update_care();
+    }
+
     pub(crate) fn order_lanes(&mut self) {
         if let Some(races) = &mut self.watchers.races {
             races.order_lanes(self.wave);

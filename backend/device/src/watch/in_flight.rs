@@ -67,6 +67,10 @@ impl InFlight {
         self.exposed = std::mem::take(&mut self.arriving);
     }
 
+    pub fn excuse(&mut self) {
+        self.exposed.clear();
+    }
+
     /// Whether a read could overtake any store.
     pub fn has_exposed_stores(&self) -> bool {
         !self.exposed.is_empty() || self.unordered != 0

@@ -191,6 +191,10 @@ impl Staleness {
         }
     }
 
+    pub fn excuse_loads(&mut self) {
+        self.exposed.clear();
+    }
+
     pub fn open_barrier(&mut self) {
         self.exposed = std::mem::take(&mut self.arriving);
         self.now += 1;

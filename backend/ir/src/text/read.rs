@@ -183,7 +183,11 @@ impl Reader<'_> {
             "Return" => Terminator::Return,
             "Barrier" => Terminator::Barrier {
                 next: self.block(line)?,
-                rendezvous: line.one_of([Rendezvous::ArriveAndWait, Rendezvous::Arrive, Rendezvous::Wait])?,
+                rendezvous: line.one_of(
+                    [Rendezvous::ArriveAndWait, Rendezvous::Arrive, Rendezvous::Wait]
+                        .into_iter()
+                        .chain(Rendezvous::NAMED),
+                )?,
                 lanes: (!line.is_over()).then(|| self.operand(line)).transpose()?,
             },
             "Exit" => Terminator::Exit,

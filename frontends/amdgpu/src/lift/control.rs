@@ -64,9 +64,12 @@ impl<'a> Lifter<'a> {
                 let is_shared = self.is_in_cluster();
                 ir.report(unsupported_case(inst, "for a cluster of several work-groups"), is_shared);
             }
-            Control::Signal | Control::SignalAndAsk | Control::WaitForSignals => {
-                return Err(unsupported(inst, "for another barrier than the work-group's"));
-            }
+            Control::Signal
+            | Control::SignalAndAsk
+            | Control::WaitForSignals
+            | Control::InitBarrier
+            | Control::JoinBarrier
+            | Control::LeaveBarrier => self.named_barrier(inst, row)?,
             Control::Trap if imm & 0xff == DEBUG_TRAP => {}
             Control::Trap => {
                 let (fault, lanes) = (Fault::new(FaultKind::Trap, "the kernel traps"), self.exec().value);

@@ -1,5 +1,8 @@
 //! Decodes code, and finds where its blocks start.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use wavecheck_amdgpu_isa::{Decoded, Field, Inst, Place, Target, decode};
@@ -18,6 +21,8 @@ pub struct Flow<'a> {
     explored: FxHashSet<u64>,
     leaders: FxHashSet<u64>,
     branch_targets: FxHashSet<u64>,
+    /// For each branch that goes back, the address after it and its target.
+    back_edges: BTreeMap<u64, u64>,
 }
 
 impl<'a> Flow<'a> {
@@ -29,6 +34,7 @@ impl<'a> Flow<'a> {
             explored: FxHashSet::default(),
             leaders: FxHashSet::default(),
             branch_targets: FxHashSet::default(),
+            back_edges: BTreeMap::new(),
         }
     }
 
@@ -56,6 +62,12 @@ impl<'a> Flow<'a> {
         self.branch_targets.contains(&start)
     }
 
+    /// The code from the target of a branch back to that branch, if it holds `address` and has at most so many bytes.
+    pub fn loop_around(&self, address: u64, most: u64) -> Option<Range<u64>> {
+        let loops = self.back_edges.range(address..address.saturating_add(most)).map(|(&end, &start)| start..end);
+        loops.into_iter().find(|code| code.contains(&address) && code.end - code.start <= most)
+    }
+
     /// Follows the branches from `start`. Returns how many blocks are known.
     pub fn explore(&mut self, start: u64) -> usize {
         let mut starts = vec![start];
@@ -68,6 +80,7 @@ impl<'a> Flow<'a> {
                     Action::Control(Control::Branch(condition)) => {
                         let target = branch_target(&decoded.first, address);
                         self.branch_targets.insert(target);
+                        self.back_edges.extend((target < address).then_some((address, target)));
                         starts.push(target);
                         starts.extend((condition != Condition::Always).then_some(address));
                     }

@@ -62,7 +62,7 @@ impl<'a> Site<'a> {
 pub struct Port<'a> {
     pub site: Site<'a>,
     pub lanes: V<'a>,
-    /// Whether its cache policy is one that LLVM gives to atomic loads and stores.
+    /// Whether its cache policy is one that LLVM gives to atomic loads and stores, or a wave spins on it.
     is_coherent: bool,
 }
 
@@ -139,7 +139,7 @@ impl<'a> Lifter<'a> {
             _ => self.exec(),
         };
         let is_coherent = [Field::Glc, Field::Dlc, Field::Scc, Field::Scope].iter().any(|&field| inst.is_set(field));
-        let port = Port { site, lanes, is_coherent };
+        let port = Port { site, lanes, is_coherent: is_coherent || self.is_polling };
         if let (Encoding::Ds, Site::Plain(pointer)) = (inst.encoding, site)
             && self.target.has(Feature::LdsLimitInM0)
             && !matches!(transfer, Transfer::CountLanes(_))

@@ -14,7 +14,9 @@ mod known;
 mod lanes;
 mod matrix;
 mod memory;
+mod named_barriers;
 mod operands;
+mod polls;
 mod prologue;
 mod scaled;
 mod tensor;
@@ -41,7 +43,7 @@ use crate::hazards;
 use crate::object::System;
 use crate::program::Linked;
 use crate::registers::Register;
-use crate::rows::{Action, Control};
+use crate::rows::{Action, Control, Transfer};
 use crate::waits::{Plan, Tracker, Translations};
 use counts::Counts;
 use known::Known;
@@ -135,6 +137,7 @@ impl Start {
             makes_calls: false,
             known: Known::default(),
             crosses_lanes: false,
+            is_polling: false,
             counts: Counts::Unchecked,
             hazards: hazards::Plan::default(),
             translations: Translations::default(),
@@ -207,6 +210,8 @@ struct Lifter<'a> {
     known: Known<'a>,
     /// Whether the present instruction may read a VGPR in a lane that is not active.
     crosses_lanes: bool,
+    /// Whether the present instruction is a load that a wave spins on.
+    is_polling: bool,
     waits: Tracker<'a>,
     translations: Translations,
     /// Whether only their counter tells that asynchronous loads have landed, and no barrier in LDS.
@@ -242,6 +247,7 @@ impl Lifter<'_> {
             }
             let is_load =
                 |action: &Action| matches!(action, Action::Memory(row) if matches!(row.transfer, Transfer::Load(_)));
+            self.is_polling = flow.fetch(self.address).as_ref().is_ok_and(|(_, actions)| is_load(&actions[0]))
                 && flow.is_polled(self.address);
             let fetched = flow.fetch(self.address).as_ref().map_err(Fault::clone);
             match fetched.map(|(decoded, actions)| (self.instruction(decoded, actions), actions)) {

@@ -32,7 +32,7 @@ impl<'a> Lifter<'a> {
         let [kind, bytes, lds, low, high] = std::array::from_fn(|index| ir.wrap(results[index]));
         let is = |element: Element| kind.eq(element as u64);
         ir.report(
-            unsupported(inst, "with a descriptor that iterates, pads a store, or is not valid"),
+            unsupported(inst, "with a descriptor that pads a store, iterates over rows that overlap, or is not valid"),
             is(Element::Refused),
         );
         let (shared, global) = (Pointer::new(Space::Shared, lds, 0), Pointer::new(Space::Global, low.join(high), 0));

@@ -9,7 +9,7 @@ mod float;
 mod int;
 mod memory;
 
-use wavecheck_amdgpu_isa::{InstructionSet, Matrix};
+use wavecheck_amdgpu_isa::{Feature, InstructionSet, Matrix};
 
 pub use alu::{Alu, Quirk, Type};
 pub use control::{Condition, Control, Move, Wait};
@@ -33,10 +33,15 @@ pub enum Action {
     Unknown,
 }
 
+/// All of gfx12 has their opcodes, and only gfx1250 the barriers.
+const NAMED_BARRIERS: [&str; 3] = ["s_barrier_init", "s_barrier_join", "s_barrier_leave"];
+
 pub fn find(set: InstructionSet, mnemonic: &str) -> Option<Action> {
     let mnemonic = set.usual_name(mnemonic);
     (int::row(mnemonic).or_else(|| float::row(mnemonic)).or_else(|| bfloat::row(mnemonic)).map(Action::Alu))
-        .or_else(|| control::row(mnemonic))
+        .or_else(|| {
+            control::row(mnemonic).filter(|_| set.has(Feature::Clusters) || !NAMED_BARRIERS.contains(&mnemonic))
+        })
         .or_else(|| memory::row(mnemonic).map(Action::Memory))
         .or_else(|| compare::row(mnemonic).or_else(|| convert::row(mnemonic)).map(Action::Alu))
         .or_else(|| convert::scaled_row(mnemonic).map(Action::Scaled))
