@@ -163,6 +163,11 @@ impl RunFlags {
         RunFlags { checks: given_or(self.checks, vec!["waits,abi,hazards".into()]), ..self }
     }
 
+    /// A message that was lowered too weakly still arrives here, so only these checks can tell.
+    pub fn for_messages(self) -> RunFlags {
+        RunFlags { checks: given_or(self.checks, vec!["waits,abi,hazards,races,memory-order".into()]), ..self }
+    }
+
     pub fn settings(&self) -> Result<Settings, Error> {
         let checks = if self.checks.is_empty() { Ok(Checks::default()) } else { self.checks.join(",").parse() };
         Ok(Settings {

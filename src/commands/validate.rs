@@ -23,8 +23,11 @@ use crate::usage::Usage;
                         Exit status: 1 for any finding, else 0 if any function passed, else 3.")]
 pub struct Args {
     /// LLVM IR (.ll, .bc), and folders of it or of what `wavecheck llc` logged
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "messages", value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Write kernels that pass messages at every scope and order to this .ll file, and judge them too
+    #[arg(long, value_name = "FILE")]
+    messages: Option<PathBuf>,
     /// Judge only this function; may repeat
     #[arg(long = "function", value_name = "NAME")]
     functions: Vec<String>,
@@ -87,10 +90,15 @@ pub fn files_under(paths: &[PathBuf], suffixes: &[&str]) -> Result<Vec<PathBuf>,
 }
 
 fn judge_all(args: &Args) -> Result<Summary, Error> {
-    let files = files_under(&args.paths, &[".ll", ".bc", LOG_SUFFIX])?;
-    let is_one_file = files.len() == 1 && !args.paths[0].is_dir();
+    if let Some(path) = &args.messages {
+        std::fs::write(path, wavecheck_fuzz::messages().to_string()).map_err(Usage::file("write", path))?;
+    }
+    let paths = Vec::from_iter(args.paths.iter().chain(&args.messages).cloned());
+    let files = files_under(&paths, &[".ll", ".bc", LOG_SUFFIX])?;
+    let is_one_file = files.len() == 1 && !paths[0].is_dir();
     let files: Vec<PathBuf> = files.into_iter().skip(args.shard.0 - 1).step_by(args.shard.1).collect();
-    let (settings, mut summary) = (args.running.clone().for_compiled_code().settings()?, Summary::default());
+    let running = if args.messages.is_some() { args.running.clone().for_messages() } else { args.running.clone() };
+    let (settings, mut summary) = (running.for_compiled_code().settings()?, Summary::default());
     let llvms = if files.iter().all(|file| file.to_string_lossy().ends_with(LOG_SUFFIX)) {
         Vec::new()
     } else {

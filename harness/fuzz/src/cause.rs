@@ -83,6 +83,7 @@ fn feature(node: &Node) -> Option<(u8, String)> {
         Kind::SharedAtomic(name) | Kind::OwnAtomic(name) | Kind::Accumulate(name) => {
             return Some((0, format!("atomic {name}")));
         }
+        Kind::Message(message) => return Some((0, format!("message between {}", message.route.parties()))),
         Kind::Buffered(_) => (0, "buffer"),
         Kind::Bfloat(name) => return Some((0, format!("bfloat {name}"))),
         Kind::Op(name, _) if name.starts_with("amdgcn.") => (0, name),

@@ -168,6 +168,10 @@ pub fn is_special(node: &Node) -> bool {
 pub fn is_available(node: &Node, build: &Build) -> bool {
     // Older releases spell intrinsics in other ways, and lack some flags.
     let is_recent = build.llvm.major() >= 22;
+    if let Kind::Message(message) = node.kind {
+        // The host runs a work-item until it meets a barrier, so none can wait there for another.
+        return build.target != Target::Host && (is_recent || message.route.scope != "cluster");
+    }
     match &build.target {
         _ if !is_special(node) => is_recent || !matches!(node.kind, Kind::Flagged(_)),
         Target::Amdgpu(gpu) if is_recent => {

@@ -13,6 +13,7 @@ mod explain;
 mod flags;
 mod generate;
 mod intrinsics;
+mod message;
 mod mutate;
 mod opcodes;
 mod record;
@@ -23,6 +24,7 @@ mod types;
 
 pub use campaign::{Campaign, Progress, Stop, Subject};
 pub use generate::NEWEST as NEWEST_GENERATOR;
+pub use message::every_kind as messages;
 pub use mutate::Test;
 pub use record::{Group, Record, Seeds, Tally, merge};
 

@@ -6,6 +6,7 @@
 //!
 //! A value that may be poison, or one of several, is only ever stored. The reference says what is allowed there.
 
+use crate::message::Message;
 use crate::types::Type;
 
 /// The launch. A work-group ends in a partial wave, at either wave size.
@@ -57,6 +58,8 @@ pub enum Kind {
     SharedAtomic(&'static str),
     /// An atomic on a cell of global memory that no other work-item touches. (operands)
     OwnAtomic(&'static str),
+    /// Some work-items send a value to others. It runs only once, so it is in no [`Kind::Repeat`] either. (value)
+    Message(Message),
     /// Calls one of some functions, which get copies of the variables that they use. (choice, functions)
     Call {
         through_table: bool,

@@ -190,13 +190,13 @@ impl Function<'_> {
         self.once(Op::Binary { op, flags: Flags::NONE, a: a.clone(), b })
     }
 
-    fn id(&mut self, of: &str) -> Operand {
+    pub(super) fn id(&mut self, of: &str) -> Operand {
         let name = Name::new(format!("llvm.amdgcn.{of}.id.x"));
         self.blocks.body.declare(&name, &Type::I32.llvm(), &[]);
         self.once(Op::Call(Call::new(Type::I32.llvm(), name, []).into()))
     }
 
-    fn global_id(&mut self) -> Operand {
+    pub(super) fn global_id(&mut self) -> Operand {
         let (group, local) = (self.id("workgroup"), self.id("workitem"));
         let first = self.binary_once(BinaryOp::Mul, &group, group.constant(GROUP_SIZE));
         self.binary_once(BinaryOp::Add, &first, local)
@@ -219,11 +219,11 @@ impl Function<'_> {
         self.element_of(buffer, &id, stride, start, GROUPS * GROUP_SIZE)
     }
 
-    fn offset(&mut self, base: &Operand, element: Type, index: &Operand) -> Operand {
+    pub(super) fn offset(&mut self, base: &Operand, element: Type, index: &Operand) -> Operand {
         self.blocks.body.emit(Op::offset(&element.llvm(), base, std::slice::from_ref(index)))
     }
 
-    fn store(&mut self, value: &Operand, address: &Operand, aligned_as: Type) -> Operand {
+    pub(super) fn store(&mut self, value: &Operand, address: &Operand, aligned_as: Type) -> Operand {
         self.blocks.body.store(value, address, align(aligned_as))
     }
 
@@ -283,7 +283,7 @@ impl Function<'_> {
         value
     }
 
-    fn barrier(&mut self) {
+    pub(super) fn barrier(&mut self) {
         self.blocks.body.emit(Op::Fence(scoped("workgroup", Ordering::Release)));
         self.blocks.body.call("llvm.amdgcn.s.barrier", &llvm::Type::Void, &[]);
         self.blocks.body.emit(Op::Fence(scoped("workgroup", Ordering::Acquire)));

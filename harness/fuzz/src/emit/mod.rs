@@ -4,6 +4,7 @@ mod amdgpu;
 mod blocks;
 mod control;
 mod memory;
+mod message;
 mod ops;
 
 use std::collections::BTreeMap;
@@ -152,6 +153,7 @@ impl<'a> Function<'a> {
             Kind::Op(_, immediate) if let Some(row) = Intrinsic::of(node) => {
                 amdgpu::intrinsic(&mut self.blocks.body, row, immediate, &operands)
             }
+            Kind::Message(ref message) => self.message(message, node.ty, &operands[0]),
             Kind::Bfloat(name) => amdgpu::in_bfloat(&mut self.blocks.body, name, node.ty, &operands),
             Kind::Flagged(choice) => {
                 // The reducer may have left an input in the operation's place, whose instruction is not ours.
