@@ -20,6 +20,7 @@
 ; RUN:   -e 'EXPECT: out[0..8] == [0,1,2,3,4,5,0,0]' -e 'EXPECT: out[16..24] == [22,23,24,25,0,0,0,0]'
 ;
 ; RUN: %{run} 'LAUNCH: translated<<<1, 32>>>(in)'
+; RUN: %{run} 'LAUNCH: calls<<<1, 32>>>(in)'
 ; RUN: not %{run} 'LAUNCH: replay<<<1, 32>>>(in)' 2>&1 | FileCheck %s --check-prefix=REPLAY
 ; REPLAY: missing-wait: {{.*}}s_wait_xcnt
 
@@ -64,6 +65,12 @@ define amdgpu_kernel void @tiles(ptr addrspace(1) %in, ptr addrspace(1) %out) {
   %word = load i32, ptr addrspace(3) %slot
   %to = getelementptr i32, ptr addrspace(1) %out, i32 %id
   store i32 %word, ptr addrspace(1) %to
+  ret void
+}
+
+; A call waits by itself, before it writes the return address.
+define amdgpu_kernel void @calls(ptr addrspace(1) %in) {
+  call void asm sideeffect "s_mov_b64 s[20:21], $0\0Av_mov_b32 v10, 0\0Aglobal_store_b32 v10, v10, s[20:21]\0As_call_i64 s[20:21], 1\0As_branch 1\0As_set_pc_i64 s[20:21]", "s,~{v10},~{s20},~{s21}"(ptr addrspace(1) %in)
   ret void
 }
 

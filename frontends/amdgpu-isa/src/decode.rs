@@ -137,7 +137,9 @@ impl Decoder {
                 _ => self.inst.row.allowed(field),
             };
             self.set(field, fields.read(field, self.bits) & allowed);
-            unread &= !fields.write(field, allowed, 0);
+            // LLVM sets these on gfx90a too, where its assembler has no words for them.
+            let is_ignored = matches!(field, Field::Glc | Field::Scc) && self.inst.mnemonic() == "buffer_wbl2";
+            unread &= !fields.write(field, if is_ignored { u32::MAX } else { allowed }, 0);
         }
         if unread == 0 || encoding.is_dual() {
             return Ok(());

@@ -223,7 +223,10 @@ impl Op {
     pub fn reads_apart(&self, a: &Op, b: &Op) -> bool {
         let sources = self.reads.vectors().0.into_iter().map(|run| Set([run].into_iter().collect()));
         let writers: Vec<_> = sources.map(|source| [a, b].map(|op| op.writes.meets(&source))).collect();
-        writers.contains(&[true, false]) && writers.contains(&[false, true])
+        a.writes_source_of(self)
+            && b.writes_source_of(self)
+            && writers.contains(&[true, false])
+            && writers.contains(&[false, true])
     }
 
     /// The pairs of SGPRs that it brings into the vector unit's cache.

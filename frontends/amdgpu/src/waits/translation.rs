@@ -1,6 +1,6 @@
 //! `xcnt`: a register that is overwritten while a memory instruction that read it may still be replayed.
 //!
-//! Every branch waits for this counter, so nothing is carried from block to block. The other waits that imply it are
+//! Every branch and call waits for this counter, so nothing is carried from block to block. The other waits that imply it are
 //! those that LLVM's `SIInsertWaitcnts.cpp` relies on.
 
 use wavecheck_amdgpu_isa::{Field, scalar};
@@ -8,7 +8,7 @@ use wavecheck_ir::{Fault, FaultKind};
 
 use crate::expr::Ir;
 use crate::hazards::{Op, Set, Unit};
-use crate::rows::Transfer;
+use crate::rows::{Control, Transfer};
 
 /// The instructions whose addresses may not have been translated, oldest first. All are scalar, or none is: the
 /// hardware waits when it goes from one kind to the other.
@@ -24,6 +24,7 @@ impl Translations {
         let imm = op.inst.get(Field::Imm) as usize;
         let left = match (op.inst.mnemonic(), unit) {
             _ if is_memory && unit != Some(op.unit) || DRAINING.iter().any(|name| op.is(name)) => 0,
+            _ if op.control == Control::Call => 0,
             // Scalar loads are translated in any order.
             ("s_wait_xcnt" | "s_wait_kmcnt", Some(Unit::ScalarMemory)) if imm == 0 => 0,
             ("s_wait_xcnt" | "s_wait_loadcnt" | "s_wait_storecnt", Some(Unit::VectorMemory)) => imm,
