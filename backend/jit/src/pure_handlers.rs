@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use smallvec::{SmallVec, smallvec};
 use wavecheck_ir::meaning::{Bits, Meaning, Visitor};
 use wavecheck_ir::{Kind, Op, Plane, Routine, Ty};
 
@@ -37,12 +36,19 @@ pub(crate) fn for_kind(kind: &Kind) -> Option<Handler> {
     }
 }
 
+thread_local! {
+    /// Room for a routine's operands and results. The lanes past the wave's own keep what an earlier call left.
+    static PLANES: std::cell::Cell<Vec<Plane>> = const { std::cell::Cell::new(Vec::new()) };
+}
+
 /// Works on copies, since a result may be the same plane as an operand.
 unsafe extern "C" fn whole_wave(context: *mut Context, site: &Site, _: u64) {
     let Kind::WaveRoutine(routine) = &site.kind else { return };
     let size = site.wave_size as usize;
-    let mut planes: SmallVec<[Plane; 32]> = smallvec![[0; LANES]; site.operands.len() + site.results.len()];
-    let (operands, results) = planes.split_at_mut(site.operands.len());
+    let (mut planes, count) = (PLANES.take(), site.operands.len() + site.results.len());
+    planes.resize(planes.len().max(count), [0; LANES]);
+    let (operands, results) = planes[..count].split_at_mut(site.operands.len());
+    results.fill([0; LANES]);
     // SAFETY: this is a handler, and this is its context. An `I32` is passed as a scalar or as the address of a plane.
     unsafe {
         let context = &*context;
@@ -57,6 +63,7 @@ unsafe extern "C" fn whole_wave(context: *mut Context, site: &Site, _: u64) {
             std::ptr::copy_nonoverlapping(result.as_ptr(), *plane as *mut u32, size);
         }
     }
+    PLANES.set(planes);
 }
 
 unsafe extern "C" fn each_lane(context: *mut Context, site: &Site, mask: u64) {

@@ -69,7 +69,7 @@ impl<'a> Lifter<'a> {
         let port = if 4 * count < row.bytes { port.only(self.ir.lane().below(32)) } else { port };
         let loaded: Vec<_> = port.load(0, row.bytes).iter().map(|word| word.value).collect();
         let key = (row.mnemonic, Default::default(), 0, false);
-        let routine = self.routines.entry(key).or_insert_with(|| row.routine(count)).clone();
+        let routine = self.routines.entry(key).or_insert_with(|| row.routine(count, self.target.lanes())).clone();
         let results = self.ir.builder().wave_routine(routine, &loaded, count as usize);
         Ok(results.into_iter().map(|word| self.ir.wrap(word)).collect())
     }

@@ -51,13 +51,13 @@ impl Transposition {
 
     /// If there are only half as many results as operands, the upper 32 lanes take the later half of the elements of
     /// the lower.
-    pub fn routine(&self, results: u32) -> WaveRoutine {
+    pub fn routine(&self, results: u32, lanes: u32) -> WaveRoutine {
         let (bits, loaded, kept) = (self.bits, 8 * self.bytes / self.bits, 32 * results / self.bits);
         let one_move = |(lane, nth): (u32, u32)| {
             let (taker, n) = if kept < loaded { (lane % 32, nth + lane / 32 * kept) } else { (lane, nth) };
             (Position::new(0, (self.source)(taker, n) % 64, lane % loaded * bits), Position::new(0, lane, nth * bits))
         };
-        let moves: Vec<_> = (0..64).flat_map(|lane| (0..kept).map(move |nth| (lane, nth))).map(one_move).collect();
+        let moves: Vec<_> = (0..lanes).flat_map(|lane| (0..kept).map(move |nth| (lane, nth))).map(one_move).collect();
         WaveRoutine::new(self.mnemonic, move |operands, results| {
             let (operands, results) = (operands.as_flattened(), results.as_flattened_mut());
             for (from, to) in &moves {
