@@ -12,7 +12,7 @@
 ; REDUCED:      sitofp i1
 ;
 ; RUN: FileCheck %s --check-prefix=REPORT < out/report.md
-; REPORT: # spirv64: mismatch, perhaps from instruction selection
+; REPORT: # spirv64: mismatch from `instruction-select`
 ; REPORT: llc -mtriple=spirv64-unknown-unknown -O0 -filetype=asm < input.ll
 ; REPORT: in kernel signs (reduced.ll:{{[56]}})
 ; REPORT: OpConvertSToF {{.*}} = 0x3f800000
@@ -21,7 +21,7 @@
 ; REPORT: = sitofp i1
 ; REPORT: right: 0xbf800000
 ; REPORT-NEXT: found: 0x3f800000
-; REPORT: the bug is in a pass that cannot be
+; REPORT: The binary has the very instructions that come out
 ; REPORT: | `host` | good |
 ;
 ; RUN: cd / && not sh %T/out/repro.sh | grep 'is not as expected' && cd %T

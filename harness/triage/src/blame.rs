@@ -1,8 +1,10 @@
 //! Finding the pass at fault.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::Serialize;
+use wavecheck_llvm_mir::{Function, is_bookkeeping};
 use wavecheck_session::{Finding, Kind};
 use wavecheck_toolchain::{Build, Error, Job, Target};
 
@@ -10,7 +12,8 @@ use crate::lab::{self, Oracle, Outcome};
 use crate::passes::{self, Optional};
 use crate::step::{DAG_COMBINE, Dial, Step};
 use crate::subject::{Subject, without_names};
-use crate::survey;
+use crate::trail::{self, BASIC_ALLOCATOR, Trail};
+use crate::{survey, waits};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Culprit {
@@ -60,7 +63,7 @@ pub enum Pass {
 }
 
 impl Pass {
-    pub(crate) fn name(&self) -> Option<&str> {
+    pub fn name(&self) -> Option<&str> {
         if let Pass::Named(name) = self { Some(name) } else { None }
     }
 }
@@ -72,6 +75,31 @@ impl Serialize for Pass {
 }
 
 impl Culprit {
+    /// Whether its pass has a rewrite for every operation, so that its name says little of the bug.
+    pub fn is_lowering(&self) -> bool {
+        let marks = ["isel", "select", "legalizer", "irtranslator"];
+        self.pass.name().is_some_and(|name| marks.iter().any(|mark| name.to_lowercase().contains(mark)))
+    }
+
+    /// Its step, in words that stay the same from one function to the next. A counter's number does not.
+    pub fn rewrite(&self) -> Option<String> {
+        let step = self.step.as_ref()?;
+        if let Dial::Rules(_) = step.dial {
+            return Some(format!("rule {}", step.number));
+        }
+        let [before, after] =
+            self.listings.as_ref().filter(|_| step.dial.is_counter(DAG_COMBINE))?.each_ref().map(|text| {
+                let opcodes =
+                    Function::read(text).instructions.into_iter().map(|it| it.opcode).filter(|it| !is_bookkeeping(it));
+                // What follows is the encoding.
+                BTreeSet::from_iter(opcodes.map(|it| {
+                    it.split(char::is_lowercase).take(1).collect::<String>().trim_end_matches('_').to_owned()
+                }))
+            });
+        let gained = Vec::from_iter(after.difference(&before).map(String::as_str));
+        (!gained.is_empty()).then(|| format!("a combine that brings in {}", gained.join(" and ")))
+    }
+
     fn unnamed(tool: &'static str, stage: Stage) -> Culprit {
         let evidence = "The finding stays when every optional pass is skipped, so the bug is in a pass that cannot be.";
         Culprit { pass: Pass::Unskippable { tool }, ..Culprit::unskippable("", stage, evidence.into()) }
@@ -243,7 +271,65 @@ impl Search<'_> {
             Some(number) => self.optional(&job, &input, &runs, number)?,
             None => self.in_selection(self.unskippable(is_past_ir), &job, &input)?,
         };
-        Ok(last_right.iter().fold(culprit, |culprit, sentence| culprit.adding(sentence)))
+        let culprit = last_right.iter().fold(culprit, |culprit, sentence| culprit.adding(sentence));
+        // With a pass on IR skipped, the selector may make a mistake that in this build is that pass's.
+        Ok(if culprit.proven || !is_past_ir && self.oracle.symptom.kind != Kind::MissingWait {
+            culprit
+        } else {
+            self.on_the_trail(culprit, number.unwrap_or(0))
+        })
+    }
+
+    /// Tries to prove a suspect, or another pass in its place. Only the first `count` optional passes run.
+    fn on_the_trail(&self, suspect: Culprit, count: usize) -> Culprit {
+        let trail = match self.oracle.symptom.kind {
+            Kind::MissingWait if waits::is_dropped(self.subject, self.oracle) == Some(true) => {
+                return Culprit {
+                    proven: true,
+                    ..Culprit::unskippable(waits::PASS, Stage::BackEnd, waits::EVIDENCE.into())
+                };
+            }
+            // Any other finding may come from the waits and the registers, which are not followed.
+            Kind::Mismatch | Kind::OutOfBounds | Kind::UndefinedValue => self.follow(count),
+            _ => None,
+        };
+        let (pass, evidence, listings) = match trail {
+            Some(Trail::Caught { pass, evidence, listings }) => (pass, evidence, Some(listings)),
+            Some(Trail::Among(passes)) => {
+                let passes = passes.join("`, `");
+                return suspect
+                    .adding(&format!("From where the code is last seen to be right, these change it: `{passes}`."));
+            }
+            None => return suspect,
+        };
+        let caught = Culprit { proven: true, listings, ..Culprit::unskippable(&pass, Stage::BackEnd, evidence) };
+        match (suspect.pass.name(), suspect.step) {
+            // Only its own steps can be the selector's.
+            (name, Some(step)) if name == Some(&pass) || step.dial.is_counter(DAG_COMBINE) && pass == "amdgpu-isel" => {
+                let (function, skippable, listings) = (suspect.function, suspect.skippable, suspect.listings);
+                Culprit { function, skippable, listings, ..caught }.at(step)
+            }
+            (Some(name), _) if name == pass => {
+                Culprit { function: suspect.function, skippable: suspect.skippable, ..caught }
+            }
+            (Some(name), _) => caught.adding(&format!("Bisection points to `{name}`, which only exposes the bug.")),
+            (None, _) => caught.adding("`-opt-bisect-limit` cannot skip it."),
+        }
+    }
+
+    /// A trail runs through one function. So calls are inlined first, if that leaves the same wrong values.
+    fn follow(&self, count: usize) -> Option<Trail> {
+        let Some(inlined) = self.subject.inlined() else {
+            return trail::follow(self.subject, self.oracle, &[&limit(count)]);
+        };
+        let wrong_values = |subject: &Subject, flags: &[&str]| {
+            let outcome = self.oracle.judge_ir(&subject.ir, &lab::with_llc_args(&subject.build, flags));
+            if let Outcome::Wrong(finding) = outcome { Some(values(&finding)) } else { None }
+        };
+        let usual = wrong_values(self.subject, &[]).filter(|_| self.oracle.symptom.kind == Kind::Mismatch)?;
+        let is_wrong = |count| wrong_values(&inlined, &[&limit(count)]).as_ref() == Some(&usual);
+        let count = is_wrong(count).then(|| bisect(count, is_wrong).unwrap_or(0))?;
+        trail::follow(&inlined, self.oracle, &[&limit(count)]).map(Trail::after_inlining)
     }
 
     /// Run `number` of `llc`'s optional passes, which brings the finding in.
@@ -289,7 +375,7 @@ impl Search<'_> {
             judge(before).is_right().then(|| values(&finding))
         };
         let usual = wrong_values(&[]);
-        usual.is_some() && usual == wrong_values(&["-sgpr-regalloc=basic", "-vgpr-regalloc=basic"])
+        usual.is_some() && usual == wrong_values(&BASIC_ALLOCATOR)
     }
 
     /// Looks for a step among the combines of instruction selection.

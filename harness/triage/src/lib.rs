@@ -1,7 +1,7 @@
 //! From a wrong result to the guilty pass, a small reproducer and a report.
 //!
 //! `survey` finds a bad build and good ones. `subject` takes the bad one down to IR and the tools that mishandle it.
-//! `blame` names the pass, and `step` the step in it.
+//! `blame` names the pass, and `step` the step in it. `trail` follows the code through the passes that cannot be skipped.
 //! `shrink`, `bypass` and `reduce` make the launch and the IR small, under the eye of `predicate`.
 //! `origin` finds the first wrong value in what is left. The folder is brought up to date after every step, so it is worth having whenever the work stops.
 
@@ -22,6 +22,8 @@ mod shrink;
 mod step;
 mod subject;
 mod survey;
+mod trail;
+mod waits;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -63,6 +65,23 @@ pub struct Triaged {
     /// Reasons for doubt, and steps that could not be taken.
     pub caveats: Vec<String>,
     pub files: Vec<PathBuf>,
+}
+
+/// Only the culprit, for a source that is small already. It is `None` if the finding does not show again.
+pub fn culprit(source: &Source, plan: &Plan, build: &Build, settings: &Settings) -> Result<Option<Culprit>, Error> {
+    let request = Request {
+        source,
+        plan: Some(plan),
+        builds: std::slice::from_ref(build),
+        settings,
+        out: Path::new(""),
+        reduce_limit: Duration::ZERO,
+        progress: &|_| {},
+        describe: |_| String::new(),
+    };
+    let Some(suspect) = survey::find_suspect(&request)?.1 else { return Ok(None) };
+    let Ok(subject) = subject::Subject::isolate(source, &suspect) else { return Ok(None) };
+    Ok(Some(blame::blame(&subject, &suspect.oracle)?))
 }
 
 /// Gives the verdict on the builds, and if that is a finding, what came of it.

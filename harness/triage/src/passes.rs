@@ -1,10 +1,14 @@
 //! Reading what `opt` and `llc` print about their passes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use wavecheck_llvm_mir::{File, Function};
 use wavecheck_toolchain::{Build, Error, Job};
 
 use crate::lab;
+
+/// SPIR-V's selection starts with this pass, whose output nothing else can run.
+const SPIRV_SELECTION: &str = "emit-intrinsics";
 
 /// A run of a pass that `-opt-bisect-limit` can skip.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,6 +47,31 @@ pub fn is_machine_ir(listing: &str) -> bool {
     listing.contains("# Machine code for function")
 }
 
+/// A function's machine IR after a pass.
+pub struct Dump {
+    pub pass: String,
+    pub text: String,
+    pub function: Function,
+}
+
+/// What `llc -print-after-all` printed of a module with one function, after at least one pass. With it comes the pass
+/// that starts SPIR-V's selection, whose output is IR that nothing can run.
+pub fn machine_dumps(stderr: &str) -> Option<(Option<String>, Vec<Dump>)> {
+    let (mut starter, mut dumps, mut names) = (None, Vec::new(), HashSet::new());
+    for dump in stderr.split("*** IR Dump After ").skip(1) {
+        let (header, rest) = dump.split_once('\n')?;
+        let pass = header.rsplit_once('(')?.1.split_once(')')?.0.to_owned();
+        if let Some((name, _)) = rest.strip_prefix("# Machine code for function ").and_then(|it| it.split_once(':')) {
+            let text = rest.split("# End machine code").next()?;
+            names.insert(name);
+            dumps.push(Dump { pass, text: text.into(), function: Function::read(text) });
+        } else if pass.ends_with(SPIRV_SELECTION) {
+            starter = Some(pass);
+        }
+    }
+    (names.len() == 1).then_some((starter, dumps))
+}
+
 /// Each pass that `opt -print-changed -print-module-scope` named, with the module after it.
 pub fn changes(stderr: &str) -> impl Iterator<Item = (String, String)> {
     stderr.split("*** IR Dump After ").skip(1).filter_map(|dump| {
@@ -68,16 +97,15 @@ pub fn ir_stops(build: &Build) -> Result<Vec<Stop>, Error> {
     let headers = stderr.lines().take_while(|line| !line.starts_with("# *** IR Dump"));
     let names =
         headers.filter_map(|line| line.strip_prefix("*** IR Dump After ")?.split_once(") ***")?.0.rsplit('(').next());
-    // SPIR-V's selection starts with this pass, whose output nothing else can run.
-    let mut names: Vec<&str> = names.take_while(|name| !name.ends_with("emit-intrinsics")).collect();
+    let mut names: Vec<&str> = names.take_while(|name| !name.ends_with(SPIRV_SELECTION)).collect();
     names.dedup();
     let mut seen: HashMap<&str, usize> = HashMap::new();
     let stop = |pass| Stop { instance: *seen.entry(pass).and_modify(|it| *it += 1).or_default(), pass: pass.into() };
     Ok(names.into_iter().map(stop).collect())
 }
 
-/// The host cannot read kernel arguments the way that AMDGPU does.
-fn kernel_argument_flags(build: &Build) -> &'static [&'static str] {
+/// Neither the reference nor the host can read kernel arguments the way that AMDGPU does.
+pub fn kernel_argument_flags(build: &Build) -> &'static [&'static str] {
     if build.target.is_spirv() { &[] } else { &["-amdgpu-ir-lower-kernel-arguments=0"] }
 }
 
@@ -88,9 +116,8 @@ impl Stop {
         let input = job.source_to_ir(&lab::ir_source(ir), &[]).ok()?;
         let stop = format!("-stop-after={},{}", self.pass, self.instance);
         let yaml = job.codegen(&input.path, &[kernel_argument_flags(build), &[&stop]].concat()).ok()?.text().ok()?;
-        let (module, functions) = yaml.strip_prefix("--- |\n")?.split_once("\n...\n")?;
-        let lines = module.lines().flat_map(|line| [line.strip_prefix("  ").unwrap_or(line), "\n"]);
-        (!functions.contains("bb.0")).then(|| crate::subject::without_names(&lines.collect::<String>()))
+        let File { ir, documents } = File::read(&yaml);
+        documents.iter().all(|it| it.body().blocks == 0).then_some(crate::subject::without_names(&ir?))
     }
 }
 

@@ -183,8 +183,8 @@ fn version(build: &Build) -> &str {
 
 /// The names for the listings from before a pass and after it, and their diff.
 pub fn compared([before, after]: &[String; 2]) -> ([String; 2], Option<String>) {
-    let extension = if crate::passes::is_machine_ir(before) { "mir" } else { "ll" };
-    let names = ["before", "after"].map(|name| format!("{name}.{extension}"));
+    let extension = |listing| if crate::passes::is_machine_ir(listing) { "mir" } else { "ll" };
+    let names = [("before", before), ("after", after)].map(|(name, listing)| format!("{name}.{}", extension(listing)));
     let diff = TextDiff::configure().timeout(Duration::from_secs(5)).diff_lines(before, after);
     let text = diff.unified_diff().header(&names[0], &names[1]).to_string();
     (names, Some(text).filter(|_| !after.is_empty()))

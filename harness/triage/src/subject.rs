@@ -1,6 +1,6 @@
 //! Telling the middle end from the back end, and taking a bad build down to IR and the tools that mishandle it.
 
-use wavecheck_llvm_ir::{Item, Module, Op};
+use wavecheck_llvm_ir::{Attribute, Function, Item, Linkage, Module, Op};
 use wavecheck_toolchain::{self as toolchain, Build, Job, Language, Opt, Options, Source, Target};
 
 use crate::lab::{self, Outcome};
@@ -116,6 +116,24 @@ impl Subject {
             outcome.is_right()
         });
         Opinions { host, good, has_bad }
+    }
+
+    /// The same with its functions inlined into its kernels, if it has any others.
+    pub fn inlined(&self) -> Option<Subject> {
+        let mut module = model(&self.ir);
+        let is_called = |function: &Function| function.is_defined() && !function.is_kernel();
+        module.functions().any(is_called).then_some(())?;
+        module.edit_function_attributes(|attributes| {
+            ["noinline", "optnone"].into_iter().for_each(|it| attributes.remove(it))
+        });
+        for function in module.functions_mut().filter(|function| is_called(function)) {
+            function.attributes.0.push(Attribute::word("alwaysinline"));
+            (function.linkage, function.qualifiers) = (Some(Linkage::Internal), Default::default());
+        }
+        let job = Job::new(&self.build).ok()?;
+        let input = job.source_to_ir(&lab::ir_source(&module.to_string()), &[]).ok()?.path;
+        let ir = without_names(&job.middle_end(&input, "always-inline,globaldce", &[]).ok()?.text().ok()?);
+        Some(Subject { ir, build: self.build.clone() })
     }
 
     pub fn instructions(&self) -> usize {
