@@ -95,10 +95,9 @@ impl Entry {
             Verdict::Pass => {
                 let (calls, values) =
                     (count(self.number("calls"), "call", "s"), count(self.number("values"), "value", "s"));
-                (
-                    "pass",
-                    format!("{calls}, {values}, {} of {}", blocks("reached"), count(blocks("total"), "block", "s")),
-                )
+                // Those of machine IR are not followed.
+                let reached = format!(", {} of {}", blocks("reached"), count(blocks("total"), "block", "s"));
+                ("pass", format!("{calls}, {values}{}", if blocks("total") > 0 { &reached } else { "" }))
             }
             Verdict::Finding => (
                 if self.known { "known" } else { "FINDING" },

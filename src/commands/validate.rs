@@ -9,7 +9,7 @@ use wavecheck_plan::Place;
 use wavecheck_session::{Error, Settings};
 use wavecheck_toolchain::process::in_parallel;
 use wavecheck_toolchain::{Build, Job, Language, Llvm, Source, Target};
-use wavecheck_validate::{BadCall, Call, Recipe, Recipes, Request, Row, validate};
+use wavecheck_validate::{BadCall, Call, MachineTest, Recipe, Recipes, Request, Row, validate};
 
 use crate::commands::llc::LOG_SUFFIX;
 use crate::flags::{BuildFlags, RunFlags, calls_in};
@@ -22,7 +22,7 @@ use crate::usage::Usage;
 #[command(after_help = "The builds are each file's own llc RUN lines, unless --target, --opt or --passes is given.\n\
                         Exit status: 1 for any finding, else 0 if any function passed, else 3.")]
 pub struct Args {
-    /// LLVM IR (.ll, .bc), and folders of it or of what `wavecheck llc` logged
+    /// LLVM IR (.ll, .bc, .mir), and folders of it or of what `wavecheck llc` logged
     #[arg(required_unless_present = "messages", value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Write kernels that pass messages at every scope and order to this .ll file, and judge them too
@@ -94,7 +94,7 @@ fn judge_all(args: &Args) -> Result<Summary, Error> {
         std::fs::write(path, wavecheck_fuzz::messages().to_string()).map_err(Usage::file("write", path))?;
     }
     let paths = Vec::from_iter(args.paths.iter().chain(&args.messages).cloned());
-    let files = files_under(&paths, &[".ll", ".bc", LOG_SUFFIX])?;
+    let files = files_under(&paths, &[".ll", ".bc", ".mir", LOG_SUFFIX])?;
     let is_one_file = files.len() == 1 && !paths[0].is_dir();
     let files: Vec<PathBuf> = files.into_iter().skip(args.shard.0 - 1).step_by(args.shard.1).collect();
     let running = if args.messages.is_some() { args.running.clone().for_messages() } else { args.running.clone() };
@@ -129,6 +129,9 @@ fn judge_file(args: &Args, path: &Path, llvms: &[Llvm], settings: &Settings) -> 
     if path.to_string_lossy().ends_with(LOG_SUFFIX) {
         return Entry::read_all(path);
     }
+    if path.extension().is_some_and(|suffix| suffix == "mir") {
+        return judge_machine_ir(args, path, llvms, settings);
+    }
     let source = Source::open(path)?;
     let Some((module, recipes)) = module_and_recipes(&source, &args.building, llvms)? else {
         return Err(Usage::NotIr(path.into()).into());
@@ -148,6 +151,22 @@ fn judge_file(args: &Args, path: &Path, llvms: &[Llvm], settings: &Settings) -> 
         },
         &recipes,
     )
+}
+
+fn judge_machine_ir(args: &Args, path: &Path, llvms: &[Llvm], settings: &Settings) -> Result<Vec<Entry>, Error> {
+    let text = &Source::read_text(path)?;
+    let test = MachineTest { path, text, functions: &args.functions, effort: args.effort, settings };
+    let mut entries = Vec::new();
+    for llvm in llvms {
+        let options = args.building.options();
+        for mut row in
+            test.validate(&Build { llvm: llvm.clone(), target: Target::Reference, opt: Default::default(), options })?
+        {
+            row.build.extend((llvms.len() > 1).then(|| format!(" (LLVM {llvm})")));
+            entries.push(row.into());
+        }
+    }
+    Ok(entries)
 }
 
 /// The module in a source that is LLVM IR, and its builds: those that the flags name, or else those of its `llc` lines.

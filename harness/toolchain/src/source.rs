@@ -30,13 +30,7 @@ pub struct Source {
 
 impl Source {
     pub fn open(path: &Path) -> Result<Source, Error> {
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|cause| BadInput::Unreadable { path: path.into(), cause: cause.into() })?;
-        if bytes.len() as u64 > MAX_SOURCE_BYTES {
-            return Err(BadInput::TooLarge { path: path.into(), limit: MAX_SOURCE_BYTES }.into());
-        }
+        let bytes = read(path)?;
         let language = match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
             "cl" | "c" | "cpp" if is_opencl(path, &String::from_utf8_lossy(&bytes)) => Language::OpenCl,
             "hip" | "cu" | "cpp" | "cc" | "cxx" | "c" => Language::Hip,
@@ -50,8 +44,12 @@ impl Source {
             "s" => Language::AmdgpuAssembly,
             _ => return Err(BadInput::UnknownSuffix(path.into()).into()),
         };
-        let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into();
-        Ok(Source { path: path.into(), language, text })
+        Ok(Source { path: path.into(), language, text: text_of(&bytes) })
+    }
+
+    /// Only the text, for a file in none of the languages that a [`Job`](crate::Job) builds.
+    pub fn read_text(path: &Path) -> Result<String, Error> {
+        Ok(text_of(&read(path)?))
     }
 
     /// Puts the source's name in place of that of our copy, if their lines have the same numbers.
@@ -89,6 +87,21 @@ impl Source {
             _ => None,
         }
     }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|cause| BadInput::Unreadable { path: path.into(), cause: cause.into() })?;
+    if bytes.len() as u64 > MAX_SOURCE_BYTES {
+        return Err(BadInput::TooLarge { path: path.into(), limit: MAX_SOURCE_BYTES }.into());
+    }
+    Ok(bytes)
+}
+
+fn text_of(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').into()
 }
 
 /// Whether a source in C's syntax is OpenCL C, by its suffix or else by how it marks its kernels.

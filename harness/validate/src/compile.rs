@@ -151,10 +151,16 @@ pub fn only(module: &Module, functions: &[&Function]) -> Module {
 
 /// A crash on one function is a finding. A compiler that says it cannot do something may just be older than the test.
 fn refusal(row: Row, error: &toolchain::Error, recipe: &Recipe, is_shared: bool) -> Row {
-    let (tool, complaint) = match error {
+    match error {
         toolchain::Error::Crash(crash) if !is_shared && !crash.reason.contains("LLVM ERROR") => {
-            return row.with(Finding::crash(recipe.name.clone(), crash));
+            row.with(Finding::crash(recipe.name.clone(), crash))
         }
+        _ => row.because(complaint(error)),
+    }
+}
+
+pub fn complaint(error: &toolchain::Error) -> Reason {
+    let (tool, complaint) = match error {
         toolchain::Error::Crash(crash) => (crash.tool.clone(), crash.reason.clone()),
         toolchain::Error::BadInput(BadInput::Rejected { tool, stderr }) => {
             let first = stderr
@@ -166,7 +172,7 @@ fn refusal(row: Row, error: &toolchain::Error, recipe: &Recipe, is_shared: bool)
         }
         other => ("the toolchain".into(), other.to_string()),
     };
-    row.because(Reason::Refused { tool, complaint: complaint.chars().take(200).collect() })
+    Reason::Refused { tool, complaint: complaint.chars().take(200).collect() }
 }
 
 struct Tools<'a> {

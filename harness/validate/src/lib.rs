@@ -4,7 +4,7 @@
 //! pretends to do observable, and `compile` runs the tools, setting aside what they refuse. Then for each function,
 //! `signature` says how to call it, `search` draws inputs, `expected` runs the source on one and `bench` the binary,
 //! `tally` compares them, and `shrink` makes a call that went wrong small. `wrap` and `guess` serve the commands that
-//! work on plans.
+//! work on plans. `machine` is apart from all that, for tests in machine IR.
 
 mod bench;
 mod call;
@@ -15,6 +15,7 @@ mod guess;
 mod habits;
 mod input;
 mod literal;
+mod machine;
 mod recipe;
 mod row;
 mod search;
@@ -29,6 +30,7 @@ use std::rc::Rc;
 pub use call::{BadCall, Call};
 pub use compile::only;
 pub use guess::guess_plan;
+pub use machine::MachineTest;
 pub use recipe::{Recipe, Recipes, default_targets, llc_compiles, llc_input};
 pub use row::{Blocks, Reason, Row, Verdict};
 use wavecheck_llvm_ir::{Function, Module};

@@ -93,7 +93,7 @@ pub struct Recipes {
 }
 
 /// A command's flags as names and values, and the files that it names.
-fn flags_and_files(words: &[String]) -> (Vec<(&str, Option<&str>)>, Vec<&str>) {
+pub(crate) fn flags_and_files(words: &[String]) -> (Vec<(&str, Option<&str>)>, Vec<&str>) {
     let (mut flags, mut files, mut words) = (Vec::new(), Vec::new(), words.iter().map(String::as_str).peekable());
     while let Some(word) = words.next() {
         match word.strip_prefix('-').map(|flag| flag.strip_prefix('-').unwrap_or(flag)) {
@@ -113,7 +113,7 @@ fn flags_and_files(words: &[String]) -> (Vec<(&str, Option<&str>)>, Vec<&str>) {
     (flags, files)
 }
 
-fn spelt((name, value): &(&str, Option<&str>)) -> String {
+pub(crate) fn spelt((name, value): &(&str, Option<&str>)) -> String {
     value.map_or_else(|| format!("-{name}"), |value| format!("-{name}={value}"))
 }
 
@@ -255,7 +255,10 @@ impl Recipe {
     /// The HSA triple has no shaders, so a module with some is built for PAL's.
     pub fn suited_to(mut self, module: &Module) -> Recipe {
         let Build { target: Target::Amdgpu(gpu), opt, options, .. } = &self.build else { return self };
-        if self.line.is_none() && module.functions().any(|it| it.is_defined() && Kind::of(it) == Kind::Shader) {
+        let is_graphics = |it: &wavecheck_llvm_ir::Function| {
+            Kind::of(it) == Kind::Shader || it.convention.as_deref() == Some("amdgpu_gfx")
+        };
+        if self.line.is_none() && module.functions().any(|it| it.is_defined() && is_graphics(it)) {
             let level = if *opt == Opt::Os { Opt::O2 } else { *opt };
             let own = Target::Amdgpu(gpu.clone()).machine_flags().into_iter().chain([format!("-{level}")]);
             self.line = Some(Line {
@@ -335,7 +338,7 @@ impl Recipe {
         build
     }
 
-    pub(crate) fn triple(&self) -> String {
+    pub fn triple(&self) -> String {
         self.line.as_ref().map_or_else(|| self.build.target.triple(), |line| line.triple.clone())
     }
 

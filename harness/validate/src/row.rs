@@ -70,6 +70,11 @@ pub enum Reason {
     NothingObservable,
     #[error("the source allows any value for all that it returns and writes")]
     AllFree,
+    /// Why a function in machine IR has no two builds to compare.
+    #[error("{0}")]
+    Machine(&'static str),
+    #[error("it differs with the passes, but {0} may leave its result open")]
+    Open(String),
 }
 
 impl Reason {
@@ -77,6 +82,7 @@ impl Reason {
         match self {
             Reason::Reference { cause: Cause::Unsupported(_) | Cause::Invalid(_), .. } => Verdict::Unsupported,
             Reason::Reference { .. } | Reason::NothingObservable | Reason::AllFree => Verdict::Undecided,
+            Reason::Machine(_) | Reason::Open(_) => Verdict::Undecided,
             _ => Verdict::Unsupported,
         }
     }
@@ -93,6 +99,8 @@ impl Reason {
             Reason::Uncallable(_) => "it cannot be called alone",
             Reason::NothingObservable => "it has no result that can be seen",
             Reason::AllFree => "the source allows any result",
+            Reason::Machine(why) => why,
+            Reason::Open(_) => "it differs with the passes, but its result may be open",
             Reason::Reference { cause, .. } => match cause {
                 Cause::Unsupported(Lack::Function(_)) => "the reference lacks an intrinsic or a built-in",
                 Cause::Unsupported(Lack::Assembly) => "it has inline assembly",

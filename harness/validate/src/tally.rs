@@ -35,7 +35,7 @@ impl Tally {
         let column = |name: &str, allowed: &Allowed| {
             let wide =
                 || (format!("{:#x}", BigUint::from_bytes_le(&allowed.typical())), format!("i{}", allowed.bits()));
-            let (value, bits) = if allowed.bits() > 64 { wide() } else { allowed::show(allowed, ty) };
+            let (value, bits) = if allowed.typical().len() != ty.size() { wide() } else { allowed::show(allowed, ty) };
             Side { names: vec![name.into()], values: vec![value], bits: vec![bits] }
         };
         let sides = vec![column(side, allowed), column("the binary", &Allowed::exactly(found, allowed.bits()))];
