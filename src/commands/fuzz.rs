@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use wavecheck_fuzz::{Campaign, Group, NEWEST_GENERATOR, Progress, Record, Stop, Subject, Tally, Test};
+use wavecheck_fuzz::{Bug, Campaign, NEWEST_GENERATOR, Progress, Record, Stop, Subject, Tally, Test};
 use wavecheck_session::{Checks, Error, Settings, Verdict};
 use wavecheck_toolchain::{Build, Options, Source, Target, process};
 
@@ -162,7 +162,7 @@ fn campaign(args: &Args, seeds: Range<u64>, folder: &Path) -> Result<(Record, St
         shown = Instant::now();
         let news: String = new_groups.iter().map(|name| format!("new: {}\n", folder.join(name).display())).collect();
         let rate = done as f64 / start.elapsed().as_secs_f64();
-        let groups = count(record.groups.len() as u64, "group", "s");
+        let groups = count(record.bugs().len() as u64, "group", "s");
         to_stderr(&format!("{erase}{news}{done} of {wanted} seeds, {rate:.1} a second, {groups}"));
     };
     Campaign { seeds, subject, settings: &settings, folder, threads, budget: args.time }.run(show)
@@ -178,41 +178,45 @@ fn with_selectors(build: Build, selectors: &[Selector]) -> Vec<Build> {
     selectors.contains(&Selector::Sdag).then_some(build).into_iter().chain([global]).collect()
 }
 
-/// The groups, with wrong results before crashes and then the largest first.
-fn ranked(record: &Record) -> Vec<(&String, &Group)> {
-    let mut groups = Vec::from_iter(&record.groups);
-    groups.sort_by_key(|(_, group)| (group.kind == "compiler-crash", std::cmp::Reverse(group.tally.verdicts())));
-    groups
-}
-
 fn summary(record: &Record, stop: Stop, out: &Path) -> String {
     let extent = |tally: &Tally| {
         let builds: Vec<String> = tally.builds.iter().map(|(build, seeds)| format!("{seeds} on {build}")).collect();
         format!("  seeds: {}; the first is {}", builds.join(", "), tally.seeds.first().unwrap_or(&0))
     };
     let mut lines = Vec::new();
-    for (name, Group { kind, cause, message, tally }) in ranked(record) {
-        lines.push(format!("{kind}: {cause}"));
-        lines.extend((message != cause).then(|| format!("  {message}")));
-        lines.extend([extent(tally), format!("  {}", out.join(name).display())]);
+    let bugs = record.bugs();
+    for Bug { groups, tally } in &bugs {
+        let (_, first) = groups[0];
+        lines.push(format!("{}: {}", first.kind, first.cause));
+        lines.extend((first.message != first.cause).then(|| format!("  {}", first.message)));
+        lines.extend(first.culprit.iter().map(|culprit| format!("  culprit: {culprit}")));
+        lines.push(extent(tally));
+        lines.extend(groups.iter().map(|(name, _)| format!("  {}", out.join(name).display())));
     }
     lines.extend(record.refusals.iter().flat_map(|(why, tally)| [format!("unsupported: {why}"), extent(tally)]));
     lines.extend(record.opcode_counts().map(|(processor, seen, all)| {
         format!("{processor}: the kernels had {seen} of its {all} opcodes ({}%)", 100 * seen / all.max(1))
     }));
     let Record { seeds, passed, failed, unsupported, .. } = record;
-    let groups = count(record.groups.len() as u64, "group", "s");
+    let groups = count(bugs.len() as u64, "group", "s");
+    let relatives = match record.relatives() {
+        0 => String::new(),
+        number => format!(" and {number} relatives"),
+    };
     lines.push(format!(
-        "seeds {seeds}: {passed} verdicts passed, {failed} failed in {groups}, {unsupported} unsupported"
+        "seeds {seeds}{relatives}: {passed} verdicts passed, {failed} failed in {groups}, {unsupported} unsupported"
     ));
     lines.extend((stop != Stop::Finished).then(|| "stopped early; the same command resumes".into()));
     lines.join("\n") + "\n"
 }
 
 fn json(record: &Record, verdict: Verdict, stop: Stop, out: &Path) -> String {
-    let finding = |(name, Group { kind, cause, message, tally }): (&String, &Group)| {
+    let finding = |Bug { groups, tally }: Bug| {
+        let folders = Vec::from_iter(groups.iter().map(|(name, _)| out.join(name).to_string_lossy().into_owned()));
+        let (_, first) = groups[0];
         serde_json::json!({
-            "kind": kind, "message": message, "cause": cause, "folder": out.join(name).to_string_lossy(),
+            "kind": first.kind, "message": first.message, "cause": first.cause, "culprit": first.culprit,
+            "folder": folders[0], "other_folders": folders[1..],
             "builds": tally.builds, "seeds": tally.seeds,
         })
     };
@@ -220,8 +224,8 @@ fn json(record: &Record, verdict: Verdict, stop: Stop, out: &Path) -> String {
         record.opcode_counts().map(|(name, seen, all)| (name.into(), serde_json::json!({ "seen": seen, "all": all })));
     let object = serde_json::json!({
         "opcodes": serde_json::Map::from_iter(opcodes),
-        "schema": 1, "verdict": verdict, "findings": ranked(record).into_iter().map(finding).collect::<Vec<_>>(),
-        "seeds": record.seeds, "finished": stop == Stop::Finished, "refusals": record.refusals,
+        "schema": 1, "verdict": verdict, "findings": record.bugs().into_iter().map(finding).collect::<Vec<_>>(),
+        "seeds": record.seeds, "relatives": record.relatives(), "finished": stop == Stop::Finished, "refusals": record.refusals,
         "verdicts": { "passed": record.passed, "failed": record.failed, "unsupported": record.unsupported },
     });
     format!("{object}\n")

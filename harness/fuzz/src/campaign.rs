@@ -1,6 +1,6 @@
 //! Running a range of seeds on many threads, and filing the results in order.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,16 +11,23 @@ use wavecheck_session::{Built, Error, Settings};
 use wavecheck_toolchain::process::{is_interrupted, quote};
 use wavecheck_toolchain::{Build, Language, Source, Target};
 
+use crate::emit::Dialect;
 use crate::error::Refusal;
 use crate::explain::{Cause, Example, Explainer, Verdict};
+use crate::generate::relatives;
 use crate::mutate::{self, Mutants, Test};
 use crate::record::Folder;
 use crate::reduce::reduce;
+use crate::tree::{Kernel, Node};
 use crate::trial::{Case, FILE, with_plan};
-use crate::{Group, Record, Tally};
+use crate::{Group, Record, Tally, cause};
 
 /// How many kernels share a compiler run.
 const PACK: u64 = 32;
+/// How many seeds' relatives do.
+const FAMILIES: usize = 10;
+/// How many packs a thread takes before the campaign turns to the relatives of their seeds.
+const ROUND: usize = 16;
 
 /// What a seed gives.
 #[derive(Clone, Copy)]
@@ -58,36 +65,80 @@ pub enum Stop {
     Interrupted,
 }
 
+/// A piece of work.
+enum Batch {
+    Seeds(Range<u64>),
+    RelativesOf(Vec<u64>),
+}
+
+/// A campaign's folder, and how far this run has come.
+struct Run<Report> {
+    folder: Folder,
+    start: Instant,
+    done: u64,
+    wanted: u64,
+    report: Report,
+}
+
 impl Campaign<'_> {
     /// Runs the seeds that the folder lacks. Each pack is saved as soon as those before it are.
     pub fn run(&self, report: impl FnMut(Progress)) -> Result<(Record, Stop), Error> {
-        match self.subject {
+        let missing = |folder: &Folder| folder.record.seeds.missing(self.seeds.clone());
+        let start =
+            |folder: Folder| Run { start: Instant::now(), done: 0, wanted: missing(&folder).count(), folder, report };
+        let run = match self.subject {
             Subject::Generated { builds, generator } => {
                 self.check_toolchains(builds)?;
-                let folder = self.open(generator, builds.iter().map(describe).collect())?;
-                let (version, fault) = (folder.record.generator, OnceLock::new());
-                let explainer = Explainer::new(builds, self.settings, &fault);
-                let work = |seeds: Range<u64>| explainer.verdicts(version, &Vec::from_iter(seeds));
+                let mut run = start(self.open(generator, builds.iter().map(describe).collect())?);
+                let fault = OnceLock::new();
+                let explainer = Explainer::new(run.folder.record.generator, builds, self.settings, &fault);
+                let work = |batch: &Batch| match batch {
+                    Batch::Seeds(seeds) => explainer.verdicts(&Vec::from_iter(seeds.clone())),
+                    Batch::RelativesOf(seeds) => {
+                        explainer.verdicts(&Vec::from_iter(seeds.iter().copied().flat_map(relatives)))
+                    }
+                };
                 // After a fault of the machine's, any verdict may be its doing, so the seeds stay undone.
-                let file =
-                    |folder: &mut Folder, batch| explainer.check().and_then(|()| self.file(folder, &explainer, batch));
-                self.spread(folder, PACK, work, file, report)
+                let file = |folder: &mut Folder, batch: &Batch, verdicts: Vec<Verdict>| {
+                    explainer.check()?;
+                    note_forms(&mut folder.record, batch, builds, &verdicts);
+                    self.file(folder, &explainer, verdicts)
+                };
+                let mut packs = missing(&run.folder).batches(PACK).map(Batch::Seeds).peekable();
+                let round = if explainer.looks_closer() { ROUND * self.threads } else { usize::MAX };
+                loop {
+                    self.spread(&mut run, packs.by_ref().take(round), work, file)?;
+                    let novel = Vec::from_iter(waiting(&run.folder.record));
+                    let families = novel.chunks(FAMILIES).map(|seeds| Batch::RelativesOf(seeds.into()));
+                    self.spread(&mut run, families, work, file)?;
+                    if packs.peek().is_none() || self.is_over(run.start) {
+                        break run;
+                    }
+                }
             }
             Subject::Mutated(tests) => {
                 let builds = tests.iter().flat_map(|test| &test.recipes).map(|recipe| describe(&recipe.as_build()));
                 let texts = builds.chain(tests.iter().map(|test| test.source.text.clone()));
                 let digest = texts.fold(0, |sum, text| digest(sum, &text));
-                let folder = self.open(None, vec![format!("changes to tests whose digest is {digest:016x}")])?;
-                let work = |seeds: Range<u64>| (seeds.start, mutate::judge(tests, seeds.start, self.settings));
-                self.spread(
-                    folder,
-                    1,
-                    work,
-                    |folder, (seed, mutants)| self.file_mutants(folder, seed, mutants?),
-                    report,
-                )
+                let mut run = start(self.open(None, vec![format!("changes to tests whose digest is {digest:016x}")])?);
+                let seeds = missing(&run.folder).batches(1).map(Batch::Seeds);
+                let work = |batch: &Batch| {
+                    let Batch::Seeds(seeds) = batch else { return Vec::new() };
+                    Vec::from_iter(seeds.clone().map(|seed| (seed, mutate::judge(tests, seed, self.settings))))
+                };
+                self.spread(&mut run, seeds, work, |folder, _, all| {
+                    all.into_iter().try_for_each(|(seed, mutants)| self.file_mutants(folder, seed, mutants?))
+                })?;
+                run
             }
-        }
+        };
+        let is_finished = run.done == run.wanted && waiting(&run.folder.record).next().is_none();
+        let early = if is_interrupted() { Stop::Interrupted } else { Stop::OutOfTime };
+        Ok((run.folder.record, if is_finished { Stop::Finished } else { early }))
+    }
+
+    fn is_over(&self, start: Instant) -> bool {
+        is_interrupted() || self.budget.is_some_and(|budget| start.elapsed() >= budget)
     }
 
     fn open(&self, generator: Option<u32>, mut setup: Vec<String>) -> Result<Folder, Error> {
@@ -98,42 +149,43 @@ impl Campaign<'_> {
         Folder::open(self.folder, generator, &setup)
     }
 
-    /// Does the `work` for batches of seeds on all threads, and has each result filed in its turn.
-    fn spread<Batch: Send>(
+    /// Does the `work` for batches on all threads, and has each result filed in its turn.
+    fn spread<Done: Send>(
         &self,
-        mut folder: Folder,
-        size: u64,
-        work: impl Fn(Range<u64>) -> Batch + Sync,
-        file: impl Fn(&mut Folder, Batch) -> Result<(), Error>,
-        mut report: impl FnMut(Progress),
-    ) -> Result<(Record, Stop), Error> {
-        let missing = folder.record.seeds.missing(self.seeds.clone());
-        let (wanted, mut done) = (missing.count(), 0);
-        let queue = Mutex::new(missing.batches(size).enumerate());
-        let (start, is_abandoned) = (Instant::now(), AtomicBool::new(false));
+        Run { folder, start, done, wanted, report }: &mut Run<impl FnMut(Progress)>,
+        batches: impl Iterator<Item = Batch> + Send,
+        work: impl Fn(&Batch) -> Done + Sync,
+        file: impl Fn(&mut Folder, &Batch, Done) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (queue, is_abandoned, start) = (Mutex::new(batches.enumerate()), AtomicBool::new(false), *start);
+        let has_begun = *done > 0;
         let next = || {
-            let is_over =
-                is_abandoned.load(Ordering::Relaxed) || self.budget.is_some_and(|budget| start.elapsed() >= budget);
-            queue.lock().unwrap_or_else(PoisonError::into_inner).next().filter(|_| !is_over && !is_interrupted())
+            // However little time there is, a run gets something done.
+            let is_due = |number: usize| !self.is_over(start) || number == 0 && !has_begun && !is_interrupted();
+            let batch = queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+            batch.filter(|(number, _)| is_due(*number) && !is_abandoned.load(Ordering::Relaxed))
         };
         std::thread::scope(|scope| {
             let (sender, finished) = mpsc::channel();
             for sender in vec![sender; self.threads] {
                 let (next, work) = (&next, &work);
                 scope.spawn(move || {
-                    while let Some((number, seeds)) = next() {
-                        let _span = tracing::info_span!("pack", seeds = ?seeds).entered();
-                        let _ = sender.send((number, (seeds.clone(), work(seeds))));
+                    while let Some((number, batch)) = next() {
+                        let _span = tracing::info_span!("pack", number).entered();
+                        let _ = sender.send((number, (work(&batch), batch)));
                     }
                 });
             }
             let (mut waiting, mut turn) = (BTreeMap::new(), 0);
-            for (number, batch) in finished {
-                waiting.insert(number, batch);
-                while let Some((seeds, batch)) = waiting.remove(&turn).filter(|_| !is_interrupted()) {
+            for (number, result) in finished {
+                waiting.insert(number, result);
+                while let Some((result, batch)) = waiting.remove(&turn).filter(|_| !is_interrupted()) {
                     let before = folder.record.clone();
-                    let filed = file(&mut folder, batch).and_then(|()| {
-                        folder.record.seeds.insert(seeds.clone());
+                    let filed = file(folder, &batch, result).and_then(|()| {
+                        match &batch {
+                            Batch::Seeds(seeds) => folder.record.seeds.insert(seeds.clone()),
+                            Batch::RelativesOf(seeds) => folder.record.novel.extend(seeds.iter().map(|&it| (it, true))),
+                        }
                         folder.save()
                     });
                     if is_interrupted() && filed.is_err() {
@@ -141,23 +193,21 @@ impl Campaign<'_> {
                         break;
                     }
                     filed.inspect_err(|_| is_abandoned.store(true, Ordering::Relaxed))?;
-                    (turn, done) = (turn + 1, done + seeds.end - seeds.start);
+                    (turn, *done) = (turn + 1, *done + folder.record.seeds.count() - before.seeds.count());
                     let is_new = |name: &&String| !before.groups.contains_key(*name);
                     let new_groups: Vec<String> = folder.record.groups.keys().filter(is_new).cloned().collect();
-                    report(Progress { record: &folder.record, done, wanted, new_groups: &new_groups });
+                    report(Progress { record: &folder.record, done: *done, wanted: *wanted, new_groups: &new_groups });
                 }
             }
-            Ok::<(), Error>(())
-        })?;
-        let early = if is_interrupted() { Stop::Interrupted } else { Stop::OutOfTime };
-        Ok((folder.record, if done == wanted { Stop::Finished } else { early }))
+            Ok(())
+        })
     }
 
     /// A missing tool or a wrong flag would spoil every seed, so an empty kernel goes first.
     fn check_toolchains(&self, builds: &[Build]) -> Result<(), Error> {
-        let text = "define amdgpu_kernel void @kernel() {\n  ret void\n}\n".into();
-        let source = Source { path: FILE.into(), language: Language::LlvmText, text };
         for build in builds {
+            let text = Case::new(Kernel::plain(Node::sequence([]), 0), "kernel".into(), Dialect::of(build)).source();
+            let source = Source { path: FILE.into(), language: Language::LlvmText, text };
             if flags(build).contains('\n') {
                 return Err(Refusal::LineBreak.into());
             }
@@ -168,23 +218,8 @@ impl Campaign<'_> {
         Ok(())
     }
 
-    fn file(
-        &self,
-        folder: &mut Folder,
-        explainer: &Explainer,
-        (verdicts, opcodes): (Vec<Verdict>, Vec<BTreeSet<&str>>),
-    ) -> Result<(), Error> {
-        for (index, seen) in opcodes.into_iter().enumerate().filter(|(_, seen)| !seen.is_empty()) {
-            if let Target::Amdgpu(gpu) = &explainer.trial(index).build.target {
-                folder
-                    .record
-                    .opcodes
-                    .entry(gpu.processor.clone())
-                    .or_default()
-                    .extend(seen.into_iter().map(String::from));
-            }
-        }
-        for Verdict { seed, build: index, mut causes } in verdicts {
+    fn file(&self, folder: &mut Folder, explainer: &Explainer, verdicts: Vec<Verdict>) -> Result<(), Error> {
+        for Verdict { seed, build: index, mut causes, .. } in verdicts {
             let (build, record) = (explainer.trial(index).build, &mut folder.record);
             let tally = Tally::one(describe(build), seed);
             match &causes[..] {
@@ -202,13 +237,12 @@ impl Campaign<'_> {
                 let group = Group {
                     kind: kind.name().into(),
                     cause: cause.name.clone(),
-                    message: String::new(),
                     tally: tally.clone(),
+                    ..Group::default()
                 };
                 folder.add(&folder_name(build, &group), group, |group| {
-                    let (message, source) = example(explainer, index, cause);
-                    group.message = message;
-                    let header = self.header("cross %s --target reference", build, seed, &group.message);
+                    let (command, source) = example(explainer, index, cause, group);
+                    let header = self.header(command, build, seed, &group.message);
                     explainer.check()?;
                     if is_interrupted() { Err(Refusal::Interrupted.into()) } else { Ok(header + &source) }
                 })?;
@@ -238,7 +272,8 @@ impl Campaign<'_> {
             };
             record.failed += 1;
             let cause = format!("@{} of {}", row.name, Path::new(&row.file).file_name().unwrap_or_default().display());
-            let group = Group { kind: finding.kind.name().into(), cause, message: finding.message, tally };
+            let group =
+                Group { kind: finding.kind.name().into(), cause, message: finding.message, culprit: None, tally };
             folder.add(&folder_name(&build, &group), group, |group| {
                 let function = Vec::from_iter(module.functions().filter(|function| function.name == *row.name));
                 let alone = wavecheck_validate::only(&module, &function);
@@ -260,14 +295,49 @@ impl Campaign<'_> {
     }
 }
 
-/// What a cause's reproducer shows, and its source.
-fn example(explainer: &Explainer, build: usize, Cause { symptom, example, .. }: Cause) -> (String, String) {
+/// The seeds whose relatives have yet to run.
+fn waiting(record: &Record) -> impl Iterator<Item = u64> {
+    record.novel.iter().filter(|(_, is_done)| !**is_done).map(|(&seed, _)| seed)
+}
+
+/// Adds the opcodes and modifiers of some verdicts to the record, with the seeds that were first to have one.
+fn note_forms(record: &mut Record, batch: &Batch, builds: &[Build], verdicts: &[Verdict]) {
+    for Verdict { seed, build, forms, .. } in verdicts.iter().filter(|verdict| !verdict.forms.is_empty()) {
+        let Target::Amdgpu(gpu) = &builds[*build].target else { continue };
+        let seen = record.opcodes.entry(gpu.processor.clone()).or_default();
+        let new = Vec::from_iter(forms.difference(seen).cloned());
+        if matches!(batch, Batch::RelativesOf(_)) {
+            record.opcodes_of_relatives.entry(gpu.processor.clone()).or_default().extend(new);
+        } else if !new.is_empty() {
+            seen.extend(new);
+            record.novel.extend(relatives(*seed).next().map(|_| (*seed, false)));
+        }
+    }
+}
+
+/// The command and the source of a new group's reproducer. The group learns what that shows, and which pass it points to.
+fn example(
+    explainer: &Explainer,
+    build: usize,
+    Cause { symptom, example, .. }: Cause,
+    group: &mut Group,
+) -> (&'static str, String) {
+    const CROSS: &str = "cross %s --target reference";
+    let trial = explainer.trial(build);
     let (kernel, symptom) = match example {
-        Example::Packed(plan) => return (symptom.message, with_plan(&plan, &symptom.module)),
-        Example::Whole(kernel) => reduce(explainer.trial(build), &kernel, &symptom),
+        Example::Packed(plan) => {
+            group.message = symptom.message;
+            return (CROSS, with_plan(&plan, &symptom.module));
+        }
+        Example::Whole(kernel) => reduce(trial, &kernel, &symptom),
         Example::Reduced(kernel) => (kernel, symptom),
     };
-    (symptom.message, Case::new(kernel, "kernel".into()).source())
+    if explainer.looks_closer() && !symptom.names_its_cause() {
+        group.culprit = trial.blame(&kernel).and_then(|culprit| cause::bug(&kernel, &culprit));
+    }
+    group.message = symptom.message;
+    let case = Case::new(kernel, "kernel".into(), trial.dialect());
+    (if case.text.outermost.is_some() { "validate %s" } else { CROSS }, case.source())
 }
 
 /// The flags of the command line that give a build, with any toolchain.
@@ -301,6 +371,7 @@ fn folder_name(build: &Build, group: &Group) -> String {
             "amdgpu-gisel"
         }
         Target::Amdgpu(_) => "amdgpu",
+        Target::Vulkan => "vulkan",
         _ => "spirv",
     };
     let cause = group.cause.replace("llc crashed in pass", "").replace("llc crashed", "");

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use wavecheck_toolchain::Crash;
+use wavecheck_triage::Culprit;
 
 use crate::tree::{Kernel, Kind, Node};
 
@@ -41,12 +42,32 @@ pub fn kernel_named(said: &str) -> Option<&str> {
     NAME.find_iter(said).last().map(|found| found.as_str())
 }
 
-/// What is left in a reduced kernel. The most telling kind of thing in it stands for the whole.
-pub fn contents(kernel: &Kernel) -> String {
+/// What the groups of one bug share: its pass, and in a pass that has many rewrites, the step or else the operations.
+pub fn bug(kernel: &Kernel, culprit: &Culprit) -> Option<String> {
+    let pass = culprit.pass.name()?;
+    Some(match culprit.rewrite() {
+        Some(rewrite) => format!("{pass}, {rewrite}"),
+        None if culprit.is_lowering() => format!("{pass}, on {}", most_telling(kernel).1.join(", ")),
+        None => pass.into(),
+    })
+}
+
+/// Whether a kernel is named for its control flow or its calls, which any pass may get wrong.
+pub fn is_vague(kernel: &Kernel) -> bool {
+    kernel.body.walk().any(|node| matches!(node.kind, Kind::Graph | Kind::Repeat(_) | Kind::Call { .. }))
+}
+
+/// The names of the most telling kind of thing in a kernel, after its rank.
+fn most_telling(kernel: &Kernel) -> (u8, Vec<String>) {
     let mut ranked: BTreeSet<(u8, String)> = kernel.body.walk().filter_map(feature).collect();
     ranked.extend(kernel.attributes().map(|name| (0, name.into())));
     let best = ranked.first().map_or(0, |(rank, _)| *rank);
-    let names: Vec<&str> = ranked.iter().filter(|(rank, _)| *rank == best).map(|(_, name)| &**name).collect();
+    (best, ranked.into_iter().filter(|(rank, _)| *rank == best).map(|(_, name)| name).collect())
+}
+
+/// What is left in a reduced kernel. The most telling kind of thing in it stands for the whole.
+pub fn contents(kernel: &Kernel) -> String {
+    let (best, names) = most_telling(kernel);
     let values = || kernel.body.walk().filter(|node| node.is_expression());
     let shape = match names.len() {
         _ if best == 0 => "",

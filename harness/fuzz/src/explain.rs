@@ -11,6 +11,7 @@ use wavecheck_session::{Error, Settings};
 use wavecheck_toolchain::Build;
 
 use crate::intrinsics::{Intrinsic, is_special};
+use crate::opcodes::Forms;
 use crate::reduce::{reduce, stand_in, storing};
 use crate::tree::{Input, Kernel, Kind, Node};
 use crate::trial::{Case, Symptom, Trial};
@@ -22,6 +23,8 @@ pub struct Verdict {
     pub build: usize,
     /// It passed if there are none.
     pub causes: Vec<Cause>,
+    /// The opcodes and modifiers in its code.
+    pub forms: BTreeSet<String>,
 }
 
 #[derive(Clone)]
@@ -42,15 +45,17 @@ pub enum Example {
 }
 
 pub struct Explainer<'a> {
+    /// The generator's.
+    version: u32,
     trials: Vec<Trial<'a>>,
     /// How each lone operation has done, on each build.
     lone: Vec<Mutex<HashMap<Kernel, Option<Symptom>>>>,
 }
 
 impl<'a> Explainer<'a> {
-    pub fn new(builds: &'a [Build], settings: &'a Settings, fault: &'a OnceLock<Error>) -> Explainer<'a> {
+    pub fn new(version: u32, builds: &'a [Build], settings: &'a Settings, fault: &'a OnceLock<Error>) -> Explainer<'a> {
         let trials = builds.iter().map(|build| Trial { build, settings, fault, opcodes: None }).collect();
-        Explainer { trials, lone: builds.iter().map(|_| Mutex::default()).collect() }
+        Explainer { version, trials, lone: builds.iter().map(|_| Mutex::default()).collect() }
     }
 
     /// Fails once wavecheck or the machine has.
@@ -65,29 +70,32 @@ impl<'a> Explainer<'a> {
     /// Cases for kernels on a build, with what the reference makes of them.
     fn cases(&self, build: usize, kernels: impl IntoIterator<Item = Kernel>) -> Vec<Case> {
         let trial = self.trials[build];
-        let mut cases = Case::pack(kernels.into_iter().map(|kernel| trial.suit(&kernel)));
+        let mut cases = Case::pack(kernels.into_iter().map(|kernel| trial.suit(&kernel)), trial.dialect());
         trial.consult_reference(&mut cases);
         cases
     }
 
-    /// The verdicts, and the opcodes that each build gave.
-    pub fn verdicts(&self, version: u32, seeds: &[u64]) -> (Vec<Verdict>, Vec<BTreeSet<&'static str>>) {
-        let kernels = Vec::from_iter(seeds.iter().map(|&seed| generate::kernel(version, seed)));
+    /// Whether the campaign is steered, and its groups blamed. The first generator's records have neither.
+    pub fn looks_closer(&self) -> bool {
+        self.version > 1
+    }
+
+    pub fn verdicts(&self, seeds: &[u64]) -> Vec<Verdict> {
+        let kernels = Vec::from_iter(seeds.iter().map(|&seed| generate::kernel(self.version, seed)));
         let mut cases = self.cases(0, kernels.clone());
-        let (mut verdicts, mut opcodes, mut reduced) = (Vec::new(), Vec::new(), HashMap::new());
+        let (mut verdicts, mut reduced) = (Vec::new(), HashMap::new());
         for (build, trial) in self.trials.iter().enumerate() {
             for (case, kernel) in cases.iter_mut().zip(&kernels).filter(|_| build > 0) {
                 let kernel = trial.suit(kernel);
-                if kernel != case.kernel || kernel.body.walk().any(is_special) {
-                    *case = Case::new(kernel, case.text.name.clone());
+                if kernel != case.kernel || case.text.dialect != trial.dialect() || kernel.body.walk().any(is_special) {
+                    *case = Case::new(kernel, case.text.name.clone(), trial.dialect());
                     trial.consult_reference(std::slice::from_mut(case));
                 }
             }
             let seen = Mutex::default();
-            // The records of the first generator have no opcodes.
-            let noting = Trial { opcodes: (version > 1).then_some(&seen), ..*trial };
+            let noting = Trial { opcodes: self.looks_closer().then_some(&seen), ..*trial };
             let mut symptoms = noting.test(&Vec::from_iter(&cases));
-            opcodes.push(seen.into_inner().unwrap_or_else(PoisonError::into_inner));
+            let seen: Forms = seen.into_inner().unwrap_or_else(PoisonError::into_inner);
             let mut causes: Vec<Vec<Cause>> = vec![Vec::new(); cases.len()];
             let is_finding = |index: &usize| symptoms[*index].as_ref().is_some_and(|symptom| symptom.kind.is_some());
             let failing: Vec<usize> = (0..cases.len()).filter(is_finding).collect();
@@ -104,11 +112,14 @@ impl<'a> Explainer<'a> {
             for (index, (mut causes, symptom)) in causes.into_iter().zip(symptoms).enumerate() {
                 let earlier = reduced.entry(index).or_default();
                 causes.extend(symptom.map(|symptom| self.explain(build, current[index], symptom, earlier)));
-                verdicts.push(Verdict { seed: seeds[index], build, causes });
+                let own =
+                    seen.iter().filter(|(function, _)| function.split('_').next() == Some(&cases[index].text.name));
+                let forms = own.flat_map(|(_, forms)| forms.iter().cloned()).collect();
+                verdicts.push(Verdict { seed: seeds[index], build, causes, forms });
             }
         }
         verdicts.sort_by_key(|verdict| (verdict.seed, verdict.build));
-        (verdicts, opcodes)
+        verdicts
     }
 
     fn known(&self, build: usize) -> MutexGuard<'_, HashMap<Kernel, Option<Symptom>>> {
@@ -151,13 +162,13 @@ impl<'a> Explainer<'a> {
                 None => stand_in(node, 500 + position % 200, Input::Divergent),
             }),
         };
-        (!causes.is_empty()).then(|| Kernel { body: kernel.body.rewrite(&replace), ..*kernel })
+        (!causes.is_empty()).then(|| Kernel { body: kernel.body.rewrite(replace), ..*kernel })
     }
 
     /// The cause of a failure that no lone operation explains. `earlier` has what the seed reduced to on other builds.
     fn explain(&self, build: usize, case: &Case, symptom: Symptom, earlier: &mut Vec<Kernel>) -> Cause {
         let trial = self.trials[build];
-        let is_alone = symptom.module.functions().filter(|function| function.is_kernel()).count() == 1;
+        let is_alone = symptom.module.functions().filter(|function| function.is_kernel()).count() <= 1;
         let alone = if symptom.kind.is_none() || is_alone { Some(symptom.clone()) } else { trial.test_alone(case) };
         let Some(symptom) = alone else {
             let name = if symptom.names_its_cause() { &symptom.message } else { "some kernel" };
@@ -165,7 +176,7 @@ impl<'a> Explainer<'a> {
             return Cause { name, symptom, example: Example::Packed(case.text.plan.clone()) };
         };
         if symptom.kind.is_none() || symptom.names_its_cause() {
-            return Cause { name: symptom.message.clone(), symptom, example: Example::Whole(case.kernel.clone()) };
+            return Cause { name: symptom.name(), symptom, example: Example::Whole(case.kernel.clone()) };
         }
         let again = |small: &Kernel| {
             let small = self.cases(build, [small.clone()]).remove(0);
@@ -177,13 +188,17 @@ impl<'a> Explainer<'a> {
             earlier.push(found.0.clone());
             found
         });
-        Cause::of(kernel, shown)
+        // A name such as `loop` would cover the bugs of many passes.
+        let culprit = (self.looks_closer() && cause::is_vague(&kernel)).then(|| trial.blame(&kernel)).flatten();
+        let mut cause = Cause::of(kernel, shown);
+        cause.name.extend(culprit.iter().filter_map(|it| Some(format!(" with {}", it.pass.name()?))));
+        cause
     }
 }
 
 impl Cause {
     fn of(reduced: Kernel, symptom: Symptom) -> Cause {
-        let name = if symptom.names_its_cause() { symptom.message.clone() } else { cause::contents(&reduced) };
+        let name = if symptom.names_its_cause() { symptom.name() } else { cause::contents(&reduced) };
         Cause { name, symptom, example: Example::Reduced(reduced) }
     }
 }

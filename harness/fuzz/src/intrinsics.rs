@@ -102,6 +102,15 @@ pub const IN_LANE: &[Intrinsic] = &[
     row("amdgcn.rcp.f32", F32, &[SINGLE], ALL),
     row("amdgcn.rsq.f32", F32, &[SINGLE], ALL),
     row("amdgcn.cubema", F32, &[SINGLE, SINGLE, SINGLE], ALL),
+    row("amdgcn.cubeid", F32, &[SINGLE, SINGLE, SINGLE], ALL),
+    row("amdgcn.cubesc", F32, &[SINGLE, SINGLE, SINGLE], ALL),
+    row("amdgcn.cubetc", F32, &[SINGLE, SINGLE, SINGLE], ALL),
+    row("amdgcn.fma.legacy", F32, &[SINGLE, SINGLE, SINGLE], "gfx103 gfx11 gfx120"),
+    row("amdgcn.fdot2", F32, &[Value(F16.times(2)), Value(F16.times(2)), SINGLE, FLAG], DOTS),
+    row("amdgcn.sudot8", I32, &[FLAG, WORD, FLAG, WORD, WORD, FLAG], "gfx11 gfx120"),
+    row("amdgcn.mqsad.pk.u16.u8", I64, &[Value(I64), WORD, Value(I64)], ALL),
+    row("amdgcn.bitop3.i32", I32, &[WORD, WORD, WORD, Below(I32, 256)], "gfx95"),
+    row("amdgcn.prng.b32", I32, &[WORD], "gfx95"),
 ];
 
 /// Those that see other lanes, and so depend on the size of the wave and on which lanes run together.
@@ -138,7 +147,62 @@ pub const ACROSS_LANES: &[Intrinsic] = &[
     row("amdgcn.wave.reduce.add.i64", I64, &[Value(I64), STRATEGY], ALL),
     row("amdgcn.wave.reduce.min.i64", I64, &[Value(I64), STRATEGY], ALL),
     row("amdgcn.wave.reduce.xor.i64", I64, &[Value(I64), STRATEGY], ALL),
+    row("amdgcn.wave.reduce.or.i32", I32, &[WORD, STRATEGY], ALL),
+    row("amdgcn.wave.reduce.umax.i64", I64, &[Value(I64), STRATEGY], ALL),
+    row("amdgcn.wave.reduce.fmax.f32", F32, &[SINGLE, STRATEGY], ALL),
+    row("amdgcn.ds.permute", I32, &[WORD, WORD], ALL),
+    row(
+        "amdgcn.permlanex16.i32",
+        I32,
+        &[WORD, WORD, Below(I32, 1 << 31), Below(I32, 65), Below(Type::BOOL, 1), FLAG],
+        SINCE_10,
+    ),
+    row("amdgcn.permlane16.var", I32, &[WORD, WORD, WORD, Below(Type::BOOL, 1), FLAG], "gfx120"),
     row(WHOLE_WAVE, I32, &[WORD, DPP], ALL),
+];
+
+const CDNA: &str = "gfx908 gfx90a gfx94 gfx95";
+/// These hold a matrix differently in a wave of 64, which the rows do not have.
+const RDNA3: &str = "gfx11";
+const RDNA4: &str = "gfx120";
+const ZERO: Slot = Among(&[0]);
+/// How the lanes of the second factor are swizzled.
+const PATTERN: Slot = Among(&[0, 0, 0, 1, 2, 3, 4, 7]);
+
+macro_rules! mfma {
+    ($name:literal, $factor:expr, $result:expr, $processors:expr) => {
+        mfma!($name, $factor, $result, $processors, PATTERN)
+    };
+    ($name:literal, $factor:expr, $result:expr, $processors:expr, $pattern:expr) => {
+        row($name, $result, &[Value($factor), Value($factor), Value($result), ZERO, ZERO, $pattern], $processors)
+    };
+}
+
+macro_rules! wmma {
+    ($name:literal, signed $factor:expr, $result:expr, $processors:expr) => {
+        row($name, $result, &[FLAG, Value($factor), FLAG, Value($factor), Value($result), FLAG], $processors)
+    };
+    ($name:literal, $factor:expr, $result:expr, $processors:expr) => {
+        row($name, $result, &[Value($factor), Value($factor), Value($result)], $processors)
+    };
+}
+
+/// Matrix products. The children of each are its two factors and its addend.
+pub const MATRIX: &[Intrinsic] = &[
+    mfma!("amdgcn.mfma.i32.4x4x4i8", I32, I32.times(4), CDNA),
+    mfma!("amdgcn.mfma.i32.16x16x4i8", I32, I32.times(16), CDNA),
+    mfma!("amdgcn.mfma.i32.16x16x32.i8", I64, I32.times(4), "gfx94 gfx95"),
+    mfma!("amdgcn.mfma.f32.4x4x1f32", F32, F32.times(4), CDNA),
+    mfma!("amdgcn.mfma.f32.16x16x4f32", F32, F32.times(4), CDNA),
+    mfma!("amdgcn.mfma.f32.32x32x2f32", F32, F32.times(16), CDNA),
+    mfma!("amdgcn.mfma.f32.16x16x16f16", F16.times(4), F32.times(4), CDNA),
+    mfma!("amdgcn.mfma.f64.16x16x4f64", F64, F64.times(4), "gfx90a gfx94 gfx95", ZERO),
+    wmma!("amdgcn.wmma.i32.16x16x16.iu8.v8i32.v4i32", signed I32.times(4), I32.times(8), RDNA3),
+    wmma!("amdgcn.wmma.i32.16x16x16.iu4.v8i32.v2i32", signed I32.times(2), I32.times(8), RDNA3),
+    wmma!("amdgcn.wmma.f32.16x16x16.f16.v8f32.v16f16", F16.times(16), F32.times(8), RDNA3),
+    wmma!("amdgcn.wmma.i32.16x16x16.iu8.v8i32.v2i32", signed I32.times(2), I32.times(8), RDNA4),
+    wmma!("amdgcn.wmma.i32.16x16x16.iu4.v8i32.i32", signed I32, I32.times(8), RDNA4),
+    wmma!("amdgcn.wmma.f32.16x16x16.f16.v8f32.v8f16", F16.times(8), F32.times(8), RDNA4),
 ];
 
 /// It stands for one step of a scan, in which the inactive lanes take part with zeros.
@@ -150,12 +214,26 @@ impl Intrinsic {
         self.operands.iter().filter_map(|slot| if let Value(ty) = slot { Some(*ty) } else { None })
     }
 
+    /// Whether one matrix product's result can be the other's addend, on the same processors.
+    pub fn chains_with(&self, other: &Intrinsic) -> bool {
+        (self.result, self.processors) == (other.result, other.processors)
+    }
+
+    /// Whether both halves of a wave must hold the same factors.
+    pub fn repeats_factors(&self) -> bool {
+        self.processors == RDNA3
+    }
+
     /// The row that an operation was made from.
     pub fn of(node: &Node) -> Option<&'static Intrinsic> {
         let Kind::Op(name, _) = node.kind else { return None };
         let fits = |row: &&Intrinsic| row.name == name && row.children().count() == node.children.len();
-        IN_LANE.iter().chain(ACROSS_LANES).find(fits)
+        IN_LANE.iter().chain(ACROSS_LANES).chain(MATRIX).find(fits)
     }
+}
+
+pub fn is_matrix(node: &Node) -> bool {
+    matches!(node.kind, Kind::Op(name, _) if MATRIX.iter().any(|row| row.name == name))
 }
 
 /// Whether a node is for AMDGPU alone.
@@ -170,13 +248,32 @@ pub fn is_available(node: &Node, build: &Build) -> bool {
     let is_recent = build.llvm.major() >= 22;
     if let Kind::Message(message) = node.kind {
         // The host runs a work-item until it meets a barrier, so none can wait there for another.
-        return build.target != Target::Host && (is_recent || message.route.scope != "cluster");
+        return !matches!(build.target, Target::Host | Target::Vulkan)
+            && (is_recent || message.route.scope != "cluster");
     }
     match &build.target {
-        _ if !is_special(node) => is_recent || !matches!(node.kind, Kind::Flagged(_)),
+        Target::Vulkan if !suits_shaders(node) => false,
+        _ if !is_special(node) => {
+            is_recent || !matches!(node.kind, Kind::Flagged(_) | Kind::Op("minimumnum" | "maximumnum", _))
+        }
+        Target::Amdgpu(gpu) if is_matrix(node) && gpu.wave64 && gpu.generation() >= 10 => false,
         Target::Amdgpu(gpu) if is_recent => {
             Intrinsic::of(node).map_or(ALL, |row| row.processors).split(' ').any(|it| gpu.processor.starts_with(it))
         }
         _ => false,
     }
+}
+
+/// A shader has no pointers or function pointers, no irreducible control flow, and only the types of HLSL.
+fn suits_shaders(node: &Node) -> bool {
+    let is_known = |child: &Node| matches!(child.ty.bits, 0 | 1 | 16 | 32 | 64) && child.ty.lanes <= 4;
+    let is_reducible = |(index, block): (usize, &Node)| block.targets().iter().all(|&to| to == 0 || to > index);
+    node.children.iter().all(is_known)
+        && match node.kind {
+            Kind::Graph => node.children.iter().enumerate().all(is_reducible),
+            Kind::Call { .. } => node.children.len() == 2,
+            Kind::Element(_) | Kind::SetElement(_) | Kind::Exchange { .. } => false,
+            Kind::SharedAtomic(_) | Kind::OwnAtomic(_) | Kind::Accumulate(_) => false,
+            _ => true,
+        }
 }

@@ -3,7 +3,7 @@
 use wavecheck_llvm_ir::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
 use wavecheck_llvm_ir::{Attribute, Module};
 
-use crate::emit::{self, Text};
+use crate::emit::{self, Dialect, Text};
 use crate::generate::Dice;
 use crate::tree::{GROUP_SIZE, Input, Kernel, Kind, Node, Variable};
 use crate::types::Type;
@@ -119,7 +119,7 @@ pub fn every_kind() -> Module {
         let receive = RECEIVES[nth % RECEIVES.len()];
         let message = Message { route, send, receive, is_flat: nth % 3 == 2, goes_back: nth / RECEIVES.len() % 2 == 1 };
         let value = Node::new(Kind::Message(message), Type::I32, [id.clone().with_constant("add", 1u32)]);
-        Text::new(&Kernel::plain(Node::statement(Kind::Output, [value]), 0), message.name())
+        Text::new(&Kernel::plain(Node::statement(Kind::Output, [value]), 0), message.name(), Dialect::Kernel)
     };
     let mut module = emit::module(&Vec::from_iter(pairs.enumerate().map(kernel)));
     let size = Attribute::String("amdgpu-flat-work-group-size".into(), Some(format!("{GROUP_SIZE},{GROUP_SIZE}")));

@@ -6,12 +6,12 @@ use wavecheck_llvm_ir::{
     self as llvm, Attribute, BinaryOp, Body, CastOp, FloatPredicate, Function, IntPredicate, Module, Op, Operand,
 };
 use wavecheck_session::{Error, Settings};
-use wavecheck_toolchain::Source;
+use wavecheck_toolchain::{Source, Target};
 use wavecheck_validate::{Recipe, Request, Row, Verdict, only, validate};
 
-use crate::flags;
 use crate::generate::Dice;
 use crate::types::Type;
+use crate::{flags, graphics};
 
 /// How many of a test's functions one seed changes.
 const FUNCTIONS: usize = 16;
@@ -45,10 +45,18 @@ pub fn judge<'a>(tests: &'a [Test], seed: u64, settings: &Settings) -> Result<Mu
         validate(&request, recipe)
     };
 
-    let mut module = original.clone();
+    let (mut module, mut aside) = (original.clone(), Dice::new(!seed));
+    let conventions = match recipe.build.target {
+        Target::Amdgpu(_) if recipe.triple().contains("amdhsa") => &["fastcc"][..],
+        Target::Amdgpu(_) => &graphics::CONVENTIONS[..],
+        _ => &[],
+    };
     // A function that another calls keeps its meaning, so that a finding is of one function's changes.
     let called: HashSet<_> = original.calls().filter_map(|call| call.name()).collect();
     for function in module.functions_mut().filter(|it| it.is_defined() && !called.contains(&it.name)) {
+        if function.convention.is_none() && !conventions.is_empty() && aside.chance(15) {
+            function.convention = Some(aside.pick(conventions).into());
+        }
         (0..2 + dice.below(5)).for_each(|_| change(function, &mut dice));
     }
     let changed = module.functions().zip(original.functions()).filter(|(new, old)| new != old);

@@ -1,5 +1,6 @@
 //! What a campaign has found so far, as it is kept in its folder.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::fs::{self, File};
@@ -35,9 +36,21 @@ pub struct Record {
     pub groups: BTreeMap<String, Group>,
     /// Why verdicts were unsupported.
     pub refusals: BTreeMap<String, Tally>,
-    /// The opcodes in the kernels that ran, by processor.
+    /// By processor, the opcodes in the kernels that ran, each alone and with each of its modifiers.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) opcodes: BTreeMap<String, BTreeSet<String>>,
+    /// The same for relatives, which steer nothing. So it does not matter when they run.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) opcodes_of_relatives: BTreeMap<String, BTreeSet<String>>,
+    /// The seeds whose kernels added to `opcodes`, each with whether its relatives have run.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) novel: BTreeMap<u64, bool>,
+}
+
+/// The groups that have one culprit, by the names of their folders. The first is the largest.
+pub struct Bug<'a> {
+    pub groups: Vec<(&'a str, &'a Group)>,
+    pub tally: Tally,
 }
 
 /// The failures that have one cause.
@@ -47,6 +60,9 @@ pub struct Group {
     pub cause: String,
     /// What its reproducer shows.
     pub message: String,
+    /// The pass, or the step in it, that its reproducer points to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub culprit: Option<String>,
     #[serde(flatten)]
     pub tally: Tally,
 }
@@ -183,7 +199,33 @@ impl Record {
 
     /// For each processor, how many opcodes were in the kernels that ran, and how many it has.
     pub fn opcode_counts(&self) -> impl Iterator<Item = (&str, usize, usize)> {
-        self.opcodes.iter().map(|(processor, seen)| (processor.as_str(), seen.len(), opcodes::all(processor).len()))
+        self.opcodes.iter().map(|(processor, seen)| {
+            let (all, more) = (opcodes::all(processor), self.opcodes_of_relatives.get(processor));
+            let is_seen = |opcode: &&&str| seen.contains(**opcode) || more.is_some_and(|more| more.contains(**opcode));
+            (processor.as_str(), all.iter().filter(is_seen).count(), all.len())
+        })
+    }
+
+    /// How many relatives of its seeds have run.
+    pub fn relatives(&self) -> usize {
+        self.novel.iter().filter(|(_, is_done)| **is_done).flat_map(|(seed, _)| generate::relatives(*seed)).count()
+    }
+
+    /// Wrong results come before crashes, and then the largest first.
+    pub fn bugs(&self) -> Vec<Bug<'_>> {
+        let rank = |group: &Group, tally: &Tally| (group.kind == "compiler-crash", Reverse(tally.verdicts()));
+        let mut groups = Vec::from_iter(&self.groups);
+        groups.sort_by_key(|(_, group)| rank(group, &group.tally));
+        let mut bugs: Vec<Bug> = Vec::new();
+        for (name, group) in groups {
+            let is_same = |bug: &Bug| group.culprit.is_some() && bug.groups[0].1.culprit == group.culprit;
+            let at = bugs.iter().position(is_same).unwrap_or(bugs.len());
+            bugs.extend((at == bugs.len()).then(|| Bug { groups: Vec::new(), tally: Tally::default() }));
+            bugs[at].groups.push((name, group));
+            bugs[at].tally.add(group.tally.clone());
+        }
+        bugs.sort_by_key(|bug| rank(bug.groups[0].1, &bug.tally));
+        bugs
     }
 
     fn read(folder: &Path) -> Result<Record, Error> {
@@ -241,6 +283,10 @@ pub fn merge(inputs: &[PathBuf], out: &Path) -> Result<Record, Error> {
         increase(&mut whole.unsupported, part.unsupported);
         part.refusals.into_iter().for_each(|(why, tally)| whole.refusals.entry(why).or_default().add(tally));
         part.opcodes.into_iter().for_each(|(processor, seen)| whole.opcodes.entry(processor).or_default().extend(seen));
+        for (processor, seen) in part.opcodes_of_relatives {
+            whole.opcodes_of_relatives.entry(processor).or_default().extend(seen);
+        }
+        whole.novel.extend(part.novel);
         for (name, group) in part.groups {
             let reproducer = path.join(&name).join(FILE);
             folder.add(&name, group, |_| fs::read_to_string(&reproducer).map_err(cannot("read", &reproducer)))?;

@@ -46,7 +46,7 @@ type Candidate = (Kernel, Option<Edit>);
 
 impl Reducer<'_> {
     fn cases(&self, kernels: impl IntoIterator<Item = Kernel>) -> Vec<Case> {
-        let mut cases = Case::pack(kernels);
+        let mut cases = Case::pack(kernels, self.trial.dialect());
         if !self.symptom.is_crash() {
             self.trial.consult_reference(&mut cases);
         }
@@ -57,7 +57,7 @@ impl Reducer<'_> {
     fn step(&mut self, kernel: &Kernel) -> Option<Kernel> {
         let apply = |edits: &[Edit]| {
             let edited = |position, _: &Node| edits.iter().find(|(at, _)| *at == position).map(|(_, new)| new.clone());
-            Kernel { body: kernel.body.rewrite(&edited), ..*kernel }
+            Kernel { body: kernel.body.rewrite(edited), ..*kernel }
         };
         let edited = edits(kernel).map(|edit| (apply(std::slice::from_ref(&edit)), Some(edit)));
         let failing = self.first_failing(parts(kernel).map(|part| (part, None)).chain(edited), kernel);
@@ -109,6 +109,7 @@ fn parts(kernel: &Kernel) -> impl Iterator<Item = Kernel> {
     alone.chain([
         Kernel { registers: None, ..kernel.clone() },
         Kernel { convention: None, ..kernel.clone() },
+        Kernel { marks_parameters: false, ..kernel.clone() },
         Kernel { flushes: false, ..kernel.clone() },
     ])
 }

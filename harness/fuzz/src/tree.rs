@@ -6,6 +6,7 @@
 //!
 //! A value that may be poison, or one of several, is only ever stored. The reference says what is allowed there.
 
+use crate::intrinsics::is_matrix;
 use crate::message::Message;
 use crate::types::Type;
 
@@ -22,6 +23,8 @@ pub struct Kernel {
     pub registers: Option<(u32, u32)>,
     /// The calling convention of its functions, unless that is C's.
     pub convention: Option<&'static str>,
+    /// Whether their parameters are `inreg`, `signext` or `zeroext` where they can be.
+    pub marks_parameters: bool,
     /// Whether subnormal singles may be flushed.
     pub flushes: bool,
 }
@@ -202,9 +205,14 @@ impl Node {
         })
     }
 
+    /// The variables that it assigns, or any node under it.
+    pub fn assigned(&self) -> impl Iterator<Item = Variable> {
+        self.walk().filter_map(|node| if let Kind::Assign(variable) = node.kind { Some(variable) } else { None })
+    }
+
     /// A copy in which `replacement` has had its say on each node, given with its position in [`Node::walk`].
-    pub fn rewrite(&self, replacement: &impl Fn(usize, &Node) -> Option<Node>) -> Node {
-        fn visit(node: &Node, next: &mut usize, replacement: &impl Fn(usize, &Node) -> Option<Node>) -> Node {
+    pub fn rewrite(&self, mut replacement: impl FnMut(usize, &Node) -> Option<Node>) -> Node {
+        fn visit(node: &Node, next: &mut usize, replacement: &mut impl FnMut(usize, &Node) -> Option<Node>) -> Node {
             if let Some(new) = replacement(*next, node) {
                 *next += node.walk().count();
                 return new;
@@ -216,7 +224,7 @@ impl Node {
                 _ => Node::new(node.kind.clone(), node.ty, children),
             }
         }
-        visit(self, &mut 0, replacement)
+        visit(self, &mut 0, &mut replacement)
     }
 
     /// The ways out of a block.
@@ -228,12 +236,19 @@ impl Node {
 impl Kernel {
     /// A kernel with no attributes.
     pub fn plain(body: Node, inputs: u64) -> Kernel {
-        Kernel { body, inputs, registers: None, convention: None, flushes: false }
+        Kernel { body, inputs, registers: None, convention: None, marks_parameters: false, flushes: false }
+    }
+
+    /// A matrix needs every lane of its waves.
+    pub fn group_size(&self) -> u32 {
+        if self.body.walk().any(is_matrix) { 64 } else { GROUP_SIZE }
     }
 
     /// The names of its attributes.
     pub fn attributes(&self) -> impl Iterator<Item = &'static str> {
-        [self.registers.map(|_| "spills"), self.convention, self.flushes.then_some("flushing")].into_iter().flatten()
+        let (marks, flushes) =
+            (self.marks_parameters.then_some("marked parameters"), self.flushes.then_some("flushing"));
+        [self.registers.map(|_| "spills"), self.convention, marks, flushes].into_iter().flatten()
     }
 
     /// What the reducer makes smaller.

@@ -1,6 +1,5 @@
 //! Compiling kernels, many to a compiler run, and comparing what they compute with the reference.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -8,12 +7,14 @@ use wavecheck_llvm_ir::Module;
 use wavecheck_plan::{Plan, Syntax};
 use wavecheck_session::{Built, Error, Kind, Reference, Settings, Values, Variant};
 use wavecheck_toolchain::{self as toolchain, Build, Compiled, Job, Language, Latitude, Source, Target};
+use wavecheck_triage::Culprit;
 
-use crate::emit::{self, Text};
+use crate::emit::{self, Dialect, Text};
 use crate::intrinsics::{is_available, is_special};
+use crate::opcodes::Forms;
 use crate::reduce::stand_in;
 use crate::tree::{Input, Kernel, Node};
-use crate::{cause, opcodes};
+use crate::{cause, graphics, opcodes};
 
 /// A kernel that is ready to compile.
 pub struct Case {
@@ -45,25 +46,39 @@ impl Symptom {
         self.is_crash() || self.kind == Some(Kind::Hazard)
     }
 
+    /// That name. How long a hazard lasts differs from one instruction to the next.
+    pub fn name(&self) -> String {
+        self.message.split(": they need").next().unwrap_or_default().into()
+    }
+
     pub fn is_like(&self, other: &Symptom) -> bool {
         self.kind == other.kind && (!self.names_its_cause() || self.message == other.message)
     }
 }
 
 impl Case {
-    pub fn new(kernel: Kernel, name: String) -> Case {
-        let text = Text::new(&kernel, name);
+    pub fn new(kernel: Kernel, name: String, dialect: Dialect) -> Case {
+        let text = Text::new(&kernel, name, dialect);
         let plan = Plan::parse(&text.plan, Path::new(FILE), Syntax::Llvm).ok().flatten();
         Case { kernel, text, plan: plan.expect("the generator writes only good plans"), expected: None }
     }
 
     /// Cases that can share a module.
-    pub fn pack(kernels: impl IntoIterator<Item = Kernel>) -> Vec<Case> {
-        kernels.into_iter().enumerate().map(|(nth, kernel)| Case::new(kernel, format!("kernel{nth}"))).collect()
+    pub fn pack(kernels: impl IntoIterator<Item = Kernel>, dialect: Dialect) -> Vec<Case> {
+        kernels
+            .into_iter()
+            .enumerate()
+            .map(|(nth, kernel)| Case::new(kernel, format!("kernel{nth}"), dialect))
+            .collect()
     }
 
     pub fn source(&self) -> String {
-        with_plan(&self.text.plan, &emit::module([&self.text]))
+        self.functions().map_or_else(|| with_plan(&self.text.plan, &emit::module([&self.text])), |it| it.to_string())
+    }
+
+    /// All that is left of it, if its functions have a convention of graphics.
+    fn functions(&self) -> Option<Module> {
+        Some(graphics::without_kernel(&emit::module([&self.text]), self.text.outermost.as_ref()?))
     }
 }
 
@@ -87,19 +102,27 @@ pub struct Trial<'a> {
     /// The first fault of wavecheck's own or of the machine's. No result counts once there is one.
     pub fault: &'a OnceLock<Error>,
     /// Where to note the opcodes of what is compiled.
-    pub opcodes: Option<&'a Mutex<BTreeSet<&'static str>>>,
+    pub opcodes: Option<&'a Mutex<Forms>>,
 }
 
 impl Trial<'_> {
+    pub fn dialect(&self) -> Dialect {
+        Dialect::of(self.build)
+    }
+
     /// A kernel without what the build lacks.
     pub fn suit(&self, kernel: &Kernel) -> Kernel {
         let input = |position: usize, node: &Node| {
-            (!is_available(node, self.build)).then(|| stand_in(node, 700 + position % 200, Input::Divergent))
+            (!is_available(node, self.build)).then(|| match node.is_statement() {
+                true => Node::sequence([]),
+                false => stand_in(node, 700 + position % 200, Input::Divergent),
+            })
         };
-        let body = kernel.body.rewrite(&input);
+        let body = kernel.body.rewrite(input);
         match self.build.target {
             Target::Amdgpu(_) => Kernel { body, ..*kernel },
-            _ => Kernel { body, convention: None, flushes: false, ..*kernel },
+            Target::Vulkan => Kernel::plain(body, kernel.inputs),
+            _ => Kernel { registers: kernel.registers, ..Kernel::plain(body, kernel.inputs) },
         }
     }
 
@@ -107,9 +130,9 @@ impl Trial<'_> {
     pub fn consult_reference(&self, cases: &mut [Case]) {
         let settings = Settings { max_steps: self.settings.max_steps.map(|steps| steps * 64), ..self.settings.clone() };
         let trial = Trial { settings: &settings, ..*self };
-        for case in cases {
+        for case in cases.iter_mut().filter(|case| case.text.outermost.is_none()) {
             let module = emit::module([&case.text]);
-            let reference = match case.kernel.body.walk().any(is_special) {
+            let reference = match case.text.dialect == Dialect::Shader || case.kernel.body.walk().any(is_special) {
                 true => Reference::of(&source_of(&module), self.build).map(|reference| reference.asked(true)),
                 false => Ok(Reference::for_amdgpu(module, FILE.into())),
             };
@@ -136,7 +159,24 @@ impl Trial<'_> {
             }
             Ok(())
         };
-        self.each(cases, &compare).into_iter().map(Result::err).collect()
+        let kernels = Vec::from_iter(cases.iter().copied().filter(|case| case.text.outermost.is_none()));
+        let mut launched = self.each(&kernels, &compare).into_iter().map(Result::err);
+        cases.iter().map(|case| case.functions().map_or_else(|| launched.next()?, |it| self.call(it))).collect()
+    }
+
+    fn call(&self, module: Module) -> Option<Symptom> {
+        let outcome = graphics::judge(&source_of(&module), &module, self.build, self.settings);
+        let (kind, message) = outcome.unwrap_or_else(|error| Some(self.trouble(&error)))?;
+        Some(Symptom { kind, message, module: module.into() })
+    }
+
+    /// The pass that a kernel's failure points to, and what tells this bug from the others in it.
+    pub fn blame(&self, kernel: &Kernel) -> Option<Culprit> {
+        let case = Case::new(kernel.clone(), "kernel".into(), self.dialect());
+        let text = case.text.outermost.is_none().then(|| case.source())?;
+        let source = Source { path: FILE.into(), language: Language::LlvmText, text };
+        let blamed = wavecheck_triage::culprit(&source, &case.plan, self.build, self.settings);
+        blamed.map_err(|error| self.trouble(&error)).ok().flatten()
     }
 
     pub fn test_alone(&self, case: &Case) -> Option<Symptom> {
@@ -145,7 +185,7 @@ impl Trial<'_> {
 
     /// Linking an object takes as long as compiling several kernels, and changes none of their code, so it is left out.
     fn compile(&self, source: &Source) -> Result<Built, Error> {
-        if self.build.target == Target::Host || self.build.options.passes.is_some() {
+        if matches!(self.build.target, Target::Host | Target::Vulkan) || self.build.options.passes.is_some() {
             return Built::compile(source, self.build);
         }
         let job = Job::new(self.build)?;
@@ -195,8 +235,8 @@ impl Trial<'_> {
         cases: &[&Case],
         work: &impl Fn(&Variant, &Case) -> Result<(), Trouble>,
     ) -> Vec<Result<(), Symptom>> {
-        if cases.is_empty() {
-            return Vec::new();
+        if cases.is_empty() || cases.len() > 1 && self.dialect() == Dialect::Shader {
+            return cases.chunks(1).flat_map(|alone| self.each(alone, work)).collect();
         }
         let module = Arc::new(emit::module(cases.iter().map(|case| &case.text)));
         let symptom = |(kind, message): Trouble| Symptom { kind, message, module: module.clone() };

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use wavecheck_llvm_ir::{
-    self as llvm, Attribute, BinaryOp, Brackets, Call, CastOp, Global, IntPredicate, Item, Linkage, Name, Op, Operand,
-    Value,
+    self as llvm, Attribute, Attributes, BinaryOp, Brackets, Call, CastOp, Global, IntPredicate, Item, Linkage, Name,
+    Op, Operand, Value,
 };
 
 use super::Function;
 use super::ops::below;
+use crate::graphics;
 use crate::tree::{Array, Input, Kind, Node, Variable};
 use crate::types::Type;
 
@@ -137,9 +138,27 @@ impl Function<'_> {
             _ => callees[0].clone(),
         };
         let opcode = if arrays.is_empty() { "tail call" } else { "call" }.into();
-        let convention = self.text.convention.map(String::from);
-        let call = Call { opcode, convention, callee: callee.value, ..Call::new(node.ty.llvm(), "callee", arguments) };
+        let convention = self.convention_of_callees();
+        let mut call =
+            Call { opcode, convention, callee: callee.value, ..Call::new(node.ty.llvm(), "callee", arguments) };
+        std::iter::zip(&mut call.arguments, &variables)
+            .for_each(|(it, &variable)| it.attributes = self.marks(variable));
         self.blocks.body.emit(Op::Call(call.into()))
+    }
+
+    /// Nothing can call a shader, so only the outermost functions are such.
+    fn convention_of_callees(&self) -> Option<String> {
+        let is_inner = self.text.outermost.is_some() && !self.is_kernel;
+        if is_inner { Some(graphics::CONVENTIONS[0].into()) } else { self.text.convention.map(String::from) }
+    }
+
+    /// The attributes of the parameter that takes a variable.
+    fn marks(&self, variable @ Variable { id, ty, input }: Variable) -> Attributes {
+        let Some(assigned) = &self.text.assigned else { return Attributes::default() };
+        let is_uniform = matches!(input, Input::Uniform | Input::Argument(_)) && !assigned.contains(&variable);
+        let is_narrow = !ty.is_float && !ty.is_vector() && ty.bits < 32;
+        let marks = [is_uniform.then_some("inreg"), is_narrow.then_some(["signext", "zeroext"][id as usize % 2])];
+        Attributes(marks.into_iter().flatten().map(Attribute::word).collect())
     }
 
     /// Writes a function whose parameters are `variables` and then `arrays`, with the types of `arguments`.
@@ -160,8 +179,14 @@ impl Function<'_> {
         let linkage = self.text.symbols.is_multiple_of(2).then_some(Linkage::Internal);
         let mut function =
             llvm::Function { linkage, ..super::definition(name.clone(), node.ty.llvm(), &parameters, blocks) };
-        function.convention = self.text.convention.map(String::from);
+        function.convention = self.convention_of_callees();
+        if let Some(outermost) = self.text.outermost.as_mut().filter(|_| self.is_kernel) {
+            outermost.push(name.clone());
+            function.linkage = None;
+        }
         function.attributes.0.push(Attribute::word("noinline"));
+        std::iter::zip(&mut function.params, variables)
+            .for_each(|(it, &variable)| it.attributes = self.marks(variable));
         self.text.definitions.push(Item::Function(function));
         Operand::global(0, name)
     }

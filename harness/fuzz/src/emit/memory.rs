@@ -8,8 +8,8 @@ use wavecheck_llvm_ir::{
 };
 
 use super::ops::below;
-use super::{Function, amdgpu};
-use crate::tree::{Addressing, Array, GROUP_SIZE, GROUPS, Input, Kind, Node, Variable};
+use super::{Dialect, Function, amdgpu};
+use crate::tree::{Addressing, Array, GROUPS, Input, Kind, Node, Variable};
 use crate::types::Type;
 
 const FLAT: u32 = 0;
@@ -61,21 +61,24 @@ impl fmt::Display for Buffer {
 
 /// What a variable of the kernel starts with. Variables of one type see one sequence, each shifted by its id.
 pub fn input(function: &mut Function, variable: Variable) -> Operand {
-    let ty = variable.ty;
+    let (ty, is_shader) = (variable.ty, function.text.dialect == Dialect::Shader);
     let (index, count) = match variable.input {
         Input::Id => return function.id("workitem"),
-        Input::Argument(_) => {
+        Input::Argument(_) if !is_shader => {
             function.text.arguments.push(variable);
             return ty.local(format!("a{}", function.text.arguments.len() - 1));
         }
-        Input::Uniform => (function.id("workgroup"), GROUPS),
-        Input::Divergent => (function.global_id(), GROUPS * GROUP_SIZE),
+        Input::Uniform | Input::Argument(_) => (function.id("workgroup"), GROUPS),
+        Input::Divergent => (function.global_id(), GROUPS * function.text.group_size),
     };
-    let (buffer, stride) = Buffer::holding(Role::In, ty);
+    let container = function.container(ty);
+    let (buffer, stride) = Buffer::holding(Role::In, container);
     let address = function.element_of(buffer, &index, stride, variable.id * stride, count);
     function.blocks.in_prologue(|body| {
-        let container = ty.container();
-        let mut value = body.load(&container.llvm(), &address, align(buffer.element));
+        let mut value = match is_shader {
+            true => buffer.gather(body, &container.llvm(), &address),
+            false => body.load(&container.llvm(), &address, align(buffer.element)),
+        };
         // The high bits have the edge cases of the sign, and the low ones the small numbers.
         if container != ty && variable.id % 2 == 1 {
             value = body.binary(BinaryOp::LShr, &value, &container.constant(&[(container.bits - ty.bits).into()]));
@@ -98,9 +101,15 @@ impl Function<'_> {
         let first = &node.children[0];
         match (&node.kind, operands) {
             (Kind::Output, [value]) => {
-                let address = self.own_place(Role::Out, first.ty);
-                let value = self.blocks.body.cast(CastOp::ZExt, value, &first.ty.container().llvm());
-                self.store(&value, &address, Buffer::holding(Role::Out, first.ty).0.element)
+                let container = self.container(first.ty);
+                let (address, (buffer, _)) =
+                    (self.own_place(Role::Out, container), Buffer::holding(Role::Out, container));
+                let value = self.blocks.body.cast(CastOp::ZExt, value, &container.llvm());
+                if self.text.dialect == Dialect::Kernel {
+                    return self.store(&value, &address, buffer.element);
+                }
+                buffer.scatter(&mut self.blocks.body, &value, &address);
+                Operand::void()
             }
             (&Kind::Element(array), [index]) => {
                 let address = self.in_array(array, node.ty, first, index);
@@ -119,7 +128,7 @@ impl Function<'_> {
             }
             (&Kind::Exchange { is_flat }, [value, whose]) => {
                 let (cells, _) = self.publish(node.ty, value);
-                let whose = self.blocks.body.binary(BinaryOp::URem, whose, &whose.constant(GROUP_SIZE));
+                let whose = self.blocks.body.binary(BinaryOp::URem, whose, &whose.constant(self.text.group_size));
                 let mut theirs = self.offset(&cells, node.ty, &whose);
                 if is_flat {
                     theirs = self.blocks.body.cast(CastOp::AddrSpaceCast, &theirs, &llvm::Type::Pointer(FLAT));
@@ -191,23 +200,37 @@ impl Function<'_> {
     }
 
     pub(super) fn id(&mut self, of: &str) -> Operand {
-        let name = Name::new(format!("llvm.amdgcn.{of}.id.x"));
-        self.blocks.body.declare(&name, &Type::I32.llvm(), &[]);
-        self.once(Op::Call(Call::new(Type::I32.llvm(), name, []).into()))
+        let (name, axis) = match (self.text.dialect, of) {
+            (Dialect::Kernel, _) => (format!("llvm.amdgcn.{of}.id.x"), None),
+            (Dialect::Shader, "workitem") => ("llvm.spv.thread.id.in.group.i32".into(), Some(Operand::int(32, 0))),
+            (Dialect::Shader, _) => ("llvm.spv.group.id.i32".into(), Some(Operand::int(32, 0))),
+        };
+        let name = Name::new(name);
+        self.blocks.body.declare(&name, &Type::I32.llvm(), axis.as_slice());
+        self.once(Op::Call(Call::new(Type::I32.llvm(), name, axis).into()))
+    }
+
+    /// The type that holds a value in a buffer. A shader keeps a Boolean in a word.
+    fn container(&self, ty: Type) -> Type {
+        if self.text.dialect == Dialect::Shader && ty.bits == 1 { ty.as_int(32) } else { ty.container() }
     }
 
     pub(super) fn global_id(&mut self) -> Operand {
         let (group, local) = (self.id("workgroup"), self.id("workitem"));
-        let first = self.binary_once(BinaryOp::Mul, &group, group.constant(GROUP_SIZE));
+        let first = self.binary_once(BinaryOp::Mul, &group, group.constant(self.text.group_size));
         self.binary_once(BinaryOp::Add, &first, local)
     }
 
     /// The address of element `start + index * stride`, for an index under `count`. The buffer grows to hold them all.
+    /// For a shader, an address is the element's number.
     fn element_of(&mut self, buffer: Buffer, index: &Operand, stride: u32, start: u32, count: u32) -> Operand {
         let length = self.text.buffers.entry(buffer).or_default();
         *length = (start + count * stride).max(*length);
         let index =
             if stride == 1 { index.clone() } else { self.binary_once(BinaryOp::Mul, index, index.constant(stride)) };
+        if self.text.dialect == Dialect::Shader {
+            return self.binary_once(BinaryOp::Add, &index, index.constant(start));
+        }
         let row = self.once(Op::offset(&buffer.element.llvm(), &buffer.pointer(), &[index]));
         if start == 0 { row } else { self.once(Op::offset(&buffer.element.llvm(), &row, &[Operand::int(32, start)])) }
     }
@@ -216,7 +239,7 @@ impl Function<'_> {
     fn own_place(&mut self, role: Role, ty: Type) -> Operand {
         let ((buffer, stride), id) = (Buffer::holding(role, ty), self.global_id());
         let start = self.text.buffers.get(&buffer).copied().unwrap_or(0);
-        self.element_of(buffer, &id, stride, start, GROUPS * GROUP_SIZE)
+        self.element_of(buffer, &id, stride, start, GROUPS * self.text.group_size)
     }
 
     pub(super) fn offset(&mut self, base: &Operand, element: Type, index: &Operand) -> Operand {
@@ -266,8 +289,12 @@ impl Function<'_> {
     /// Puts each work-item's value in new shared memory, and waits. Gives that memory, and the work-item's own cell.
     fn publish(&mut self, ty: Type, value: &Operand) -> (Operand, Operand) {
         let name = self.text.new_symbol();
-        let cells =
-            Global::new(name.clone(), SHARED, llvm::Type::array(GROUP_SIZE.into(), ty.llvm()), Some(Value::Undef));
+        let cells = Global::new(
+            name.clone(),
+            SHARED,
+            llvm::Type::array(self.text.group_size.into(), ty.llvm()),
+            Some(Value::Undef),
+        );
         self.text.definitions.push(Item::Global(Global { linkage: Some(Linkage::Internal), ..cells }));
         let (cells, id) = (Operand::global(SHARED, name), self.id("workitem"));
         let own = self.offset(&cells, ty, &id);

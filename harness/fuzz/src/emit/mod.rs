@@ -1,4 +1,4 @@
-//! From a tree to LLVM IR, in AMDGPU's dialect, and to the plan that runs it.
+//! From a tree to LLVM IR, and to the plan that runs it.
 
 mod amdgpu;
 mod blocks;
@@ -6,22 +6,44 @@ mod control;
 mod memory;
 mod message;
 mod ops;
+mod shader;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use blocks::Blocks;
 use memory::{Buffer, Role};
 use wavecheck_llvm_ir::{self as llvm, Attribute, Attributes, Item, Module, Name, Op, Operand, Param, Value};
+use wavecheck_toolchain::{Build, Target};
 
+use crate::graphics;
 use crate::intrinsics::Intrinsic;
-use crate::tree::{Array, GROUP_SIZE, GROUPS, Input, Kernel, Kind, Node, Variable};
+use crate::tree::{Array, GROUPS, Input, Kernel, Kind, Node, Variable};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Dialect {
+    /// AMDGPU's, which can be made to suit SPIR-V and the host.
+    #[default]
+    Kernel,
+    /// A Vulkan compute shader, which has a module to itself.
+    Shader,
+}
+
+impl Dialect {
+    pub fn of(build: &Build) -> Dialect {
+        if build.target == Target::Vulkan { Dialect::Shader } else { Dialect::Kernel }
+    }
+}
 
 /// A kernel as IR, with its plan. Every symbol in it starts with its name, so that many fit in one module.
 #[derive(Default)]
 pub struct Text {
     pub name: String,
     pub plan: String,
+    pub dialect: Dialect,
+    /// If its functions have a convention of graphics, those that the kernel calls.
+    pub outermost: Option<Vec<Name>>,
+    group_size: u32,
     definitions: Vec<Item>,
     declarations: BTreeMap<Name, Item>,
     /// How many elements each buffer has.
@@ -29,6 +51,8 @@ pub struct Text {
     arguments: Vec<Variable>,
     symbols: u32,
     convention: Option<&'static str>,
+    /// If parameters are to be marked, the variables that are ever assigned. Those may cease to be uniform.
+    assigned: Option<BTreeSet<Variable>>,
 }
 
 /// One module of several kernels.
@@ -37,6 +61,7 @@ pub fn module<'a>(kernels: impl IntoIterator<Item = &'a Text>) -> Module {
     for kernel in kernels {
         module.items.extend_from_slice(&kernel.definitions);
         declarations.extend(&kernel.declarations);
+        module.triple = (kernel.dialect == Dialect::Shader).then(|| shader::TRIPLE.into());
     }
     module.items.extend(declarations.into_values().cloned());
     module
@@ -56,9 +81,12 @@ fn definition(name: Name, result: llvm::Type, parameters: &[Operand], blocks: Ve
 }
 
 impl Text {
-    pub fn new(kernel: &Kernel, name: String) -> Text {
-        let mut text = Text { name, convention: kernel.convention, ..Text::default() };
-        let mut function = Function::new(&mut text);
+    pub fn new(kernel: &Kernel, name: String, dialect: Dialect) -> Text {
+        let (group_size, convention) = (kernel.group_size(), kernel.convention);
+        let assigned = kernel.marks_parameters.then(|| kernel.body.assigned().collect());
+        let outermost = convention.is_some_and(|it| graphics::CONVENTIONS.contains(&it)).then(Vec::new);
+        let mut text = Text { name, dialect, outermost, group_size, convention, assigned, ..Text::default() };
+        let mut function = Function { is_kernel: true, ..Function::new(&mut text) };
         function.statement(&kernel.body);
         function.blocks.body.emit(Op::Ret(None));
         let blocks = function.finish(memory::input);
@@ -79,13 +107,19 @@ impl Text {
             parameters.push(ty.local(format!("a{nth}")));
             arguments.push(format!("bits({bits:#x})_{}{}", if ty.is_float { 'f' } else { 'u' }, ty.bits));
         }
-        let Text { name, plan, definitions, .. } = &mut text;
-        let _ = writeln!(plan, "; LAUNCH: {name}<<<{GROUPS}, {GROUP_SIZE}>>>({})", arguments.join(", "));
+        let Text { name, plan, definitions, buffers, .. } = &mut text;
+        let _ = writeln!(plan, "; LAUNCH: {name}<<<{GROUPS}, {group_size}>>>({})", arguments.join(", "));
         let mut function = definition(Name::new(name), llvm::Type::Void, &parameters, blocks);
-        function.convention = Some("amdgpu_kernel".into());
+        if dialect == Dialect::Shader {
+            definitions.extend(buffers.keys().map(Buffer::label));
+            function.params.clear();
+            function.attributes.0.extend(shader::attributes(group_size));
+        } else {
+            function.convention = Some("amdgpu_kernel".into());
+        }
         if let Some((vector, scalar)) = kernel.registers {
             let limits = [
-                ("amdgpu-flat-work-group-size", format!("1,{GROUP_SIZE}")),
+                ("amdgpu-flat-work-group-size", format!("1,{group_size}")),
                 ("amdgpu-num-vgpr", vector.to_string()),
                 ("amdgpu-num-sgpr", scalar.to_string()),
             ];
@@ -113,11 +147,19 @@ struct Function<'a> {
     /// What the prologue has computed, by its instruction.
     known: Vec<(Op, Operand)>,
     counters: u32,
+    is_kernel: bool,
 }
 
 impl<'a> Function<'a> {
     fn new(text: &'a mut Text) -> Function<'a> {
-        Function { text, blocks: Blocks::default(), arrays: BTreeMap::new(), known: Vec::new(), counters: 0 }
+        Function {
+            text,
+            blocks: Blocks::default(),
+            arrays: BTreeMap::new(),
+            known: Vec::new(),
+            counters: 0,
+            is_kernel: false,
+        }
     }
 
     fn finish(mut self, initial: impl Fn(&mut Function, Variable) -> Operand) -> Vec<llvm::Block> {

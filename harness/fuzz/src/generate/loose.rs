@@ -12,6 +12,7 @@ pub(super) const MAKERS: &[(u32, Maker)] = &[
     (50, |g, ty, depth| g.intrinsic(IN_LANE, ty, depth)),
     // In a loop, nothing says which lanes run together.
     (40, |g, ty, depth| if g.loops == 0 { g.intrinsic(ACROSS_LANES, ty, depth) } else { None }),
+    (15, Generator::loose_float),
     (12, Generator::bfloat),
     (12, Generator::buffered),
 ];
@@ -45,6 +46,13 @@ impl Generator {
         let row = (!rows.is_empty()).then(|| self.dice.pick(&rows))?;
         let children = Vec::from_iter(row.children().map(|ty| self.operand(ty, depth)));
         Some(Node::new(Kind::Op(row.name, self.dice.bits()), ty, children))
+    }
+
+    /// Operations that may round twice, or give either of two NaNs.
+    fn loose_float(&mut self, ty: Type, depth: u32) -> Option<Node> {
+        let name = self.name("fmuladd, minimumnum, maximumnum");
+        let count = if name == "fmuladd" { 3 } else { 2 };
+        ty.is_float.then(|| Node::op(name, ty, Vec::from_iter((0..count).map(|_| self.operand(ty, depth)))))
     }
 
     fn bfloat(&mut self, ty: Type, depth: u32) -> Option<Node> {

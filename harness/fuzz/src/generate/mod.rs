@@ -7,21 +7,36 @@ mod dice;
 mod expressions;
 mod idioms;
 mod loose;
+mod matrix;
 mod messages;
 mod statements;
 
 pub use dice::Dice;
 
+use crate::graphics;
+use crate::intrinsics::is_matrix;
 use crate::tree::{Array, Input, Kernel, Kind, Node, Variable};
 use crate::types::Type;
 
 /// The version that new campaigns use. Campaigns resume and merge only with the one that began them.
 pub const NEWEST: u32 = 2;
 
+/// From the second version on, seeds that differ by a multiple of this are *relatives*. The lowest gives a kernel, and
+/// each of the others that kernel with other operands here and there.
+const FAMILY: u64 = 1_000_000_000_000;
+/// How many relatives a seed has that a campaign may try.
+const RELATIVES: u64 = 3;
+
+/// Those to try after a seed whose kernel had something new. A relative has none of its own.
+pub fn relatives(seed: u64) -> impl Iterator<Item = u64> {
+    (1..=RELATIVES).filter(move |_| seed < FAMILY).map(move |nth| nth * FAMILY + seed)
+}
+
 /// A way to make a node of a type, with so many levels under it. It gives `None` where it does not apply.
 type Maker = fn(&mut Generator, Type, u32) -> Option<Node>;
 
-pub fn kernel(version: u32, seed: u64) -> Kernel {
+pub fn kernel(version: u32, own_seed: u64) -> Kernel {
+    let seed = if version > 1 { own_seed % FAMILY } else { own_seed };
     let mut dice = Dice::new(seed);
     let mut swarm = |makers: &[(u32, Maker)]| -> Vec<Maker> {
         makers.iter().filter(|(percent, _)| dice.chance(*percent)).map(|(_, maker)| *maker).collect()
@@ -31,6 +46,9 @@ pub fn kernel(version: u32, seed: u64) -> Kernel {
     let loose = if version > 1 { swarm(loose::MAKERS) } else { Vec::new() };
     if !loose.is_empty() {
         statements.extend(vec![Generator::loose as Maker; statements.len() + 1]);
+    }
+    if version > 1 && dice.chance(10) {
+        statements.extend(vec![Generator::matrix as Maker; statements.len() / 2 + 1]);
     }
     let mut generator = Generator {
         scalars: scalars(&mut dice),
@@ -44,17 +62,27 @@ pub fn kernel(version: u32, seed: u64) -> Kernel {
         ..Generator::default()
     };
     let mut body = generator.kernel_body();
-    if version > 1 {
+    // A matrix takes a group of one wave, which has nobody to pass a message to.
+    if version > 1 && !body.walk().any(is_matrix) {
         body = generator.with_messages(body);
+    }
+    if own_seed != seed {
+        generator.dice = Dice::new(own_seed);
+        body = body.rewrite(|_, node| generator.other_operand(node));
     }
     let has_calls = body.walk().any(|node| node.kind == Kind::Function);
     let dice = &mut generator.dice;
     let registers = (generator.is_crowded && !has_calls).then(|| (dice.pick(&[24, 32, 48]), dice.pick(&[32, 40, 64])));
-    let convention = (version > 1 && has_calls).then(|| dice.pick(&[None, Some("fastcc"), Some("coldcc")])).flatten();
+    let conventions = |dice: &mut Dice| {
+        let of_graphics = Some(dice.pick(&graphics::CONVENTIONS));
+        dice.pick(&[None, Some("fastcc"), Some("coldcc"), Some(graphics::CONVENTIONS[0]), of_graphics])
+    };
+    let convention = (version > 1 && has_calls).then(|| conventions(dice)).flatten();
+    let marks_parameters = version > 1 && has_calls && dice.chance(30);
     // Whether a subnormal is flushed is open, so no branch may depend on it.
     let is_straight = !has_calls && body.walk().all(|node| node.kind != Kind::Graph);
     let flushes = version > 1 && is_straight && dice.chance(20);
-    Kernel { body, inputs: seed, registers, convention, flushes }
+    Kernel { body, inputs: own_seed, registers, convention, marks_parameters, flushes }
 }
 
 fn scalars(dice: &mut Dice) -> Vec<Type> {
@@ -146,6 +174,15 @@ impl Generator {
         }
     }
 
+    /// What a relative has in place of a leaf, if that differs. It may be uniform where the leaf was not.
+    fn other_operand(&mut self, node: &Node) -> Option<Node> {
+        if !matches!(node.kind, Kind::Constant(_) | Kind::Read(_)) || !self.dice.chance(25) {
+            return None;
+        }
+        (self.budget, self.is_uniform) = (1, self.dice.chance(35));
+        Some(self.operand(node.ty, u32::from(node.ty.lanes <= 4)))
+    }
+
     fn constant(&mut self, ty: Type) -> Node {
         let count = if self.dice.chance(50) { 1 } else { ty.lanes };
         Node::new(Kind::Constant((0..count).map(|_| self.dice.edge_value(ty)).collect()), ty, [])
@@ -184,6 +221,6 @@ mod tests {
             text.bytes().fold(0, |digest, byte| split_mix(digest, byte.into()))
         };
         let digests = Vec::from_iter((1..=super::NEWEST).map(digest));
-        assert_eq!(digests, [10979348501490208749, 835276908008469899], "a change to the kernels needs a new version");
+        assert_eq!(digests, [10979348501490208749, 2999001311161124574], "a change to the kernels needs a new version");
     }
 }

@@ -213,8 +213,7 @@ impl Generator {
 }
 
 fn assigned<'a>(statements: impl Iterator<Item = &'a Node>) -> BTreeSet<Variable> {
-    let target = |node: &Node| if let Kind::Assign(variable) = node.kind { Some(variable) } else { None };
-    statements.flat_map(Node::walk).filter_map(target).collect()
+    statements.flat_map(Node::assigned).collect()
 }
 
 fn output(value: Node) -> Node {
