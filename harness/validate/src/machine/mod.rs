@@ -209,12 +209,13 @@ impl Trial<'_> {
         pair: [Finished; 2],
     ) -> Result<([Vec<Item>; 2], usize), Reason> {
         let attributes = self.module.function(&Name::new(&source.name)).map(|it| self.module.expanded(&it.attributes));
-        let is_special =
-            |key: &str| key.starts_with("target-") || key.contains("-fp-math") && !key.starts_with("denormal");
+        let is_special = |(key, value): (&str, &str)| match key {
+            // `llc` prints a module with the processor that it was given.
+            "target-cpu" => !self.line.llc_flags.contains(&format!("-mcpu={value}")),
+            _ => key.starts_with("target-") || key.contains("-fp-math") && !key.starts_with("denormal"),
+        };
         let is_loose = |flag: &String| flag.contains("fp-math") || flag.contains("fp-contract");
-        if attributes.iter().flat_map(|it| it.strings()).any(|(key, _)| is_special(key))
-            || self.line.llc_flags.iter().any(is_loose)
-        {
+        if attributes.iter().flat_map(|it| it.strings()).any(is_special) || self.line.llc_flags.iter().any(is_loose) {
             return Err(Reason::Uncallable("it has a processor or rules for floats of its own"));
         }
         let code = pair.each_ref().map(|it| as_inline(&it.assembly, nth));
