@@ -4,31 +4,32 @@ use wavecheck_ir::Origin;
 
 #[derive(Default)]
 pub(crate) struct Barrier {
-    waves: Vec<Standing>,
+    /// For each wave, these bits.
+    waves: Vec<u8>,
+    /// Where each wave that waits does so.
+    places: Vec<Origin>,
     pub arrived: usize,
     ended: usize,
     /// The first arrival, with its wave, if it was at a barrier that every work-item must reach.
     pub strict: Option<(u32, Origin)>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Standing {
-    has_arrived: bool,
-    /// The barrier has opened since it arrived, and it has not yet waited for that.
-    may_pass: bool,
-    waits_at: Option<Origin>,
-    has_ended: bool,
-}
+const ARRIVED: u8 = 1;
+/// The barrier has opened since it arrived, and it has not yet waited for that.
+const MAY_PASS: u8 = 2;
+const WAITS: u8 = 4;
+const ENDED: u8 = 8;
 
 impl Barrier {
     pub fn reset(&mut self, waves: usize) {
-        self.waves.clear();
-        self.waves.resize(waves, Standing::default());
+        self.waves.resize(waves, 0);
+        self.places.resize(waves, Origin::default());
+        self.waves.fill(0);
         (self.arrived, self.ended, self.strict) = (0, 0, None);
     }
 
     pub fn can_run(&self, wave: usize) -> bool {
-        !self.waves[wave].has_ended && self.waves[wave].waits_at.is_none()
+        self.waves[wave] & (WAITS | ENDED) == 0
     }
 
     pub fn all_have_ended(&self) -> bool {
@@ -36,29 +37,29 @@ impl Barrier {
     }
 
     pub fn first_ended(&self) -> Option<usize> {
-        (self.ended != 0).then(|| self.waves.iter().position(|wave| wave.has_ended))?
+        (self.ended != 0).then(|| self.waves.iter().position(|wave| wave & ENDED != 0))?
     }
 
     pub fn first_waiting(&self) -> Option<(usize, Origin)> {
-        self.waves.iter().enumerate().find_map(|(index, wave)| Some((index, wave.waits_at?)))
+        self.waves.iter().position(|wave| wave & WAITS != 0).map(|wave| (wave, self.places[wave]))
     }
 
     pub fn arrive(&mut self, wave: usize) {
-        let standing = &mut self.waves[wave];
-        self.arrived += usize::from(!standing.has_arrived);
-        (standing.has_arrived, standing.may_pass) = (true, false);
+        self.arrived += usize::from(self.waves[wave] & ARRIVED == 0);
+        self.waves[wave] = self.waves[wave] & !MAY_PASS | ARRIVED;
     }
 
     /// A group of one wave never waits.
     pub fn wait(&mut self, wave: usize, origin: Origin) {
-        if !std::mem::take(&mut self.waves[wave].may_pass) && self.waves.len() > 1 {
-            self.waves[wave].waits_at = Some(origin);
-        }
+        let waits = self.waves[wave] & MAY_PASS == 0 && self.waves.len() > 1;
+        self.waves[wave] = self.waves[wave] & !MAY_PASS | if waits { WAITS } else { 0 };
+        self.places[wave] = origin;
     }
 
     pub fn end(&mut self, wave: usize) {
-        self.arrived -= usize::from(self.waves[wave].has_arrived);
-        self.waves[wave] = Standing { has_ended: true, ..Standing::default() };
+        if std::mem::replace(&mut self.waves[wave], ENDED) & ARRIVED != 0 {
+            self.arrived -= 1;
+        }
         self.ended += 1;
     }
 
@@ -66,8 +67,8 @@ impl Barrier {
     pub fn try_open(&mut self) -> bool {
         let opens = self.arrived != 0 && self.arrived + self.ended == self.waves.len();
         if opens {
-            for wave in self.waves.iter_mut().filter(|wave| wave.has_arrived) {
-                *wave = Standing { may_pass: wave.waits_at.is_none(), ..Standing::default() };
+            for wave in self.waves.iter_mut().filter(|wave| **wave & ARRIVED != 0) {
+                *wave = if *wave & WAITS == 0 { MAY_PASS } else { 0 };
             }
             (self.arrived, self.strict) = (0, None);
         }

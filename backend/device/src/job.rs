@@ -96,12 +96,12 @@ impl<'a> Job<'a> {
 
     /// Whether something must see every memory access, in one order.
     pub fn watches_memory(&self) -> bool {
-        let options = self.options;
-        options.check_races
-            || self.checks_order()
-            || options.trace.is_some()
-            || options.watched_address.is_some()
-            || self.followed.is_some()
+        self.options.check_races || self.checks_order() || self.follows_lanes()
+    }
+
+    /// Whether it must also see them one by one.
+    pub fn follows_lanes(&self) -> bool {
+        self.options.trace.is_some() || self.options.watched_address.is_some() || self.followed.is_some()
     }
 
     pub fn checks_order(&self) -> bool {

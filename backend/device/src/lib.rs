@@ -59,7 +59,7 @@ impl Device {
         let memory = Memory::new(program.info())?;
         let garbage = garbage::Pools::new(&options.garbage);
         Ok(Device {
-            library: Library::new(program, options.instruction_set, options.trace.is_some(), access::handler),
+            library: Library::new(program, &options, options.trace.is_some(), access::handler),
             memory,
             garbage,
             options,

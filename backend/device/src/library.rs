@@ -10,7 +10,7 @@ use wavecheck_ir::{Entry, Function, Kind, LiftError, Program, Refusal, Remark, S
 use wavecheck_jit::{Code, CompileError, Compiler, Handler, InstructionSet, Layout, Runtime, Site, Tier};
 
 use crate::exposure::{Exposure, wave_index};
-use crate::limits;
+use crate::{Options, limits};
 
 /// Chooses the handler for each site.
 pub(crate) type Handlers = fn(&Site, InstructionSet) -> Handler;
@@ -21,6 +21,7 @@ pub(crate) struct Library {
     set: InstructionSet,
     handlers: Handlers,
     observes: bool,
+    warm_up_steps: u64,
     functions: FrozenMap<(Entry, Tier), Box<Compiled>>,
     /// The steps that all launches have taken, and the instructions in all the cold code.
     pub steps: AtomicU64,
@@ -47,13 +48,15 @@ pub(crate) fn fixed_blocks(map: &AddressMap) -> [u64; 2] {
 }
 
 impl Library {
-    pub fn new(program: Arc<dyn Program>, set: InstructionSet, observes: bool, handlers: Handlers) -> Library {
+    pub fn new(program: Arc<dyn Program>, options: &Options, observes: bool, handlers: Handlers) -> Library {
+        let set = options.instruction_set;
         Library {
             compiler: Compiler::new(&program.info().registers, set),
             program,
             set,
             handlers,
             observes,
+            warm_up_steps: options.warm_up_steps,
             functions: FrozenMap::new(),
             steps: AtomicU64::new(0),
             size: AtomicU64::new(0),
@@ -63,8 +66,8 @@ impl Library {
     }
 
     /// One whose code shows the watchers each instruction.
-    pub fn observed(&self) -> Library {
-        Library::new(self.program.clone(), self.set, true, self.handlers)
+    pub fn observed(&self, options: &Options) -> Library {
+        Library::new(self.program.clone(), options, true, self.handlers)
     }
 
     pub fn program(&self) -> &dyn Program {
@@ -80,9 +83,9 @@ impl Library {
         self.remarks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Whether its code has run for long enough to pay for compiling it well: so many steps for each instruction.
-    pub fn is_hot(&self, steps_each: u64) -> bool {
-        !self.observes && self.steps.load(Relaxed) >= self.size.load(Relaxed).saturating_mul(steps_each)
+    /// Whether its code has run for long enough to pay for compiling it well.
+    pub fn is_hot(&self) -> bool {
+        !self.observes && self.steps.load(Relaxed) >= self.size.load(Relaxed).saturating_mul(self.warm_up_steps)
     }
 
     pub fn function(&self, entry: Entry, tier: Tier) -> Result<&Compiled, LiftError> {
@@ -148,5 +151,10 @@ impl Runtime for Library {
 
     fn observes(&self) -> bool {
         self.observes
+    }
+
+    /// Compiling cold code is that much cheaper than making hot code.
+    fn patience(&self) -> u64 {
+        self.warm_up_steps / 16
     }
 }

@@ -30,7 +30,7 @@ pub struct Options {
     /// Fills [`Outcome::last_store`](crate::Outcome::last_store), for the byte at this global address.
     pub watched_address: Option<u64>,
     pub instruction_set: InstructionSet,
-    /// A program is compiled again, with more care, once it has taken this many steps for each of its instructions.
+    /// A program is compiled with care once it has taken this many steps for each of its instructions.
     pub warm_up_steps: u64,
 }
 

@@ -16,7 +16,7 @@ pub(crate) fn drop_harmless_races(job: &Job, prepared: Prepared, before: &Memory
     }
     let _span = tracing::debug_span!("follow racing loads").entered();
     let (library, options) = (
-        job.library.observed(),
+        job.library.observed(job.options),
         Options { check_races: false, check_order: false, trace: None, ..job.options.clone() },
     );
     let mut unused = FxHashMap::default();

@@ -4,14 +4,13 @@ use wavecheck_ir::Ty;
 use wavecheck_jit::{LANES, Plane, Resume, Slot};
 
 use crate::abi::{Call, Snapshots};
-use crate::exposure::Exposure;
 use crate::job::Job;
 use crate::library::Compiled;
 use crate::{GarbageSource, limits};
 
 pub(crate) struct Wave<'a> {
     pub registers: Vec<Plane>,
-    /// The registers that have been given garbage or a value, one bit for each.
+    /// The registers that have been given garbage or a value, one bit for each. Only a kernel that calls keeps it.
     started: Vec<u64>,
     garbage_key: usize,
     /// Whether every lane has a work-item.
@@ -49,43 +48,54 @@ impl<'a> Wave<'a> {
         }
     }
 
-    /// Makes this a new wave. `number` picks its garbage.
-    pub fn reset(&mut self, number: u64, is_full: bool) {
-        self.is_full = is_full;
-        self.started.fill(0);
-        self.garbage_key = (number as usize).wrapping_mul(131);
+    /// Makes this a new wave, at the start of a kernel. `number` picks its garbage.
+    #[inline(always)]
+    pub fn start(&mut self, job: &Job, kernel: &'a Compiled, number: u64, is_full: bool) {
+        (self.is_full, self.garbage_key, self.steps) = (is_full, (number as usize).wrapping_mul(131), 0);
         self.frames.clear();
         self.private.clear();
         self.snapshots.clear();
-        self.steps = 0;
+        if kernel.calls {
+            self.started.copy_from_slice(&kernel.exposure.mentioned);
+        }
+        self.give_garbage(job, kernel, false);
+        self.push(kernel, 0, None);
     }
 
     /// Pushes a frame, unless the stack is too deep.
+    #[inline(always)]
     pub fn enter(&mut self, job: &Job, function: &'a Compiled, call: Option<Call>) -> bool {
         let locals = self.frames.last().map_or(0, |frame| frame.locals + frame.function.code.frame_planes());
-        let end = locals + function.code.frame_planes();
         let depth = (job.options.stack_bytes / limits::LEAST_FRAME_BYTES).max(64) as usize;
         if self.frames.len() > depth || locals * size_of::<Plane>() > limits::FRAME_BYTES {
             return false;
         }
+        let mentioned = &function.exposure.mentioned;
+        if self.started.iter().zip(mentioned).fold(0, |new, (started, mentioned)| new | mentioned & !started) != 0 {
+            self.give_garbage(job, function, true);
+            self.started.iter_mut().zip(mentioned).for_each(|(started, mentioned)| *started |= mentioned);
+        }
+        self.push(function, locals, call);
+        true
+    }
+
+    #[inline(always)]
+    fn push(&mut self, function: &'a Compiled, locals: usize, call: Option<Call>) {
+        let end = locals + function.code.frame_planes();
         if self.locals.len() < end {
             self.locals.resize(end, Plane::ZERO);
         }
-        self.start_registers(job, function);
         self.frames.push(Frame { function, resume: Resume::default(), locals, call });
-        true
     }
 
     /// Gives garbage to the registers that this wave is about to see for the first time. Doing it for all of them at
     /// the wave's start would cost more than a short kernel does.
-    fn start_registers(&mut self, job: &Job, function: &Compiled) {
-        let Exposure { mentioned, exposed } = &function.exposure;
-        if self.started.iter().zip(mentioned).all(|(started, mentioned)| mentioned & !started == 0) {
-            return;
-        }
+    #[inline(always)]
+    fn give_garbage(&mut self, job: &Job, function: &Compiled, has_run: bool) {
         let words: &mut [u32] = bytemuck::cast_slice_mut(&mut self.registers);
-        let is_new = |(index, _): &&(u32, Slot)| self.started[*index as usize / 64] >> (index % 64) & 1 == 0;
-        for &(index, slot) in exposed[usize::from(self.is_full)].iter().filter(is_new) {
+        let is_new =
+            |(index, _): &&(u32, Slot)| !has_run || self.started[*index as usize / 64] >> (index % 64) & 1 == 0;
+        for &(index, slot) in function.exposure.exposed[usize::from(self.is_full)].iter().filter(is_new) {
             let garbage =
                 |plane| job.garbage.plane(GarbageSource::Registers, self.garbage_key + index as usize + plane * 7);
             let words = &mut words[slot.words()];
@@ -99,6 +109,5 @@ impl<'a> Wave<'a> {
                 }
             }
         }
-        self.started.iter_mut().zip(mentioned).for_each(|(started, mentioned)| *started |= mentioned);
     }
 }

@@ -128,7 +128,7 @@ impl<'a> Worker<'a> {
     /// Changes to hot code once that pays. No wave may be running.
     fn warm_up(&mut self) {
         let job = self.job;
-        if self.tier == Tier::Cold && job.library.is_hot(job.options.warm_up_steps) {
+        if self.tier == Tier::Cold && job.library.is_hot() {
             let is_full = job.waves.iter().all(|(live, _)| live.count_ones() == job.kernel.wave_size);
             self.tier = if is_full { Tier::HotAndFull } else { Tier::Hot };
             self.functions.clear();
@@ -163,8 +163,7 @@ impl<'a> Worker<'a> {
         let mut wave = self.waves[index].take().unwrap_or_else(|| {
             let mut wave = self.spare_waves.pop().unwrap_or_else(|| Box::new(Wave::new(job)));
             let is_full = job.waves[index].0.count_ones() == job.kernel.wave_size;
-            wave.reset(self.machine.group * job.waves.len() as u64 + index as u64, is_full);
-            wave.enter(job, self.entry, None);
+            wave.start(job, self.entry, self.machine.group * job.waves.len() as u64 + index as u64, is_full);
             wave
         });
         let (live_lanes, local_ids) = &job.waves[index];
@@ -176,7 +175,10 @@ impl<'a> Worker<'a> {
         self.context.local_ids = local_ids.as_ptr();
         (self.context.budget, self.context.clock) = (slice, wave.steps + slice);
 
-        std::mem::swap(&mut self.machine.private, &mut wave.private);
+        let has_private = job.geometry.private_bytes != 0;
+        if has_private {
+            std::mem::swap(&mut self.machine.private, &mut wave.private);
+        }
         let has_images = !job.images.private.is_empty();
         if has_images && is_new {
             self.machine.preset_private();
@@ -191,9 +193,13 @@ impl<'a> Worker<'a> {
         if has_images && wave.frames.is_empty() {
             self.machine.save_private();
         }
-        std::mem::swap(&mut self.machine.private, &mut wave.private);
+        if has_private {
+            std::mem::swap(&mut self.machine.private, &mut wave.private);
+        }
 
-        self.serve(origin);
+        if self.host.is_some() {
+            self.serve(origin);
+        }
         let steps = slice - self.context.budget;
         wave.steps += steps;
         self.steps += steps.max(1);
@@ -280,6 +286,7 @@ impl<'a> Worker<'a> {
         !wave.frames.is_empty()
     }
 
+    #[inline(always)]
     fn call(&mut self, wave: &mut Wave<'a>, kind: EntryKind, call: Option<Call>, origin: Origin) {
         let [address, context, lanes] = self.context.exit;
         let entry = Entry { kind, address, context: context as u32, wave_size: self.job.kernel.wave_size };

@@ -1,13 +1,17 @@
 //! Compiling a function, and running the result.
 
-use std::sync::Mutex;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, OnceLock};
 
+use cranelift_codegen::ir as clif;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
 use wavecheck_ir::{Fault, Function, InternalError, Origin, Pass, Registers, Remark, Rendezvous, verify};
 
+use crate::script::Script;
 use crate::{Context, Handler, InstructionSet, Layout, Plane, Site, chains, emit};
 
 /// What compiled code needs from the world outside the wave.
@@ -23,12 +27,15 @@ pub trait Runtime {
 
     /// Whether to call a handler after every instruction. See [`Site::observed`].
     fn observes(&self) -> bool;
+
+    /// Cold code is compiled once its instructions have been interpreted this many times on average.
+    fn patience(&self) -> u64;
 }
 
 /// How much work goes into a function's code. Each gives the same results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tier {
-    /// Quick to compile.
+    /// Interpreted at first.
     Cold,
     Hot,
     /// As `Hot`, for waves whose lanes all hold work-items.
@@ -50,12 +57,26 @@ pub enum CompileError {
     Internal(#[from] InternalError),
 }
 
-/// One function's host code.
+/// One function, ready to run.
 pub struct Code {
-    entry: EntryPoint,
-    _memory: Memory,
+    machine: OnceLock<Machine>,
+    cold: Option<Cold>,
     parts: emit::Parts,
     wave_planes: usize,
+}
+
+struct Machine {
+    entry: EntryPoint,
+    _memory: Memory,
+}
+
+/// Code that is interpreted for now. It mostly gives way to hot code, but a long work-group cannot wait for that.
+struct Cold {
+    script: Script,
+    /// Until it is compiled.
+    source: Mutex<Option<clif::Function>>,
+    /// How many more steps the script takes before that.
+    patience: AtomicI64,
 }
 
 type EntryPoint = unsafe extern "C" fn(*mut Context, *mut Plane, *mut Plane, *mut Plane, u32) -> u32;
@@ -132,17 +153,34 @@ impl Compiler {
         let isa = host_isa(tier).map_err(host)?;
         let (clif, parts) =
             emit::function(function, chains.as_ref(), &self.layout, self.set, runtime, isa.default_call_conv())?;
-        let mut module = JITModule::new(JITBuilder::with_isa(isa, cranelift_module::default_libcall_names()));
-        let start = define(&mut module, clif);
+        let mut code = Code { machine: OnceLock::new(), cold: None, parts, wave_planes: self.layout.planes };
+        if tier == Tier::Cold {
+            let script =
+                Script::new(&clif).map_err(|opcode| host(format!("cold code has the instruction {opcode}")))?;
+            let patience = runtime.patience().saturating_mul(script.len() as u64).try_into().unwrap_or(i64::MAX);
+            code.cold = Some(Cold { script, source: Mutex::new(Some(clif)), patience: AtomicI64::new(patience) });
+        } else {
+            code.machine = Machine::new(clif, tier).map_err(host)?.into();
+        }
+        Ok(code)
+    }
+}
+
+impl Machine {
+    fn new(function: clif::Function, tier: Tier) -> Result<Machine, String> {
+        let _span = tracing::debug_span!("cranelift").entered();
+        let mut module =
+            JITModule::new(JITBuilder::with_isa(host_isa(tier)?, cranelift_module::default_libcall_names()));
+        let start = define(&mut module, function);
         let memory = Memory(Mutex::new(Some(module)));
         // SAFETY: `emit` gives the function this signature, in the host's own convention.
-        let entry = unsafe { std::mem::transmute::<*const u8, EntryPoint>(start.map_err(host)?) };
-        Ok(Code { entry, _memory: memory, parts, wave_planes: self.layout.planes })
+        let entry = unsafe { std::mem::transmute::<*const u8, EntryPoint>(start?) };
+        Ok(Machine { entry, _memory: memory })
     }
 }
 
 /// Gives the address of the function's code, which is ready to run.
-fn define(module: &mut JITModule, function: cranelift_codegen::ir::Function) -> Result<*const u8, String> {
+fn define(module: &mut JITModule, function: clif::Function) -> Result<*const u8, String> {
     let id = module.declare_anonymous_function(&function.signature).map_err(text)?;
     module.define_function(id, &mut cranelift_codegen::Context::for_function(function)).map_err(text)?;
     module.finalize_definitions().map_err(text)?;
@@ -167,10 +205,37 @@ impl Code {
             context.temporaries.resize(self.parts.temporaries, Plane::ZERO);
         }
         let temporaries = context.temporaries.as_mut_ptr();
-        // SAFETY: the memory holds a function of this signature, compiled from verified IR. It stays inside the three
-        // runs of planes, whose sizes were checked above, and what the caller vouches for.
-        let exit = unsafe { (self.entry)(context, wave.as_mut_ptr(), frame.as_mut_ptr(), temporaries, at.0) };
+        let (wave, frame) = (wave.as_mut_ptr(), frame.as_mut_ptr());
+        // SAFETY: either is made from verified IR. It stays inside the three runs of planes, whose sizes were checked
+        // above, and what the caller vouches for.
+        let exit = unsafe {
+            match self.machine.get() {
+                Some(machine) => (machine.entry)(context, wave, frame, temporaries, at.0),
+                None => self.interpret(context, [wave, frame, temporaries], at),
+            }
+        };
         &self.parts.exits[exit as usize]
+    }
+
+    /// # Safety
+    ///
+    /// As for calling the machine code.
+    #[inline(never)]
+    unsafe fn interpret(&self, context: &mut Context, planes: [*mut Plane; 3], at: Resume) -> u32 {
+        let cold = self.cold.as_ref().expect("code that is not compiled is cold");
+        let (mut slots, [wave, frame, temporaries]) = (std::mem::take(&mut context.slots), planes.map(|it| it as u64));
+        // SAFETY: the caller's promise.
+        let (exit, steps) =
+            unsafe { cold.script.run([&raw mut *context as u64, wave, frame, temporaries, at.0.into()], &mut slots) };
+        context.slots = slots;
+        if cold.patience.fetch_sub(steps as i64, Relaxed) <= steps as i64
+            && let Some(source) = cold.source.lock().ok().and_then(|mut source| source.take())
+        {
+            // The script goes on giving the same results if this fails, only more slowly.
+            let compiled = Machine::new(source, Tier::Cold).map(|machine| _ = self.machine.set(machine));
+            debug_assert_eq!(compiled, Ok(()));
+        }
+        exit as u32
     }
 }
 

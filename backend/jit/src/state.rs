@@ -101,6 +101,8 @@ pub struct Context {
     /// Set to 1 when the remark with that slot is reached.
     pub remarks: [u8; REMARK_SLOTS],
     pub(crate) temporaries: Vec<Plane>,
+    /// Where interpreted code keeps what compiled code has in host registers.
+    pub(crate) slots: Vec<u64>,
 }
 
 /// Guest memory that nothing writes during a launch, and that compiled code may read for itself.
@@ -143,6 +145,7 @@ impl Default for Context {
             operands: [[0; 2]; MAX_OPERANDS],
             remarks: [0; REMARK_SLOTS],
             temporaries: Vec::new(),
+            slots: Vec::new(),
         }
     }
 }

@@ -47,7 +47,7 @@ fn beside(bench: &Bench, targets: &[&str], title: &str, peer: Peer, checks: Chec
 }
 
 pub fn beside_pocl(bench: &Bench) -> Result<()> {
-    beside(bench, &TARGETS, "Throughput on one thread, as a multiple of PoCL's", Peer::Pocl, Checks::NONE)
+    beside(bench, &TARGETS, "Throughput on one thread, as a multiple of PoCL's", Peer::Pocl, Checks::default())
 }
 
 pub fn beside_oclgrind(bench: &Bench) -> Result<()> {
@@ -65,7 +65,13 @@ pub fn reference(bench: &Bench) -> Result<()> {
 }
 
 pub fn beside_lavapipe(bench: &Bench) -> Result<()> {
-    beside(bench, &["vulkan"], "Throughput on one thread, as a multiple of lavapipe's", Peer::Lavapipe, Checks::NONE)
+    beside(
+        bench,
+        &["vulkan"],
+        "Throughput on one thread, as a multiple of lavapipe's",
+        Peer::Lavapipe,
+        Checks::default(),
+    )
 }
 
 pub fn races(bench: &Bench) -> Result<()> {
@@ -95,4 +101,25 @@ pub fn checks(bench: &Bench) -> Result<()> {
     table(&bench.workloads, &TARGETS, "Time with the default checks, as a multiple of that with none", |workload| {
         gain(bench, workload, &settings(1, Checks::NONE), &settings(1, Checks::default()))
     })
+}
+
+pub fn costs(bench: &Bench) -> Result<()> {
+    let none = Checks::NONE;
+    for (checks, targets) in [
+        (Checks { races: true, ..none }, &TARGETS[..]),
+        (Checks { memory_order: true, ..none }, &TARGETS[..2]),
+        (Checks { hazards: true, ..none }, &TARGETS[..2]),
+    ] {
+        let title = format!("Time with --check {}, as a multiple of that with none", checks.names().concat());
+        let (with, without) = (settings(1, checks), settings(1, none));
+        table(&bench.workloads, targets, &title, |workload| {
+            let workload = Workload { items: workload.items / 4, ..workload.clone() };
+            let on = |target: &&str| {
+                let engines = [Engine::Ours(target, &with), Engine::Ours(target, &without)];
+                bench.race(&workload, &engines, bench.rounds).map(|seconds| seconds[0].over(&seconds[1]))
+            };
+            targets.iter().map(on).collect()
+        })?;
+    }
+    Ok(())
 }

@@ -93,6 +93,24 @@ impl<'a, const STORES: bool, const N: usize, const BYTES: usize> Data<'a, STORES
         }
     }
 
+    /// Stores the words of lane `l` in a row at `host(l)`, and gives the lanes that changed what was there.
+    #[inline(always)]
+    pub unsafe fn exchanged(&self, host: impl Fn(usize) -> *mut u8) -> u64 {
+        let (mut changes, kept) = (0, if matches!(BYTES, 1 | 2) { !(u32::MAX << (8 * (BYTES % 4))) } else { u32::MAX });
+        for lane in lanes_of(self.mask) {
+            for word in 0..self.words() {
+                // SAFETY: the caller's promise, and a plane has at least `N` lanes.
+                unsafe {
+                    let (host, value, mut old) = (host(lane).add(4 * word), self.plane(word).add(lane), 0);
+                    Data::<false, N, BYTES>::move_word(host, &mut old);
+                    changes |= u64::from(old != *value & kept) << lane;
+                    Self::move_word(host, value);
+                }
+            }
+        }
+        changes
+    }
+
     #[inline(always)]
     unsafe fn move_word(host: *mut u8, value: *mut u32) {
         // SAFETY: the caller's promise.

@@ -1,7 +1,7 @@
 //! The handlers that compiled code calls. Every guest memory access is checked here.
 //!
 //! [`wave`] moves a whole wave's data at once when it can see that all of it is in bounds. Anything else, and
-//! everything while a watcher is on, goes through [`lane`], which alone reports faults.
+//! everything while a watcher follows lanes, goes through [`lane`], which alone reports faults.
 
 // Guest memory and the JIT's planes are reached through raw pointers.
 #![allow(unsafe_code)]

@@ -4,6 +4,8 @@ use wavecheck_ir::Access;
 use wavecheck_jit::vectors::{expand, rises};
 use wavecheck_jit::{Context, Indexing, Site};
 
+use crate::event::{Action, Event, Place, Sweep};
+
 /// The addresses of a wave's active lanes: lane `l` has `lowest + distance(l)`.
 pub(super) struct Spread<const N: usize> {
     pub lowest: u64,
@@ -99,6 +101,37 @@ impl<const N: usize> Spread<N> {
         }
         let lowest = base.wrapping_add(pivot.wrapping_add(least.into()) << shift);
         Some(Spread { lowest, reach: u64::from(greatest - least) << shift, indices, shift })
+    }
+
+    /// The accesses of `lanes` at a site, of which the lowest is at `place`.
+    #[inline(always)]
+    pub fn sweep(&self, site: &Site, access: &Access, action: Action, place: Place, lanes: u64) -> Sweep<'_> {
+        let atomic = access.atomic || action == Action::Update;
+        let model = Event { action, atomic, place, bytes: access.bytes, lane: 0, origin: site.origin };
+        let step = access.bytes >> self.shift;
+        let follows = if step << self.shift == access.bytes { self.lanes_after(step) } else { 0 };
+        Sweep {
+            model,
+            lanes,
+            changes: 0,
+            follows,
+            repeats: self.lanes_after(0),
+            indices: &self.indices,
+            shift: self.shift,
+        }
+    }
+
+    /// The lanes whose index is `step` more than that of the lane before.
+    #[inline(always)]
+    fn lanes_after(&self, step: u32) -> u64 {
+        let mut halves = [0u32; 2];
+        for (half, bits) in halves.iter_mut().enumerate().take(N / 32) {
+            for bit in usize::from(half == 0)..32 {
+                let (before, own) = (self.indices[32 * half + bit - 1], self.indices[32 * half + bit]);
+                *bits |= u32::from(own.wrapping_sub(before) == step && own >= before).wrapping_neg() & 1 << bit;
+            }
+        }
+        u64::from(halves[1]) << 32 | u64::from(halves[0])
     }
 
     #[inline(always)]

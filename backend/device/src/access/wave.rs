@@ -7,8 +7,8 @@ use wavecheck_jit::{Context, Handler, Indexing, InstructionSet, LANES, Site, lan
 use super::data::Data;
 use super::spread::{self, Spread};
 use super::{any_instruction, parts};
-use crate::event::Place;
-use crate::machine::Machine;
+use crate::event::{Action, Event, Place, Sweep};
+use crate::machine::{Care, Machine};
 
 /// A handler for this site's size, if it is an access.
 pub(super) fn handler(site: &Site, set: InstructionSet) -> Option<Handler> {
@@ -45,7 +45,7 @@ unsafe extern "C" fn uniform_load(raw: *mut Context, site: &Site, mask: u64) {
     let (context, machine) = unsafe { parts(raw) };
     let address = context.operand_words(0)[0];
     if let Kind::Load(access @ Access { bytes: 4.., .. }) = &site.kind
-        && !machine.careful
+        && machine.care == Care::None
         && let Some(host) = (machine.recent(access, address, access.bytes.into(), false))
             .or_else(|| machine.host(machine.place(access, address), access.bytes.into(), false))
     {
@@ -121,14 +121,26 @@ unsafe fn transfer_run<const STORES: bool, const N: usize, const BYTES: usize, c
     let (Kind::Load(access) | Kind::Store(access)) = &site.kind else { return None };
     let data = Data::<STORES, N, BYTES>::new(context, access, mask);
     let step = data.bytes as u32 >> site.addressing.shift;
-    if machine.careful || !data.is_full || step << site.addressing.shift != data.bytes as u32 {
+    let is_watched = machine.care != Care::None;
+    if is_watched && (machine.care == Care::Lanes || BYTES == 0)
+        || !data.is_full
+        || step << site.addressing.shift != data.bytes as u32
+    {
         return None;
     }
-    if !STORES && BYTES == 4 && access.space == Space::Shared && site.addressing.indexing == Indexing::Signed {
+    if !STORES
+        && BYTES >= 4
+        && !is_watched
+        && access.space == Space::Shared
+        && site.addressing.indexing == Indexing::Signed
+    {
         // SAFETY: the caller's promise is the same.
-        return unsafe {
-            load_tile::<N, AVX2>(context, site, access, &machine.shared, machine.job.geometry.shared_bytes)
+        let loaded = unsafe {
+            load_tile::<N, BYTES, AVX2>(context, site, access, &machine.shared, machine.job.geometry.shared_bytes)
         };
+        if loaded.is_some() || BYTES == 4 {
+            return loaded;
+        }
     }
     // SAFETY: the caller is this site's handler, and has the instructions that it says.
     let start = unsafe { spread::start_of_run::<N, AVX2>(context, site, step)? };
@@ -139,14 +151,41 @@ unsafe fn transfer_run<const STORES: bool, const N: usize, const BYTES: usize, c
         let (place, length) = machine.span(access, start, ((N - 1) * data.bytes) as u64, data.bytes)?;
         machine.host(place, length, STORES)?
     };
+    let mut changes = 0;
     // SAFETY: `host` has checked these bytes.
-    unsafe { data.in_rows(host, data.bytes, 4) };
+    unsafe {
+        match STORES && is_watched {
+            true => changes = data.exchanged(|lane| host.add(lane * data.bytes)),
+            false => data.in_rows(host, data.bytes, 4),
+        }
+    }
+    if is_watched {
+        watch_run(machine, site, access, start, mask, changes);
+    }
     Some(())
 }
 
-/// A full wave's load of words from the first `bytes` of shared memory, if each chunk of lanes takes a run or one word.
+#[inline(never)]
+fn watch_run(machine: &mut Machine, site: &Site, access: &Access, start: u64, lanes: u64, changes: u64) {
+    let action = if matches!(site.kind, Kind::Store(_)) { Action::Store { changes: true } } else { Action::Load };
+    let (place, bytes) = (machine.place(access, start), access.bytes);
+    let model = Event { action, atomic: access.atomic, place, bytes, lane: 0, origin: site.origin };
+    let (indices, shift) = (&LANE_IDS, bytes.ilog2());
+    machine.watch_wave(&Sweep { model, lanes, changes, follows: lanes, repeats: 0, indices, shift });
+}
+
+static LANE_IDS: [u32; LANES] = {
+    let (mut ids, mut lane) = ([0; LANES], 0);
+    while lane < LANES {
+        ids[lane] = lane as u32;
+        lane += 1;
+    }
+    ids
+};
+
+/// A full wave's load from the first `bytes` of shared memory, if each chunk of lanes takes the same, or a run of words.
 #[inline(always)]
-unsafe fn load_tile<const N: usize, const AVX2: bool>(
+unsafe fn load_tile<const N: usize, const BYTES: usize, const AVX2: bool>(
     context: &Context,
     site: &Site,
     access: &Access,
@@ -155,19 +194,21 @@ unsafe fn load_tile<const N: usize, const AVX2: bool>(
 ) -> Option<()> {
     let base = context.operand_words(0)[0].wrapping_add(access.offset as u64) as u32;
     let (shift, mut sources) = (site.addressing.shift, [(0, false); LANES / CHUNK]);
-    // SAFETY: the caller is the site's handler, and has the instructions that it says. The site's index and its result
+    // SAFETY: the caller is the site's handler, and has the instructions that it says. The site's index and its results
     // are each in a plane. Shared memory has at least `bytes` bytes, and each source ends within them.
     unsafe {
         let indices = &*(context.operand_words(1)[0] as *const [u32; N]);
         for (source, chunk) in sources.iter_mut().zip(indices.as_chunks::<CHUNK>().0) {
             let (start, is_one) = (base.wrapping_add(chunk[0] << shift) as usize, rises::<AVX2>(chunk, 0));
-            let is_whole = is_one || rises::<AVX2>(chunk, 4 >> shift);
-            *source = (is_whole && start + if is_one { 4 } else { 4 * CHUNK } <= bytes as usize)
+            let is_whole = is_one || BYTES == 4 && rises::<AVX2>(chunk, 4 >> shift);
+            *source = (is_whole && start + if is_one { BYTES } else { 4 * CHUNK } <= bytes as usize)
                 .then_some((start, is_one))?;
         }
         for (nth, &(start, is_one)) in sources[..N / CHUNK].iter().enumerate() {
-            let result = (context.result_words(0)[0] as *mut u32).add(CHUNK * nth);
-            copy_chunk::<AVX2>(shared.as_ptr().byte_add(start), result, is_one);
+            for word in 0..BYTES / 4 {
+                let result = (context.result_words(word)[0] as *mut u32).add(CHUNK * nth);
+                copy_chunk::<AVX2>(shared.as_ptr().byte_add(start + 4 * word), result, is_one);
+            }
         }
     }
     Some(())
@@ -183,7 +224,7 @@ unsafe fn transfer<const STORES: bool, const N: usize, const BYTES: usize, const
     // SAFETY: the caller is a handler.
     let (context, machine): (_, &mut Machine) = unsafe { parts(context) };
     let (Kind::Load(access) | Kind::Store(access)) = &site.kind else { return None };
-    if machine.careful {
+    if machine.care == Care::Lanes {
         return None;
     }
     // SAFETY: the caller is this site's handler.
@@ -207,12 +248,19 @@ unsafe fn transfer<const STORES: bool, const N: usize, const BYTES: usize, const
             // With one address for all, the first lane stands for them.
             let distances = lanes_of(if spread.reach == 0 { 1 } else { mask }).map(|lane| spread.distance(lane));
             let host = machine.host_of_lanes((place, span), distances, data.bytes as u64, STORES)?;
-            if spread.reach == 0 && !STORES {
+            let mut changes = 0;
+            if STORES && machine.care == Care::Waves {
+                changes = data.exchanged(|lane| host.add(spread.distance(lane)));
+            } else if spread.reach == 0 && !STORES {
                 data.in_rows(host, 0, 4);
             } else if BYTES == 4 && spread.shift <= 2 {
                 data.in_chunks::<AVX2>(&spread.indices, 4 >> spread.shift, |lane| host.add(spread.distance(lane)));
             } else {
                 data.scattered(|lane| host.add(spread.distance(lane)), 4);
+            }
+            if machine.care == Care::Waves {
+                let action = if STORES { Action::Store { changes: true } } else { Action::Load };
+                machine.watch_wave(&Sweep { changes, ..spread.sweep(site, access, action, place, mask) });
             }
         }
     }
@@ -229,7 +277,7 @@ unsafe extern "C" fn update_words<const N: usize, const ADDS: bool>(raw: *mut Co
         let spread = unsafe { Spread::<N>::of(context, site, mask)? };
         let (place, span) = machine.span(access, spread.lowest, spread.reach, 4)?;
         let low_bits = (0..N).fold(place.offset() as usize, |bits, lane| bits | spread.distance(lane));
-        if machine.careful || low_bits % 4 != 0 {
+        if machine.care == Care::Lanes || low_bits % 4 != 0 {
             return None;
         }
         let host = machine.host_of_lanes((place, span), lanes_of(mask).map(|lane| spread.distance(lane)), 4, true)?;
@@ -243,6 +291,9 @@ unsafe extern "C" fn update_words<const N: usize, const ADDS: bool>(raw: *mut Co
                 );
                 site.set_result(context, 0, lane, old);
             }
+        }
+        if machine.care == Care::Waves {
+            machine.watch_wave(&spread.sweep(site, access, Action::Update, place, mask));
         }
         Some(())
     };

@@ -3,8 +3,8 @@
 use wavecheck_ir::{MemoryModel, Order, Origin};
 use wavecheck_jit::Site;
 
-use super::{Machine, Sharing, Stop};
-use crate::event::{Action, Event, Place, Who};
+use super::{Care, Machine, Sharing, Stop};
+use crate::event::{Action, Event, Place, Sweep, Who};
 use crate::job::{Job, unflatten};
 use crate::watch::staleness::{Missing, Stale, Staleness};
 use crate::watch::{in_flight, races, trace, uses};
@@ -47,7 +47,7 @@ impl<'a> Watchers<'a> {
 impl Machine<'_> {
     #[inline]
     pub(crate) fn watch(&mut self, event: Event) {
-        if self.careful {
+        if self.care != Care::None {
             self.show_watchers(event);
         }
     }
@@ -58,11 +58,45 @@ impl Machine<'_> {
         if let Some(uses) = &mut self.watchers.uses {
             uses.access(who, &event, barriers, self.job.kernel.wave_size.into());
         }
-        if self.watchers.races.as_ref().is_some_and(races::Races::is_too_large) {
-            return self
-                .stop(Stop::Error(BadInput::TooManyAccesses { check: "races", limit: limits::race_bytes() }.into()));
+        self.watch_races(&Sweep::of(event));
+        if let Some((wave, origin)) = self.watchers.in_flight.conflict(self.wave, &event) {
+            self.note((FindingKind::MissingWait, event.origin, origin), |machine| {
+                let place = machine.name(event.place);
+                let message = if wave == machine.wave {
+                    format!("reads {place} while a load to it is in flight")
+                } else {
+                    format!("reads {place}, but wave {wave} did not wait for its store there before the barrier")
+                };
+                machine.conflict(FindingKind::MissingWait, message, &event, Who { wave, lane: 0, ..who }, origin)
+            });
         }
-        for race in self.watchers.races.as_mut().map(|races| races.access(who, &event, barriers)).unwrap_or_default() {
+        self.watch_order(&Sweep::of(event));
+        if let (Place::Global(start), Some(watched)) = (event.place, self.job.options.watched_address)
+            && event.action != Action::Load
+            && watched.wrapping_sub(start) < event.bytes.into()
+        {
+            self.watchers.last_store = Some((who, event.origin));
+        }
+        if let Some(tracer) = self.tracer() {
+            tracer.access(&event);
+        }
+    }
+
+    /// Shows a wave's accesses to the checks that can take them at once.
+    #[inline(never)]
+    pub(crate) fn watch_wave(&mut self, sweep: &Sweep) {
+        self.watch_races(sweep);
+        self.watch_order(sweep);
+    }
+
+    fn watch_races(&mut self, sweep: &Sweep) {
+        let who = self.who(sweep.lanes);
+        let Some(races) = &mut self.watchers.races else { return };
+        if races.is_too_large() {
+            let error = BadInput::TooManyAccesses { check: "races", limit: limits::race_bytes() };
+            return self.stop(Stop::Error(error.into()));
+        }
+        for race @ races::Race { event, .. } in races.access(who, sweep, self.watchers.barriers) {
             let (first, second) = (event.origin.min(race.origin), event.origin.max(race.origin));
             let load =
                 if race.wrote { (event.action == Action::Load).then_some(event.origin) } else { Some(race.origin) };
@@ -77,37 +111,19 @@ impl Machine<'_> {
                 machine.conflict(FindingKind::DataRace, message, &event, race.who, race.origin)
             });
         }
-        if let Some((wave, origin)) = self.watchers.in_flight.conflict(self.wave, &event) {
+    }
+
+    fn watch_order(&mut self, sweep: &Sweep) {
+        let who = self.who(sweep.lanes);
+        let Some(staleness) = &mut self.watchers.staleness else { return };
+        staleness.access(who, sweep);
+        for (event, wave, origin) in staleness.overtaken(who.wave, sweep) {
             self.note((FindingKind::MissingWait, event.origin, origin), |machine| {
                 let place = machine.name(event.place);
-                let message = if wave == machine.wave {
-                    format!("reads {place} while a load to it is in flight")
-                } else {
-                    format!("reads {place}, but wave {wave} did not wait for its store there before the barrier")
-                };
+                let message =
+                    format!("writes {place}, but wave {wave} did not wait for its load from there before the barrier");
                 machine.conflict(FindingKind::MissingWait, message, &event, Who { wave, lane: 0, ..who }, origin)
             });
-        }
-        if let Some(staleness) = &mut self.watchers.staleness {
-            staleness.access(who, &event);
-            if let Some((wave, origin)) = staleness.overtaken(who.wave, &event) {
-                self.note((FindingKind::MissingWait, event.origin, origin), |machine| {
-                    let place = machine.name(event.place);
-                    let message = format!(
-                        "writes {place}, but wave {wave} did not wait for its load from there before the barrier"
-                    );
-                    machine.conflict(FindingKind::MissingWait, message, &event, Who { wave, lane: 0, ..who }, origin)
-                });
-            }
-        }
-        if let (Place::Global(start), Some(watched)) = (event.place, self.job.options.watched_address)
-            && event.action != Action::Load
-            && watched.wrapping_sub(start) < event.bytes.into()
-        {
-            self.watchers.last_store = Some((who, event.origin));
-        }
-        if let Some(tracer) = self.tracer() {
-            tracer.access(&event);
         }
     }
 
@@ -162,7 +178,14 @@ impl Machine<'_> {
         }
     }
 
+    #[inline]
     pub(crate) fn end_wave(&mut self) {
+        if self.watchers.staleness.is_some() {
+            self.report_stale_loads();
+        }
+    }
+
+    fn report_stale_loads(&mut self) {
         let Some(staleness) = &mut self.watchers.staleness else { return };
         let (store_wait, write_back) = (staleness.model().store_wait, staleness.model().write_back);
         for Stale { load, writer, origin, missing } in staleness.end_wave(self.wave) {
@@ -250,10 +273,15 @@ impl Machine<'_> {
     }
 
     pub(crate) fn update_care(&mut self) {
-        self.careful = self.job.watches_memory()
+        let needs_lanes = self.job.follows_lanes()
             || self.has_stopped()
             || self.watchers.in_flight.has_exposed_stores()
             || matches!(self.sharing, Sharing::Locked(_));
+        self.care = match needs_lanes {
+            true => Care::Lanes,
+            false if self.job.watches_memory() => Care::Waves,
+            false => Care::None,
+        };
     }
 }
 

@@ -20,9 +20,7 @@ use crate::{Actor, Error, Finding, FindingKind, Images, TraceStep, Unsupported, 
 
 pub(crate) struct Machine<'a> {
     pub job: &'a Job<'a>,
-    /// Whether memory accesses must go lane by lane: something is watching, memory has a lock, or the launch has
-    /// stopped.
-    pub careful: bool,
+    pub care: Care,
     pub sharing: Sharing<'a>,
     pub group: u64,
     pub wave: u32,
@@ -34,6 +32,16 @@ pub(crate) struct Machine<'a> {
     pub watchers: Watchers<'a>,
     pub record: Record,
     noted: FxHashSet<NoteKey>,
+}
+
+/// How memory accesses must be made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Care {
+    None,
+    /// A check is shown those of each wave.
+    Waves,
+    /// Lane by lane: something follows them, memory has a lock, or the launch has stopped.
+    Lanes,
 }
 
 /// What a thread must do before it accesses global memory.
@@ -89,7 +97,7 @@ impl<'a> Machine<'a> {
     pub fn new(job: &'a Job<'a>, sharing: Sharing<'a>) -> Machine<'a> {
         Machine {
             job,
-            careful: true,
+            care: Care::Lanes,
             sharing,
             group: 0,
             wave: 0,
@@ -109,7 +117,7 @@ impl<'a> Machine<'a> {
     /// Ends the launch. Compiled code runs on to its next exit, but nothing that it does has an effect.
     #[cold]
     pub fn stop(&mut self, stop: Stop) {
-        self.careful = true;
+        self.care = Care::Lanes;
         self.record.stop.get_or_insert((self.group, Box::new(stop)));
     }
 

@@ -16,14 +16,42 @@
 
 use rustc_hash::FxHashMap;
 use wavecheck_ir::Fence;
+use wavecheck_jit::lanes_of;
 
-use super::shadow::{Cell, Mark, Stamp};
-use crate::event::Action;
+use super::shadow::{Cell, Mark, Records, Relation, Stamp};
+use crate::event::{Action, runs};
 
 pub(super) type Agent = (u32, u16, u8);
 
 pub(super) fn agent(stamp: &Stamp, lockstep: bool) -> Agent {
     (stamp.group, stamp.wave, if lockstep { 0 } else { stamp.lane })
+}
+
+/// A time for each agent of the running group.
+struct Heard {
+    times: Vec<u64>,
+    is_any: bool,
+}
+
+impl Heard {
+    fn new(waves: usize) -> Heard {
+        Heard { times: vec![0; 64 * waves], is_any: false }
+    }
+
+    fn learn(&mut self, agent: usize, time: u64) {
+        (self.times[agent], self.is_any) = (self.times[agent].max(time), true);
+    }
+
+    /// Forgets them all, and gives the latest.
+    fn drain(&mut self) -> u64 {
+        let count = if std::mem::take(&mut self.is_any) { self.times.len() } else { 0 };
+        self.times[..count].iter_mut().map(std::mem::take).max().unwrap_or(0)
+    }
+}
+
+/// An agent's place among those of its group.
+fn index((_, wave, lane): Agent) -> usize {
+    usize::from(wave) * 64 + usize::from(lane)
 }
 
 /// A time for global memory, and one for shared.
@@ -65,11 +93,11 @@ pub(super) struct Precedence {
     wide_barrier: u64,
     waves: Vec<Wave>,
     /// For the group's agents since the last barrier, and for all of them before it.
-    acquired: FxHashMap<Agent, u64>,
+    acquired: Heard,
     group_acquired: u64,
     /// What agents have read atomically, and their next fence will acquire. The same for all, before the last barrier.
     /// Each is first from this group, and then from others.
-    seen: [FxHashMap<Agent, u64>; 2],
+    seen: [Heard; 2],
     group_seen: [u64; 2],
     /// For each agent, what it has released to other groups. Then the same within the running one, by memory.
     far_releases: FxHashMap<Agent, Releases>,
@@ -82,7 +110,8 @@ pub(super) struct Precedence {
 
 impl Precedence {
     pub fn new(lockstep: bool, needs_fences: bool, waves: usize) -> Precedence {
-        let (now, last_barrier, last_fence, acquired, group_acquired, seen, group_seen) = Default::default();
+        let (now, last_barrier, last_fence, group_acquired, group_seen) = Default::default();
+        let (acquired, seen) = (Heard::new(waves), [waves; 2].map(Heard::new));
         let (far_releases, near_releases, joint_releases) = Default::default();
         let (last_plain, waves) = (vec![0; waves * 64], vec![Wave::default(); waves]);
         Precedence {
@@ -105,8 +134,7 @@ impl Precedence {
     }
 
     pub fn start_group(&mut self) {
-        self.acquired.clear();
-        self.seen.iter_mut().for_each(FxHashMap::clear);
+        self.seen.iter_mut().chain([&mut self.acquired]).for_each(|heard| _ = heard.drain());
         self.near_releases.clear();
         self.waves.fill(Wave::default());
         self.wide_barrier = 0;
@@ -124,19 +152,18 @@ impl Precedence {
                 *barrier = self.now;
             }
         }
-        self.group_acquired = self.acquired.drain().fold(self.group_acquired, |latest, (_, time)| latest.max(time));
+        self.group_acquired = self.acquired.drain().max(self.group_acquired);
         for (all, seen) in self.group_seen.iter_mut().zip(&mut self.seen) {
-            *all = seen.drain().fold(*all, |latest, (_, time)| latest.max(time));
+            *all = seen.drain().max(*all);
         }
     }
 
     pub fn order_lanes(&mut self, wave: u16) {
         if !self.lockstep {
             self.waves[usize::from(wave)].met = self.now;
-            let lanes = self.acquired.iter().filter(|(agent, _)| agent.1 == wave);
-            if let Some((&(group, wave, _), &latest)) = lanes.max_by_key(|&(_, &time)| time) {
-                self.acquired.extend((0..64).map(|lane| ((group, wave, lane), latest)));
-            }
+            let lanes = &mut self.acquired.times[usize::from(wave) * 64..][..64];
+            let latest = lanes.iter().copied().max().unwrap_or(0);
+            lanes.fill(latest);
         }
     }
 
@@ -151,66 +178,61 @@ impl Precedence {
         let reach = usize::from(fence.acquires) << u8::from(fence.global && fence.is_wide);
         for (&all, seen) in self.group_seen.iter().zip(&mut self.seen).take(reach) {
             self.group_acquired = self.group_acquired.max(all);
-            for (agent, seen) in seen.extract_if(|agent, _| agent.1 == wave) {
-                let acquired = self.acquired.entry(agent).or_default();
-                *acquired = seen.max(*acquired);
+            for agent in (usize::from(wave) * 64..).take(if seen.is_any { 64 } else { 0 }) {
+                self.acquired.learn(agent, std::mem::take(&mut seen.times[agent]));
             }
         }
     }
 
-    /// Records an access in a cell, and returns those of the cell's that it races with.
-    pub fn visit(
-        &mut self,
-        cell: &mut Cell,
-        stamp: &dyn Fn(Mark) -> Stamp,
-        mark: Mark,
-        action: Action,
-        is_shared: bool,
-    ) -> [Option<Stamp>; 3] {
-        let (access, [write, latest, other]) = (&stamp(mark), cell.map(stamp));
+    /// Records an access in a cell, and returns those of the cell's marks that it races with.
+    #[inline(always)]
+    pub fn visit(&mut self, cell: &mut Cell, records: Records, mark: Mark, action: Action, is_shared: bool) -> Cell {
+        let ([write, latest, other], access) = (*cell, records.run(mark));
         // In machine code an atomic load or store may look plain, so one atomic side is enough to synchronise.
-        let is_atomic_pair =
-            |other: &Stamp| if self.lockstep { other.atomic | access.atomic } else { other.atomic & access.atomic };
-        let synchronises = write.time != 0 && is_atomic_pair(&write);
-        let races = |other: &Stamp| !is_atomic_pair(other) && !self.precedes(other, access, is_shared);
+        let is_atomic_pair = |other: Mark| {
+            let is_atomic = records.run(other).atomic;
+            if self.lockstep { is_atomic | access.atomic } else { is_atomic & access.atomic }
+        };
+        let precedes = |other| other == 0 || self.precedes(&records.stamp(other), &records.stamp(mark), is_shared);
+        let rival = |other| if other == 0 || is_atomic_pair(other) || precedes(other) { 0 } else { other };
+        let synchronises = write != 0 && is_atomic_pair(write);
         // Writing what is there already changes nothing, whichever write comes first.
-        let is_repeat = action == Action::Store { changes: false };
-        let mut rivals = [(!is_repeat && races(&write)).then_some(write), None, None];
+        let mut rivals = [if action == (Action::Store { changes: false }) { 0 } else { rival(write) }, 0, 0];
         if action == Action::Load {
-            if !self.precedes(&latest, access, is_shared) {
-                cell[2] = cell[1];
-            }
-            cell[1] = mark;
+            *cell = [write, mark, if precedes(latest) { other } else { latest }];
         } else {
-            (rivals[1], rivals[2]) = (Some(latest).filter(races), Some(other).filter(races));
-            cell[0] = mark;
+            (rivals[1], rivals[2], cell[0]) = (rival(latest), rival(other), mark);
         }
         if synchronises && !matches!(action, Action::Store { .. }) {
+            let write = records.run(write);
             if !write.atomic {
-                self.release_earlier(&write);
+                self.release_earlier(write);
             }
-            let learnt = if self.needs_fences {
-                &mut self.seen[usize::from(write.group != access.group)]
-            } else {
-                &mut self.acquired
-            };
-            let time = learnt.entry(agent(access, self.lockstep)).or_default();
-            *time = write.time.max(*time);
+            let is_far = usize::from(write.group != access.group);
+            let learnt = if self.needs_fences { &mut self.seen[is_far] } else { &mut self.acquired };
+            learnt.learn(index(agent(&records.stamp(mark), self.lockstep)), write.time);
         }
         rivals
     }
 
-    /// Notes an access once all its cells have seen it.
-    pub fn record(&mut self, access: &Stamp, action: Action) {
-        let agent = agent(access, self.lockstep);
-        let last_plain = &mut self.last_plain[usize::from(agent.1) * 64 + usize::from(agent.2)];
+    pub fn has_acquired(&self) -> bool {
+        self.group_acquired != 0 || self.acquired.is_any
+    }
+
+    /// Notes the accesses of some lanes once all their cells have seen them.
+    pub fn record(&mut self, access: &Stamp, lanes: u64, action: Action) {
+        let agents = if self.lockstep { 1 } else { lanes };
         if !access.atomic {
-            *last_plain = access.time;
-            return;
-        } else if action == Action::Load {
-            return;
+            runs(agents, u64::MAX)
+                .for_each(|run| self.last_plain[usize::from(access.wave) * 64..][run].fill(access.time));
+        } else if action != Action::Load {
+            lanes_of(agents).for_each(|lane| self.release(access, (access.group, access.wave, lane as u8)));
         }
-        let (wave, last_plain) = (self.waves[usize::from(access.wave)], *last_plain);
+    }
+
+    fn release(&mut self, access: &Stamp, agent: Agent) {
+        let last_plain = self.last_plain[index(agent)];
+        let wave = self.waves[usize::from(access.wave)];
         let [far, global, shared] = if self.needs_fences { wave.fenced } else { [access.time; 3] };
         if last_plain != 0 && far != 0 {
             self.far_releases.entry(agent).or_default().add(far.min(last_plain), access.time);
@@ -219,24 +241,42 @@ impl Precedence {
             let near = self.near_releases.entry(agent).or_default();
             near.iter_mut().zip([global, shared]).for_each(|(all, fence)| all.add(fence.min(last_plain), access.time));
         }
-        let acquired = if self.needs_fences { self.acquired.get(&agent).copied().unwrap_or(0) } else { 0 };
+        let acquired = if self.needs_fences { self.acquired.times[index(agent)] } else { 0 };
         let heard = self.last_barrier[0].max(wave.met).max(acquired).min(far).max(self.wide_barrier);
         if heard != 0 {
             self.joint_releases.entry(access.group).or_default().add(heard, access.time);
         }
     }
 
+    #[inline(always)]
+    pub fn relation(&self, earlier: &Stamp, later: &Stamp, is_shared: bool) -> Relation {
+        let is_wave = (earlier.group, earlier.wave) == (later.group, later.wave);
+        if earlier.atomic {
+            Relation::Intricate
+        } else if is_wave && self.lockstep || self.is_behind_barrier(earlier, later, is_shared) {
+            Relation::Before
+        } else if self.has_acquired() {
+            Relation::Intricate
+        } else if is_wave {
+            Relation::InWave
+        } else {
+            Relation::Unordered
+        }
+    }
+
+    fn is_behind_barrier(&self, earlier: &Stamp, later: &Stamp, is_shared: bool) -> bool {
+        let met = if earlier.wave == later.wave { self.waves[usize::from(later.wave)].met } else { 0 };
+        earlier.time == 0
+            || earlier.group == later.group && earlier.time <= self.last_barrier[usize::from(is_shared)].max(met)
+    }
+
     fn precedes(&self, earlier: &Stamp, later: &Stamp, is_shared: bool) -> bool {
         let (first, second) = (agent(earlier, self.lockstep), agent(later, self.lockstep));
         let is_group = earlier.group == later.group;
-        if earlier.time == 0
-            || first == second
-            || is_group && earlier.time <= self.last_barrier[usize::from(is_shared)]
-            || is_group && earlier.wave == later.wave && earlier.time <= self.waves[usize::from(later.wave)].met
-        {
+        if first == second || self.is_behind_barrier(earlier, later, is_shared) {
             return true;
         }
-        let acquired = self.acquired.get(&second).map_or(0, |&time| time).max(self.group_acquired);
+        let acquired = self.acquired.times[index(second)].max(self.group_acquired);
         if acquired < earlier.time {
             return false;
         }

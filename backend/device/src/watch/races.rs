@@ -2,12 +2,14 @@
 //!
 //! [`super::precedence`] says what does.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use wavecheck_ir::{Fence, Origin};
 
 use super::precedence::{Agent, Precedence, agent};
-use super::shadow::{Shadow, Stamp};
-use crate::event::{Action, Event, Place, Who};
+use super::shadow::{Cell, Judge, Mark, Records, Relation, Shadow, Stamp};
+use crate::event::{Action, Event, Place, Sweep, Who};
 use crate::limits;
 
 /// The most pieces of memory for which racing loads are remembered.
@@ -21,12 +23,27 @@ pub(crate) struct Races {
     pub loads: RacingLoads,
 }
 
+/// An access, and an earlier one that it races with.
+#[derive(Clone, Copy)]
 pub(crate) struct Race {
+    pub event: Event,
     pub who: Who,
     pub origin: Origin,
     pub wrote: bool,
     /// Who that is, seen from the later access.
     pub rival: &'static str,
+}
+
+impl Race {
+    fn new(event: Event, other: Stamp, wrote: bool, group: u32, lockstep: bool) -> Race {
+        let who = Who { group: other.group.into(), wave: other.wave.into(), lane: other.lane.into() };
+        let rival = match other.group == group {
+            false => "another work-group",
+            true if lockstep => "another wave",
+            true => "another work-item",
+        };
+        Race { event, who, origin: other.origin, wrote, rival }
+    }
 }
 
 /// The loads that raced. A cell keeps only two reads, so one stands for all runs of its instruction on the same word
@@ -81,7 +98,7 @@ impl Races {
     }
 
     pub fn start_group(&mut self) {
-        self.shadow.forget_shared();
+        self.shadow.start_group();
         self.order.start_group();
     }
 
@@ -100,48 +117,81 @@ impl Races {
         self.order.fence(who.wave as u16, fence);
     }
 
-    /// Gives the races of an access. Its group has passed so many `barriers`.
-    pub fn access(&mut self, who: Who, event: &Event, barriers: u32) -> Vec<Race> {
-        let (Place::Global(start) | Place::Shared(start)) = event.place else { return Vec::new() };
-        let (order, loads) = (&mut self.order, &mut self.loads);
-        let (group, wave, lane) = (who.group as u32, who.wave as u16, who.lane as u8);
-        // The lanes of one run of an instruction have one time.
+    /// Gives the races of a wave's accesses, in the order of its lanes. Its group has passed so many `barriers`.
+    pub fn access(&mut self, who: Who, sweep: &Sweep, barriers: u32) -> Vec<Race> {
+        let Event { origin, atomic, place: place @ (Place::Global(_) | Place::Shared(_)), action, .. } = sweep.model
+        else {
+            return Vec::new();
+        };
+        let (order, loads, is_shared) = (&mut self.order, &mut self.loads, matches!(place, Place::Shared(_)));
+        let (group, wave) = (who.group as u32, who.wave as u16);
+        // The lanes of one run of an instruction have one time, even if they are shown one by one.
         let is_same_run = |last: Stamp| {
-            (last.origin, last.group, last.wave, last.atomic) == (event.origin, group, wave, event.atomic)
-                && last.lane < lane
+            (last.origin, last.group, last.wave, last.atomic) == (origin, group, wave, atomic)
+                && u32::from(last.lane) < sweep.lanes.trailing_zeros()
         };
         order.now += u64::from(!self.last.is_some_and(is_same_run));
-        let stamp = Stamp { time: order.now, origin: event.origin, group, wave, lane, atomic: event.atomic };
+        let stamp = Stamp { time: order.now, origin, group, wave, lane: sweep.lanes.ilog2() as u8, atomic };
         self.last = Some(stamp);
-        let (mark, mut rivals) = (self.shadow.mark(&stamp), Vec::new());
-        let is_shared = matches!(event.place, Place::Shared(_));
-        self.shadow.update(is_shared, start..start + u64::from(event.bytes), |cell, bytes, read| {
-            for (index, rival) in order.visit(cell, read, mark, event.action, is_shared).into_iter().enumerate() {
-                let Some(rival) = rival else { continue };
-                let (place, length) = (event.place.after(bytes.start - start), bytes.end - bytes.start);
-                match (index, event.action) {
-                    (0, Action::Load) => loads.insert(&stamp, &rival, place, length, barriers),
-                    (0, _) => {}
-                    _ => loads.insert(&rival, &stamp, place, length, barriers),
-                }
-                rivals.push((rival, index == 0));
-            }
-        });
-        order.record(&stamp, event.action);
-        let race = |(other, wrote): (Stamp, bool)| Race {
-            who: Who { group: other.group.into(), wave: other.wave.into(), lane: other.lane.into() },
-            origin: other.origin,
-            wrote,
-            rival: match other.group == group {
-                false => "another work-group",
-                true if order.lockstep => "another wave",
-                true => "another work-item",
-            },
-        };
-        // Two reads are both given, since either may turn out to be unused. Nothing excuses a write.
-        if let Some(&write) = rivals.iter().find(|(_, wrote)| *wrote) {
-            return vec![race(write)];
+        // A cell keeps one read of each of two agents, so further lanes that load the same add nothing.
+        let mut repeats = sweep.repeated_loads();
+        if !order.lockstep {
+            repeats &= if order.has_acquired() || atomic { 0 } else { repeats << 1 };
         }
-        rivals.into_iter().map(race).collect()
+        let known = [(Mark::MAX, Relation::Intricate); 3];
+        let mut judge = InHand { sweep, stamp, is_shared, barriers, order, loads, known, races: Vec::new() };
+        let first_mark = self.shadow.mark(&stamp);
+        self.shadow.update(sweep, sweep.lanes & !repeats, first_mark, &mut judge);
+        let races = judge.races;
+        order.record(&stamp, sweep.lanes, action);
+        if races.is_empty() {
+            return races;
+        }
+        // Two reads are both given, since either may turn out to be unused. Nothing excuses a write.
+        let lanes = races.chunk_by(|a, b| a.event.lane == b.event.lane);
+        lanes.flat_map(|all| all.iter().find(|race| race.wrote).map_or(all, std::slice::from_ref)).copied().collect()
+    }
+}
+
+/// The accesses that are being judged.
+struct InHand<'a> {
+    sweep: &'a Sweep<'a>,
+    stamp: Stamp,
+    is_shared: bool,
+    barriers: u32,
+    order: &'a mut Precedence,
+    loads: &'a mut RacingLoads,
+    /// Lanes mostly meet what one earlier run has left, so each part of a cell keeps its last record and answer.
+    known: [(Mark, Relation); 3],
+    races: Vec<Race>,
+}
+
+impl Judge for InHand<'_> {
+    #[inline(always)]
+    fn relation(&mut self, part: usize, mark: Mark, records: Records) -> Relation {
+        if mark == 0 {
+            return Relation::Before;
+        } else if self.known[part].0 != mark >> 6 {
+            self.known[part] = (mark >> 6, self.order.relation(records.run(mark), &self.stamp, self.is_shared));
+        }
+        self.known[part].1
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, cell: &mut Cell, mark: Mark, bytes: Range<u64>, records: Records) {
+        // The visit may acquire.
+        self.known = [(Mark::MAX, Relation::Intricate); 3];
+        let event = self.sweep.event(mark as usize % 64);
+        let rivals = self.order.visit(cell, records, mark, event.action, self.is_shared);
+        for (part, &rival) in rivals.iter().enumerate().filter(|&(_, &rival)| rival != 0) {
+            let (own, rival) = (records.stamp(mark), records.stamp(rival));
+            let (place, length) = (event.place.after(bytes.start - event.place.offset()), bytes.end - bytes.start);
+            match (part, event.action) {
+                (0, Action::Load) => self.loads.insert(&own, &rival, place, length, self.barriers),
+                (0, _) => {}
+                _ => self.loads.insert(&rival, &own, place, length, self.barriers),
+            }
+            self.races.push(Race::new(event, rival, part == 0, own.group, self.order.lockstep));
+        }
     }
 }

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use wavecheck_ir::{Cache, Caches, Hierarchy, Order, Origin, Queue, Sharers};
 
 use super::writers::{NEVER, Store, StoreId, Writers};
-use crate::event::{Action, Event, Place, Who};
+use crate::event::{Action, Event, Place, Sweep, Who, runs};
 
 /// The longest line of any cache.
 const LINE_BYTES: u64 = 128;
@@ -216,28 +216,47 @@ impl Staleness {
         }
     }
 
-    /// The wave and the load of shared memory that this store may overtake, since it was in flight at the last barrier.
-    pub fn overtaken(&self, writer: u32, event: &Event) -> Option<(u32, Origin)> {
-        let (Place::Shared(start), Action::Store { changes: true } | Action::Update) = (event.place, event.action)
-        else {
-            return None;
+    /// The stores that may overtake a load of shared memory, since it was in flight at the last barrier. Each comes with
+    /// that load's wave and instruction.
+    pub fn overtaken(&self, writer: u32, sweep: &Sweep) -> Vec<(Event, u32, Origin)> {
+        let overtakes = |event: Event| {
+            let (Place::Shared(start), Action::Store { changes: true } | Action::Update) = (event.place, event.action)
+            else {
+                return None;
+            };
+            let mut loads = (start..start + u64::from(event.bytes)).filter_map(|byte| self.exposed.get(&byte));
+            loads.find(|&&(wave, _)| wave != writer).map(|&(wave, origin)| (event, wave, origin))
         };
-        let bytes = (start..start + u64::from(event.bytes)).filter(|_| !self.exposed.is_empty());
-        bytes.filter_map(|byte| self.exposed.get(&byte).copied()).find(|&(wave, _)| wave != writer)
+        if self.exposed.is_empty() { Vec::new() } else { sweep.events().filter_map(overtakes).collect() }
     }
 
-    pub fn access(&mut self, who: Who, event: &Event) {
-        if !matches!(event.place, Place::Global(_) | Place::Shared(_)) {
+    pub fn access(&mut self, who: Who, sweep: &Sweep) {
+        if !matches!(sweep.model.place, Place::Global(_) | Place::Shared(_)) {
             return;
         }
-        if !matches!(event.action, Action::Store { .. }) {
-            self.load(who, event);
-        }
-        if event.action != Action::Load {
-            self.store(who, event);
+        // Neighbours that follow each other in one line count as one wide access, of so many bytes for each lane.
+        let (bytes, differs) = (sweep.model.bytes, sweep.changes ^ sweep.changes << 1);
+        let follows = if sweep.model.atomic || !bytes.is_power_of_two() { 0 } else { sweep.follows & !differs };
+        // LLVM widens loads of constants, so only their first byte is sure to be wanted.
+        let is_constant =
+            self.caches(self.waves[who.wave as usize].caches).any(|(_, it)| it.sharers == Sharers::Nobody);
+        for mut run in runs(sweep.lanes & !sweep.repeated_loads(), follows) {
+            while !run.is_empty() {
+                let in_line = ((LINE_BYTES - 1 - sweep.offset(run.start) % LINE_BYTES) >> bytes.ilog2()) as usize + 1;
+                let count = run.len().min(in_line);
+                let event = Event { bytes: bytes * count as u32, ..sweep.event(run.start) };
+                if !matches!(event.action, Action::Store { .. }) {
+                    self.load(who, &event, bytes, is_constant);
+                }
+                if event.action != Action::Load {
+                    self.store(who, &event);
+                }
+                run.start += count;
+            }
         }
     }
 
+    #[inline(always)]
     fn store(&mut self, who: Who, event: &Event) {
         let (wave, is_global) = (&mut self.waves[who.wave as usize], matches!(event.place, Place::Global(_)));
         if event.action == Action::Update {
@@ -261,24 +280,30 @@ impl Staleness {
         self.writers.write(event.place, event.bytes, store, changes && is_global);
     }
 
-    fn load(&mut self, who: Who, event: &Event) {
-        let wave = &self.waves[who.wave as usize];
-        // LLVM widens loads of constants, so only their first byte is sure to be wanted.
-        let is_constant = self.caches(wave.caches).any(|(_, cache)| cache.sharers == Sharers::Nobody);
-        let mut last = None;
-        for (id, matters) in self.writers.read(event.place, if is_constant { 1 } else { event.bytes }) {
-            let store = self.writers[id];
+    #[inline(always)]
+    fn load(&mut self, who: Who, event: &Event, lane_bytes: u32, is_constant: bool) {
+        let mut unread =
+            event.place.offset()..event.place.offset() + u64::from(if is_constant { 1 } else { event.bytes });
+        while let Some((offset, id, matters)) = self.writers.next(matches!(event.place, Place::Shared(_)), &mut unread)
+        {
+            let store = &self.writers[id];
             let is_own = (store.who.group, store.who.wave) == (who.group, who.wave);
-            if last.replace((id, matters)) == Some((id, matters)) || is_own && !is_constant {
+            if is_own && !is_constant {
                 continue;
             }
+            // A store that cannot be stale, and that the wave has heard of, teaches it nothing.
+            if !matters && store.who.group == who.group && self.waves[who.wave as usize].clock.known.near >= store.time
+            {
+                continue;
+            }
+            let store = *store;
             let missing = matters.then(|| self.missing(who, event, &store)).flatten();
             let stale = &mut self.waves[who.wave as usize].stale;
             let is_new =
                 |_: &Missing| stale.iter().all(|it| (it.load.origin, it.origin) != (event.origin, store.origin));
             let missing = missing.filter(is_new);
             stale.extend(missing.map(|missing| Stale {
-                load: *event,
+                load: event.narrowed(offset, lane_bytes),
                 writer: store.who,
                 origin: store.origin,
                 missing,

@@ -2,8 +2,9 @@
 //!
 //! The lanes of one run of an instruction share a record, which is kept while a word or a queue still names it.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use wavecheck_ir::Origin;
 
 use crate::event::{Event, Place, Who};
@@ -12,6 +13,7 @@ use crate::event::{Event, Place, Who};
 pub(super) const NEVER: u64 = u64::MAX;
 
 const PAGE_WORDS: usize = 256;
+const PAGE_BYTES: u64 = 4 * PAGE_WORDS as u64;
 /// A word's entry has a bit for each byte that the store wrote, one for whether that matters, and then the record.
 const MATTERS: u32 = 1 << 4;
 const RECORD_AT: u32 = 5;
@@ -105,34 +107,67 @@ impl Writers {
     /// A store to part of a word makes the rest of it nobody's. It `matters` if an older value would differ.
     pub fn write(&mut self, place: Place, bytes: u32, store: StoreId, matters: bool) {
         let pages = &mut self.pages[usize::from(matches!(place, Place::Shared(_)))];
-        for (word, mask) in words(place, bytes) {
-            let page = pages.entry(word / PAGE_WORDS as u64).or_insert_with(|| Box::new([0; PAGE_WORDS]));
-            let entry = &mut page[word as usize % PAGE_WORDS];
-            if *entry == 0 || *entry >> RECORD_AT != store.0 {
-                self.records.all[store.0 as usize].holders += 1;
-                let old = std::mem::replace(entry, store.0 << RECORD_AT);
-                (old != 0).then(|| self.records.release(old >> RECORD_AT));
+        for (number, range) in by_page(place, bytes) {
+            let page = pages.entry(number).or_insert_with(|| Box::new([0; PAGE_WORDS]));
+            let row = &mut page[range.start as usize / 4 % PAGE_WORDS..=(range.end - 1) as usize / 4 % PAGE_WORDS];
+            let old = row[0];
+            if (range.start | range.end) % 4 == 0
+                && old >> RECORD_AT != store.0
+                && row.iter().fold(0, |bits, it| bits | it ^ old) == 0
+            {
+                row.fill(store.0 << RECORD_AT | 15 | if matters { MATTERS } else { 0 });
+                self.records.all[store.0 as usize].holders += row.len() as u32;
+                if old != 0 {
+                    self.records.all[(old >> RECORD_AT) as usize].holders -= row.len() as u32 - 1;
+                    self.records.release(old >> RECORD_AT);
+                }
+                continue;
             }
-            *entry |= mask | if matters { MATTERS } else { 0 };
+            for (word, mask) in words(range) {
+                let entry = &mut page[word as usize % PAGE_WORDS];
+                if *entry == 0 || *entry >> RECORD_AT != store.0 {
+                    self.records.all[store.0 as usize].holders += 1;
+                    let old = std::mem::replace(entry, store.0 << RECORD_AT);
+                    (old != 0).then(|| self.records.release(old >> RECORD_AT));
+                }
+                *entry |= mask | if matters { MATTERS } else { 0 };
+            }
         }
     }
 
-    /// The stores that wrote these bytes, each with whether it matters.
-    pub fn read(&self, place: Place, bytes: u32) -> SmallVec<[(StoreId, bool); 4]> {
-        let pages = &self.pages[usize::from(matches!(place, Place::Shared(_)))];
-        let writer = |(word, mask): (u64, u32)| {
-            let entry = pages.get(&(word / PAGE_WORDS as u64))?[word as usize % PAGE_WORDS];
-            (entry & mask != 0).then_some((StoreId(entry >> RECORD_AT), entry & MATTERS != 0))
-        };
-        words(place, bytes).filter_map(writer).collect()
+    /// The first store that wrote any of some bytes, with the first that it wrote and whether it matters. The bytes then
+    /// start after those.
+    #[inline(always)]
+    pub fn next(&self, is_shared: bool, bytes: &mut Range<u64>) -> Option<(u64, StoreId, bool)> {
+        while !bytes.is_empty() {
+            let (start, number) = (bytes.start, bytes.start / PAGE_BYTES);
+            bytes.start = bytes.end.min((number + 1) * PAGE_BYTES);
+            let Some(page) = self.pages[usize::from(is_shared)].get(&number) else { continue };
+            let entries = words(start..bytes.start).map(|(word, mask)| (word, page[word as usize % PAGE_WORDS], mask));
+            let Some((word, entry, mask)) = { entries }.find(|(_, entry, mask)| entry & mask != 0) else { continue };
+            let rest = &page[word as usize % PAGE_WORDS..=(bytes.start - 1) as usize / 4 % PAGE_WORDS];
+            if rest.iter().fold(0, |bits, other| bits | other ^ entry) != 0 {
+                bytes.start = 4 * (word + rest.iter().take_while(|&&other| other == entry).count() as u64);
+            }
+            let first = 4 * word + u64::from((entry & mask).trailing_zeros());
+            return Some((first, StoreId(entry >> RECORD_AT), entry & MATTERS != 0));
+        }
+        None
     }
 }
 
-/// The number of each word that an access touches, with a bit for each byte of it.
-fn words(place: Place, bytes: u32) -> impl Iterator<Item = (u64, u32)> {
-    let (start, end) = (place.offset(), place.offset() + u64::from(bytes));
+/// The number of each page that an access touches, with the bytes in it.
+fn by_page(place: Place, bytes: u32) -> impl Iterator<Item = (u64, Range<u64>)> {
+    let (start, end, size) = (place.offset(), place.offset() + u64::from(bytes), PAGE_BYTES);
+    (start / size..end.div_ceil(size)).map(move |page| (page, start.max(page * size)..end.min((page + 1) * size)))
+}
+
+/// The number of each word that has some of these bytes, with a bit for each of them.
+fn words(Range { start, end }: Range<u64>) -> impl Iterator<Item = (u64, u32)> {
     let below = |limit: u64, word: u64| (1u32 << limit.saturating_sub(4 * word).min(4)) - 1;
-    (start / 4..end.div_ceil(4)).map(move |word| (word, below(end, word) & !below(start, word)))
+    let is_whole = (start | end) % 4 == 0;
+    (start / 4..end.div_ceil(4))
+        .map(move |word| (word, if is_whole { 15 } else { below(end, word) & !below(start, word) }))
 }
 
 impl std::ops::Index<StoreId> for Writers {

@@ -1,5 +1,6 @@
 //! The watchers, each on a planted bug and on the correct code nearest to it.
 
+use proptest::prelude::*;
 use wavecheck_device::{FindingKind, GarbageSource, TraceFocus};
 use wavecheck_ir::*;
 
@@ -70,6 +71,81 @@ fn unordered_accesses_race_and_ordered_ones_do_not() {
         {
             assert_eq!(races(between, lockstep, acts), is_race, "{acts:?} between {between:?}");
         }
+    }
+}
+
+/// One instruction, in which lane `l` of wave `w` of group `g` has the element `start + strides · (l / share, w, g)`.
+#[derive(Clone, Debug)]
+struct Strided {
+    access: Access,
+    kind: u8,
+    start: u64,
+    strides: [u64; 3],
+    share: u64,
+    mask: u64,
+    then_barrier: bool,
+}
+
+fn strided() -> impl Strategy<Value = Strided> {
+    let (space, bytes) = (prop_oneof![Just(Space::Global), Just(Space::Shared)], 0..4u32);
+    let strides = (0..3u64, prop_oneof![Just(0), Just(32u64)], prop_oneof![Just(0), Just(64u64)]);
+    (space, bytes, 0..4u8, 0..40u64, strides, 0..2u64, rig::masks(), any::<bool>()).prop_map(
+        |(space, bytes, kind, start, strides, share, mask, then_barrier)| {
+            let access = Access::new(space, if kind == 3 { 4 } else { 1 << bytes });
+            Strided { access, kind, start, strides: strides.into(), share: 3 * share, mask, then_barrier }
+        },
+    )
+}
+
+fn perform(b: &mut Builder, step: &Strided) {
+    let ids = [Builtin::LaneId, Builtin::WaveIndex, Builtin::GroupId(0)].map(|id| b.builtin(id));
+    let mut index = b.i32(step.start as u32);
+    for (id, stride) in [b.op_imm(Op::LShr, ids[0], step.share), ids[1], ids[2]].into_iter().zip(step.strides) {
+        let term = b.op_imm(Op::Mul, id, stride);
+        index = b.add(index, term);
+    }
+    let mut address = b.op_imm(Op::Shl, index, step.access.bytes.ilog2().into());
+    if step.access.space == Space::Global {
+        let (start, offset) = (rig::buffer(b, 0), b.resize(address, Ty::I64));
+        address = b.add(start, offset);
+    }
+    let bits = b.i64(step.mask);
+    let (mask, words) = (b.bits_to_mask(bits), step.access.words());
+    match step.kind {
+        0 => {
+            let (value, all) = (b.load(step.access, address, mask)[0], b.bool(true));
+            let own = b.op_imm(Op::And, value, 0x3c);
+            b.store(Access::new(Space::Private, 4), own, &[value], all);
+        }
+        1 => b.store(step.access, address, &[index; 2][..words], mask),
+        2 => b.store(step.access, address, &[ids[0]; 2][..words], mask),
+        _ => _ = b.atomic(step.access, Update::Op(Op::Add), address, &[index], mask),
+    }
+    if step.then_barrier {
+        barrier(b, Rendezvous::ArriveAndWait, None);
+    }
+}
+
+proptest! {
+    #![proptest_config(rig::seeded(300))]
+
+    #[test]
+    fn a_whole_wave_races_as_its_lanes_do(steps in prop::collection::vec(strided(), 1..5), lockstep: bool) {
+        // Looking for the last store to an address makes every access go lane by lane.
+        let [together, apart] = [None, Some(0)].map(|watched_address| {
+            let (mut rig, steps) = (Rig::new(32), steps.clone());
+            (rig.groups, rig.group_size, rig.lockstep, rig.info.kernels[0].shared_bytes) = (2, 64, lockstep, 2048);
+            (rig.options.check_races, rig.options.watched_address) = (true, watched_address);
+            let outcome = rig.run(&mut [&mut [0u64; 256]], move |b, _| {
+                for (nth, step) in (1..).zip(&steps) {
+                    b.begin(Origin(nth));
+                    perform(b, step);
+                }
+            });
+            assert!(outcome.completed);
+            Vec::from_iter(outcome.findings.into_iter().map(|it| format!("{} {:?} {:?}", it.message, it.actor, it.other.map(|it| it.location))))
+        });
+        prop_assert_eq!(together, apart);
     }
 }
 

@@ -301,7 +301,8 @@ proptest! {
         seed: u64,
         wave_size in prop::sample::select(&[4u32, 32, 64][..]),
         simplifies: bool,
-        is_hot: bool,
+        // Hot from the start, compiled at the first barrier, and interpreted throughout.
+        warm_up_steps in prop::sample::select(&[0, 1, u64::MAX][..]),
     ) {
         let text = function(&steps, wave_size);
         let (mut function, registers) = read(&text, &|_, _| None).unwrap();
@@ -321,7 +322,7 @@ proptest! {
         }
         let mut rig = Rig::new(wave_size);
         (rig.info.registers, rig.function) = (registers, Some(function));
-        rig.options.warm_up_steps = if is_hot { 0 } else { u64::MAX };
+        rig.options.warm_up_steps = warm_up_steps;
         prop_assert_eq!(rig::kinds(&rig.run(&mut [&mut data], |_, _| ())), []);
         let wrong = bytemuck::cast_slice::<u64, u8>(&data).iter().zip(&expected.0).position(|(got, wanted)| got != wanted);
         prop_assert!(wrong.is_none(), "byte {wrong:?} differs after\n{text}");
