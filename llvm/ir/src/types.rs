@@ -74,6 +74,10 @@ impl Type {
         Type::Struct { is_packed: false, fields: fields.into() }
     }
 
+    pub fn is_token(&self) -> bool {
+        matches!(self, Type::Other(word) if &**word == "token")
+    }
+
     /// A vector's element, or any other type itself.
     pub fn scalar(&self) -> &Type {
         match self {

@@ -58,6 +58,7 @@ impl Shape {
         let mut runs = Vec::new();
         let (bytes, mut budget) = (layout.store_size(ty), MAX_ELEMENTS);
         if !matches!(ty, Type::Void | Type::Metadata)
+            && !ty.is_token()
             && bytes.and_then(|_| flatten(ty, 0, layout, &mut runs, &mut budget)).is_none()
         {
             return stop(Lack::Type(ty.to_string()));

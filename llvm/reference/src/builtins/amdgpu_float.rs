@@ -74,7 +74,9 @@ builtins! { site;
     }),
     "cvt.off.f32.i4" => site.words(|[a]| Format::Single.nearest(signed(a, 4) as f64 / 16.0)),
     "fdot2" | "fdot2.f32.bf16" | "fdot2c.f32.bf16" | "fdot2.f16.f16" | "fdot2.bf16.bf16" => dot(site),
-    "trig.preop" => site.nothing(),
+    // The steps of a division are only specified together, but for this one where it does not scale.
+    "div.fmas" => site.floats(|rules, [a, b, c, scales]| Scalar::select(scales, &Scalar::Unknown, &rules.perhaps_flushing().fused(a, b, c))),
+    "trig.preop" | "div.scale" | "div.fixup" => site.nothing(),
 }
 
 /// The hardware's estimates flush subnormals of 32 bits. Those of 64 bits have about half of their digits right.

@@ -4,7 +4,8 @@ use smallvec::smallvec;
 use wavecheck_llvm_ir::{Flags, FloatPredicate, IntPredicate, RmwOp};
 
 use super::Site;
-use super::collective::{self, Span};
+use super::collective;
+use super::reduction::{self, Operation, Span};
 use crate::code::{Action, Scope};
 use crate::run::meeting::Meeting;
 use crate::values::integer;
@@ -81,7 +82,7 @@ builtins! { site;
     },
     "wave.reduce.add" | "wave.reduce.and" | "wave.reduce.or" | "wave.reduce.xor" | "wave.reduce.min" | "wave.reduce.max"
     | "wave.reduce.umin" | "wave.reduce.umax" | "wave.reduce.fmin" | "wave.reduce.fmax" | "wave.reduce.fadd" => {
-        collective::combine(site, Scope::Wave, 0, RmwOp::named(site.name.rsplit('.').next()?)?, Span::All)
+        reduction::combine(site, Scope::Wave, 0, Operation::Update(RmwOp::named(site.name.rsplit('.').next()?)?), Span::All)
     },
     "set.inactive" => wave(site, 2, |meeting, lane| meeting.row(lane, usize::from(meeting.callers.is_some_and(|callers| callers >> lane & 1 == 0)))),
     "strict.wwm" | "wwm" => (site.shapes == [site.result.clone()]).then_some(Action::WholeWave(Vec::new())),

@@ -1,24 +1,14 @@
 //! Operations over the lanes of a wave or the work-items of a group, which every target has in some spelling.
 
 use smallvec::smallvec;
-use wavecheck_llvm_ir::{BinaryOp, Flags, IntPredicate, RmwOp};
+use wavecheck_llvm_ir::{BinaryOp, Flags, IntPredicate};
 
 use super::Site;
-use super::atomics::Update;
 use crate::code::{Action, Scope};
-use crate::memory::strength::Strength;
 use crate::run::meeting::Meeting;
 use crate::values::bits::regroup;
 use crate::values::integer;
-use crate::values::scalar::{Row, Scalar, ones};
-
-/// Whose values a work-item's result combines.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Span {
-    All,
-    Inclusive,
-    Exclusive,
-}
+use crate::values::scalar::{Row, Scalar};
 
 /// One bit for each lane that is here and votes yes, in the shape of the call's result.
 pub fn ballot(site: &Site, count: usize, vote: impl Fn(&Meeting, usize) -> Scalar + 'static) -> Option<Action> {
@@ -56,31 +46,4 @@ pub fn shuffle(site: &Site, scope: Scope, operand: usize, source: fn(u64, u64) -
 
 pub fn first(site: &Site, operand: usize) -> Option<Action> {
     site.meet(Scope::Wave, operand + 1, move |meeting, _| meeting.row(meeting.first(), operand))
-}
-
-pub fn combine(site: &Site, scope: Scope, operand: usize, op: RmwOp, span: Span) -> Option<Action> {
-    let (shape, bits) = (site.shapes.get(operand)?.clone(), site.result.bits());
-    let (format, update) = (shape.element().format(), Update::new(&site.setting, op, shape, Strength::RELAXED)?);
-    let identity = match (op, format) {
-        (RmwOp::FMin, Some(format)) => format.infinity(),
-        (RmwOp::FMax, Some(format)) => format.infinity() | format.sign(),
-        (RmwOp::And | RmwOp::UMin, _) => ones(bits),
-        (RmwOp::Min, _) => ones(bits) >> 1,
-        (RmwOp::Max, _) => ones(bits) ^ ones(bits) >> 1,
-        _ => 0,
-    };
-    site.meet(scope, operand + 1, move |meeting, lane| {
-        let others =
-            meeting.present().filter(|&other| span == Span::All || other < lane + usize::from(span == Span::Inclusive));
-        // A sum of floats depends on its order.
-        if op == RmwOp::FAdd && others.clone().count() > 2 {
-            return meeting.unknown(operand);
-        }
-        let rows = others.map(|other| meeting.row(other, operand));
-        let combined = rows.reduce(|all, row| std::iter::zip(&all, &row).map(|(a, b)| update.combine(a, b)).collect());
-        let combined =
-            combined.unwrap_or_else(|| meeting.unknown(operand).iter().map(|_| Scalar::Known(identity)).collect());
-        // Starting from the identity, as hardware may, changes a NaN or a negative zero.
-        combined.iter().map(|value| value.or(&update.combine(&Scalar::Known(identity), value))).collect()
-    })
 }

@@ -79,6 +79,8 @@ builtins! { site;
     "expect" | "expect.with.probability" | "ssa.copy" | "annotation" | "ptr.annotation" | "launder.invariant.group"
     | "strip.invariant.group" | "threadlocal.address" => site.first_argument(),
     "arithmetic.fence" => site.each(|[value]| value.plain()),
+    // Lanes meet as these say when each loop has its own, as clang gives them. An anchor's lanes are the target's choice.
+    "experimental.convergence.entry" | "experimental.convergence.loop" => site.nothing(),
     "assume" => site.effect(|_, [holds]| assume(&holds[0])),
     "trap" | "ubsantrap" => site.stop(Cause::Trap),
     "donothing" | "sideeffect" | "fake.use" | "prefetch" | "dbg.value" | "dbg.declare" | "dbg.label" | "dbg.assign"

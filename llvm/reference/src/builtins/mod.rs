@@ -25,6 +25,7 @@ mod maths;
 mod opencl;
 mod opencl_float;
 mod opencl_memory;
+mod reduction;
 mod site;
 mod spirv;
 
@@ -94,6 +95,14 @@ pub fn find(setting: &Setting, call: &Call) -> Result<Action> {
                 }
                 // A buffer's atomics share a row, and so do the matrix products. It reads the rest from the whole name.
                 let is_product = amdgpu_matrix::FAMILY.names.iter().any(|unit| name.starts_with(unit));
+                // OpenCL's reductions and scans end in their operation.
+                if name.contains("_group_") {
+                    name = name
+                        .rsplit_once('_')
+                        .filter(|(rest, _)| rest.contains("_reduce") || rest.contains("clusive"))?
+                        .0;
+                    continue;
+                }
                 name = name
                     .rsplit_once('.')
                     .filter(|(rest, suffix)| is_type(suffix) || is_product || rest.ends_with("buffer.atomic"))?

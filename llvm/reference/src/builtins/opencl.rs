@@ -4,8 +4,9 @@ use rustc_apfloat::Round;
 use smallvec::smallvec;
 use wavecheck_llvm_ir::{BinaryOp, Flags};
 
-use super::collective::{self, Span, is_true};
+use super::collective::{self, is_true};
 use super::llvm::{magnitude, modulo, reduce, zeros};
+use super::reduction::{self, Operation, Span};
 use super::{Site, atomics};
 use crate::code::{Action, Scope};
 use crate::memory::strength::{Spread, Strength};
@@ -62,15 +63,10 @@ builtins! { site;
     "sub_group_broadcast_first" => collective::first(site, 0),
     "sub_group_elect" => site.meet(Scope::Wave, 0, |meeting, lane| smallvec![(lane == meeting.first()).into()]),
     "sub_group_ballot" => collective::ballot(site, 1, |meeting, lane| is_true(meeting.scalar(lane, 0))),
-    "work_group_reduce_add" | "work_group_reduce_min" | "work_group_reduce_max" | "work_group_scan_inclusive_add"
-    | "work_group_scan_inclusive_min" | "work_group_scan_inclusive_max" | "work_group_scan_exclusive_add"
-    | "work_group_scan_exclusive_min" | "work_group_scan_exclusive_max" | "sub_group_reduce_add" | "sub_group_reduce_min"
-    | "sub_group_reduce_max" | "sub_group_scan_inclusive_add" | "sub_group_scan_inclusive_min" | "sub_group_scan_inclusive_max"
-    | "sub_group_scan_exclusive_add" | "sub_group_scan_exclusive_min" | "sub_group_scan_exclusive_max" => {
-        let (rest, word) = site.name.rsplit_once('_')?;
-        let span = if rest.ends_with("reduce") { Span::All } else if rest.ends_with("inclusive") { Span::Inclusive } else { Span::Exclusive };
-        collective::combine(site, scope(site), 0, atomics::named(site, word)?, span)
-    },
+    "work_group_reduce" | "sub_group_reduce" | "sub_group_non_uniform_reduce" => combine(site, Span::All),
+    "work_group_scan_inclusive" | "sub_group_scan_inclusive" | "sub_group_non_uniform_scan_inclusive" => combine(site, Span::Inclusive),
+    "work_group_scan_exclusive" | "sub_group_scan_exclusive" | "sub_group_non_uniform_scan_exclusive" => combine(site, Span::Exclusive),
+    "sub_group_clustered_reduce" => combine(site, Span::cluster(site, 1)?),
 
     "abs" => site.numbers(|int, [a]| int.wrap(magnitude(a))),
     "abs_diff" => site.numbers(|int, [a, b]| int.wrap(magnitude(a - b))),
@@ -115,6 +111,11 @@ builtins! { site;
 
 fn scope(site: &Site) -> Scope {
     if site.name.starts_with("work") { Scope::Group } else { Scope::Wave }
+}
+
+fn combine(site: &Site, span: Span) -> Option<Action> {
+    let word = site.call.name()?.unmangled()?.0.strip_prefix(site.name)?.strip_prefix('_')?;
+    reduction::combine(site, scope(site), 0, Operation::named(site, word)?, span)
 }
 
 /// Implementations differ on whether a group that is smaller than a wave lowers it.

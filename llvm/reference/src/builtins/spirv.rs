@@ -3,7 +3,8 @@
 use smallvec::smallvec;
 use wavecheck_llvm_ir::RmwOp;
 
-use super::collective::{self, Span, is_true};
+use super::collective::{self, is_true};
+use super::reduction::{self, Operation, Span};
 use super::{Site, atomics, llvm, opencl, opencl_float};
 use crate::code::{Action, Scope};
 use crate::memory::strength::Strength;
@@ -19,6 +20,8 @@ builtins! { site;
     "ControlBarrier" => Some(Action::Barrier(scope(site)?, strength(site))),
     "MemoryBarrier" => Some(atomics::fence(Strength::of_spirv(site.literal(0), site.literal(1)))),
     "ReadClockKHR" => site.nothing(),
+    // Nothing specialises it.
+    "SpecConstant" => site.whole(|[_, default]| default.into()).filter(|_| site.shapes[1] == site.result),
 
     "GroupAll" | "GroupAny" | "GroupNonUniformAll" | "GroupNonUniformAny" => collective::vote(site, scope(site)?, 1, site.name.ends_with("All")),
     "GroupBroadcast" | "GroupNonUniformBroadcast" | "GroupNonUniformShuffle" => {
@@ -33,9 +36,12 @@ builtins! { site;
     "GroupIAdd" | "GroupFAdd" | "GroupSMin" | "GroupUMin" | "GroupFMin" | "GroupSMax" | "GroupUMax" | "GroupFMax"
     | "GroupNonUniformIAdd" | "GroupNonUniformFAdd" | "GroupNonUniformSMin" | "GroupNonUniformUMin" | "GroupNonUniformFMin"
     | "GroupNonUniformSMax" | "GroupNonUniformUMax" | "GroupNonUniformFMax" | "GroupNonUniformBitwiseAnd"
-    | "GroupNonUniformBitwiseOr" | "GroupNonUniformBitwiseXor" => {
-        let span = *[Span::All, Span::Inclusive, Span::Exclusive].get(site.literal(1)? as usize)?;
-        collective::combine(site, scope(site)?, 2, operation(site)?, span)
+    | "GroupNonUniformBitwiseOr" | "GroupNonUniformBitwiseXor" | "GroupNonUniformIMul" | "GroupNonUniformFMul"
+    | "GroupNonUniformLogicalAnd" | "GroupNonUniformLogicalOr" | "GroupNonUniformLogicalXor" | "GroupIMulKHR" | "GroupFMulKHR"
+    | "GroupBitwiseAndKHR" | "GroupBitwiseOrKHR" | "GroupBitwiseXorKHR" | "GroupLogicalAndKHR" | "GroupLogicalOrKHR"
+    | "GroupLogicalXorKHR" => {
+        let spans = [Some(Span::All), Some(Span::Inclusive), Some(Span::Exclusive), Span::cluster(site, 3)];
+        reduction::combine(site, scope(site)?, 2, Operation::named(site, &word(site))?, (*spans.get(site.literal(1)? as usize)?)?)
     },
 
     "AtomicIAdd" | "AtomicISub" | "AtomicSMin" | "AtomicUMin" | "AtomicSMax" | "AtomicUMax" | "AtomicAnd" | "AtomicOr" | "AtomicXor"
@@ -110,10 +116,14 @@ fn strength(site: &Site) -> Strength {
 
 /// The operation that an instruction's name ends in.
 fn operation(site: &Site) -> Option<RmwOp> {
+    atomics::named(site, &word(site))
+}
+
+fn word(site: &Site) -> String {
     let word = ["Group", "NonUniform", "Atomic", "Bitwise", "I"]
         .iter()
         .fold(site.name, |name, start| name.trim_start_matches(start));
-    atomics::named(site, &word.trim_end_matches("EXT").to_lowercase())
+    word.trim_end_matches("EXT").trim_end_matches("KHR").to_lowercase()
 }
 
 /// True is 1, or in a vector of bytes all ones, which a truncation to `i1` makes the same.
@@ -149,9 +159,10 @@ pub mod intrinsics {
         "wave.ballot" | "subgroup.ballot" => collective::ballot(site, 1, |meeting, lane| meeting.scalar(lane, 0).clone()),
         "wave.is.first.lane" => site.meet(Scope::Wave, 0, |meeting, lane| smallvec![(lane == meeting.first()).into()]),
         "wave.readlane" => collective::shuffle(site, Scope::Wave, 0, |_, source| source),
-        "wave.reduce.sum" | "wave.reduce.max" | "wave.reduce.umax" | "wave.reduce.min" | "wave.reduce.umin" => {
+        "wave.reduce.sum" | "wave.reduce.max" | "wave.reduce.umax" | "wave.reduce.min" | "wave.reduce.umin"
+        | "wave.reduce.and" | "wave.reduce.or" | "wave.reduce.xor" => {
             let word = site.name.rsplit('.').next()?.replace("sum", "add");
-            collective::combine(site, Scope::Wave, 0, atomics::named(&site.signed(true), &word)?, Span::All)
+            reduction::combine(site, Scope::Wave, 0, Operation::named(&site.signed(true), &word)?, Span::All)
         },
         "sclamp" | "uclamp" => (opencl::FAMILY.find)(&Site { name: "clamp", ..site.signed(site.name == "sclamp") }),
         "nclamp" => opencl_float::clamp(site),

@@ -109,7 +109,8 @@ impl<'m> Program<'m> {
 
     fn declare(&mut self, global: &'m Global) {
         let region = self.dialect().region(global.space).unwrap_or(Region::Global);
-        let size = self.layout.size(&global.ty);
+        // AMDGPU's space 2 is the global data share, which no launch here has.
+        let size = self.layout.size(&global.ty).filter(|_| !(self.dialect().is_amdgpu && global.space == 2));
         let align = global.properties.number("align").or(self.layout.align(&global.ty)).unwrap_or(1);
         let input = builtins::input(&global.name.text()).zip(Shape::of(&global.ty, &self.layout).ok());
         let condition = match &global.initialiser {

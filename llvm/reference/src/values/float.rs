@@ -6,8 +6,8 @@ use wavecheck_llvm_ir::{BinaryOp, Denormals, Flags, FloatPredicate, Flush};
 
 use super::format::{Format, NEAREST};
 use super::integer::{self, Int};
-use super::loose::{Contraction, Origin, Spans};
-use super::scalar::{FEW, Scalar, each_choice, lift};
+use super::loose::{Contraction, Origin, Spans, Union};
+use super::scalar::{FEW, Scalar, lift};
 
 /// Masks of classes, as `llvm.is.fpclass` has them.
 pub const SIGNALLING: u32 = 0x1;
@@ -86,16 +86,21 @@ impl Rules {
         {
             return Scalar::Unknown;
         }
-        let mut all: Option<Scalar> = None;
-        let mut add = |result: Scalar| all = Some(all.as_ref().map_or_else(|| result.clone(), |all| all.or(&result)));
-        each_choice(parts.each_ref().map(|list| &list[..]), |ranges| {
-            let ends = ranges.map(|(low, high)| [low, high]);
-            let mut corners: SmallVec<[Scalar; 2]> = SmallVec::new();
-            each_choice(ends.each_ref().map(|ends| &ends[..1 + usize::from(ends[0] != ends[1])]), |known| {
-                corners.push(meaning(known))
-            });
-            add(if corners.len() == 1 { corners.remove(0) } else { self.hull(&corners) });
-        });
+        let (mut all, mut chosen) = (Union::default(), [0; N]);
+        loop {
+            let ranges: [(u64, u64); N] = std::array::from_fn(|nth| parts[nth][chosen[nth]]);
+            let wide = (0..N).fold(0, |wide, nth| wide | usize::from(ranges[nth].0 != ranges[nth].1) << nth);
+            let at = |corner: usize| {
+                meaning(std::array::from_fn(|nth| if corner >> nth & 1 == 0 { ranges[nth].0 } else { ranges[nth].1 }))
+            };
+            match wide {
+                0 => all.add(at(0)),
+                _ => self.add_hull(&mut all, (0..=wide).filter(|corner| corner & !wide == 0).map(at)),
+            }
+            let Some(nth) = (0..N).find(|&nth| chosen[nth] + 1 < parts[nth].len()) else { break };
+            chosen[nth] += 1;
+            chosen[..nth].fill(0);
+        }
         // LLVM folds `x * 1.0` to `x`, and picks an operand for a minimum, without flushing either.
         if let Some(Scalar::Known(kept)) =
             operands.iter().all(|operand| operand.exact().is_some()).then(|| meaning(known))
@@ -103,10 +108,10 @@ impl Rules {
             && format.is_subnormal(kept)
             && known.iter().any(|&operand| format.magnitude(operand) == format.magnitude(kept))
         {
-            add(Scalar::Known(kept));
+            all.add(Scalar::Known(kept));
         }
         let nans = sets.iter().fold(QUIET, |nans, set| nans | format.classes_in(set) & SIGNALLING);
-        self.finish(all.unwrap_or(Scalar::Unknown), nans)
+        self.finish(all.finish(), nans)
     }
 
     /// Poison, or perhaps poison, if a set has what `nnan` or `ninf` rules out.
@@ -118,11 +123,11 @@ impl Rules {
     }
 
     /// An operand as the operation sees it: ranges of one class each, or single values where they are few.
-    fn parts(&self, set: &Spans) -> SmallVec<[(u64, u64); 4]> {
-        let (format, mut parts) = (self.format, SmallVec::<[(u64, u64); 4]>::new());
+    fn parts(&self, set: &Spans) -> SmallVec<[(u64, u64); 8]> {
+        let (format, mut parts) = (self.format, SmallVec::new());
         let flush = self.modes.0[format as usize].inputs;
-        for (class, range) in format.classes() {
-            for (low, high) in set.within(range) {
+        for span in set.iter() {
+            for (class, (low, high)) in format.by_class(span) {
                 let is_flushed = class & SUBNORMALS != 0 && flush != Flush::Never;
                 if is_flushed || class & ZEROS != 0 {
                     let zero = low & format.sign();
@@ -142,23 +147,35 @@ impl Rules {
         parts
     }
 
-    /// Everything from the least of some results to the greatest.
-    fn hull(&self, corners: &[Scalar]) -> Scalar {
-        if corners.iter().all(|corner| *corner == corners[0]) {
-            return corners[0].clone();
-        }
-        let Some(set) = corners.iter().try_fold(Spans::default(), |all, corner| Some(all.with(&corner.spans()?)))
-        else {
-            return Scalar::Unknown;
-        };
-        let ends = || set.iter().flat_map(|(low, high)| [low, high]);
-        match self.result {
-            Some(format) if format.classes_in(&set) & NANS == 0 => {
-                let ranks = || ends().map(|bits| format.rank(bits));
-                format.between(ranks().min().unwrap_or(0), ranks().max().unwrap_or(0)).into()
+    /// Adds everything from the least of some results to the greatest.
+    fn add_hull(&self, all: &mut Union, mut corners: impl Iterator<Item = Scalar>) {
+        let Some(first) = corners.next() else { return };
+        let rank = |bits: u64| self.result.map_or(i128::from(bits), |format| format.rank(bits).into());
+        let (mut least, mut most, mut is_bounded, mut differ) = (i128::MAX, i128::MIN, true, false);
+        let mut take = |corner: &Scalar| {
+            let mut take_end = |bits: u64| {
+                is_bounded &= !self.result.is_some_and(|format| format.is_nan(bits));
+                (least, most) = (least.min(rank(bits)), most.max(rank(bits)));
+            };
+            match corner {
+                &Scalar::Known(bits) => take_end(bits),
+                _ if let Some(set) = corner.spans() => {
+                    set.iter().flat_map(|(low, high)| [low, high]).for_each(take_end);
+                    is_bounded &= self.result.is_none_or(|format| format.classes_in(&set) & NANS == 0);
+                }
+                _ => is_bounded = false,
             }
-            Some(_) => Scalar::Unknown,
-            None => Spans::new(ends().min().zip(ends().max())).into(),
+        };
+        take(&first);
+        for corner in corners {
+            differ |= corner != first;
+            take(&corner);
+        }
+        match self.result {
+            _ if !differ => all.add(first),
+            _ if !is_bounded => all.add(Scalar::Unknown),
+            Some(format) => format.between(least as i64, most as i64).for_each(|span| all.add_span(span)),
+            None => all.add_span((least as u64, most as u64)),
         }
     }
 

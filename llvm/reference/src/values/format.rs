@@ -1,5 +1,7 @@
 //! Floats as bits: their classes, and IEEE 754's operations on known values.
 
+use std::ops::{Add, Div, Mul};
+
 use num_bigint::{BigInt, Sign};
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
@@ -42,10 +44,19 @@ macro_rules! in_format {
     };
 }
 
+/// The host rounds singles and doubles to nearest as IEEE 754 says, and far faster. Only its NaNs are its own.
 macro_rules! operations {
-    ($($name:ident $method:ident ($($operand:ident),*);)*) => {
+    ($($name:ident $method:ident $host:ident ($($operand:ident),*);)*) => {
         $(pub fn $name(self, a: u64, $($operand: u64,)* round: Round) -> u64 {
-            in_format!(self, F => F::from_bits(a.into()).$method($(F::from_bits($operand.into()),)* round).value.to_bits() as u64)
+            let single = |bits: u64| f32::from_bits(bits as u32);
+            let by_host = match (self, round) {
+                (Format::Single, NEAREST) => Some(single(a).$host($(single($operand)),*).to_bits().into()),
+                (Format::Double, NEAREST) => Some(f64::from_bits(a).$host($(f64::from_bits($operand)),*).to_bits()),
+                _ => None,
+            };
+            by_host.filter(|&bits| !self.is_nan(bits)).unwrap_or_else(|| {
+                in_format!(self, F => F::from_bits(a.into()).$method($(F::from_bits($operand.into()),)* round).value.to_bits() as u64)
+            })
         })*
     };
 }
@@ -97,34 +108,40 @@ impl Format {
         (1..1 << self.fraction_bits()).contains(&self.magnitude(bits))
     }
 
-    /// The range of each class, in the order of the bits of `llvm.is.fpclass`. Both kinds of NaN come again at the end,
-    /// with the other sign.
-    pub fn classes(self) -> [(u32, (u64, u64)); 12] {
-        let (sign, infinity, quiet, normal) =
-            (self.sign(), self.infinity(), self.quiet_nan(), 1 << self.fraction_bits());
-        let positive = [
-            (0, 0),
-            (1, normal - 1),
-            (normal, infinity - 1),
-            (infinity, infinity),
-            (infinity + 1, quiet - 1),
-            (quiet, sign - 1),
-        ];
-        std::array::from_fn(|nth| {
-            let (low, high) = positive[nth % 6];
-            let bit = [6, 7, 8, 9, 0, 1, 5, 4, 3, 2, 0, 1][nth];
-            (1 << bit, if nth < 6 { (low, high) } else { (low | sign, high | sign) })
+    /// The class of a value, as a bit of the mask of `llvm.is.fpclass`, and the last pattern of that class and sign.
+    fn class(self, bits: u64) -> (u32, u64) {
+        let (infinity, quiet, normal) = (self.infinity(), self.quiet_nan(), 1 << self.fraction_bits());
+        let (positive, negative, last) = match self.magnitude(bits) {
+            0 => (6, 5, 0),
+            magnitude if magnitude < normal => (7, 4, normal - 1),
+            magnitude if magnitude < infinity => (8, 3, infinity - 1),
+            magnitude if magnitude == infinity => (9, 2, infinity),
+            magnitude if magnitude < quiet => (0, 0, quiet - 1),
+            _ => (1, 1, self.sign() - 1),
+        };
+        (1 << if bits & self.sign() == 0 { positive } else { negative }, last | bits & self.sign())
+    }
+
+    /// Cuts a range of patterns where their class or their sign changes.
+    #[inline(always)]
+    pub fn by_class(self, (low, high): (u64, u64)) -> impl Iterator<Item = (u32, (u64, u64))> {
+        let (mut next, high) = (Some(low), high.min(ones(self.bits())));
+        std::iter::from_fn(move || {
+            let low = next.filter(|&low| low <= high)?;
+            let (class, last) = self.class(low);
+            next = last.checked_add(1);
+            Some((class, (low, last.min(high))))
         })
     }
 
     /// Every value of the classes in a mask.
     pub fn of_classes(self, mask: u32) -> Spans {
-        Spans::new(self.classes().into_iter().filter(|(class, _)| class & mask != 0).map(|(_, range)| range))
+        Spans::new(self.by_class((0, u64::MAX)).filter(|(class, _)| class & mask != 0).map(|(_, range)| range))
     }
 
     /// The mask of the classes that a set has members in.
     pub fn classes_in(self, spans: &Spans) -> u32 {
-        self.classes().into_iter().filter(|(_, range)| spans.meets(*range)).fold(0, |mask, (class, _)| mask | class)
+        spans.iter().flat_map(|span| self.by_class(span)).fold(0, |mask, (class, _)| mask | class)
     }
 
     /// A number that grows with the value, and is one less for -0 than for +0.
@@ -133,17 +150,17 @@ impl Format {
     }
 
     /// Every value between two ranks.
-    pub fn between(self, low: i64, high: i64) -> Spans {
+    pub fn between(self, low: i64, high: i64) -> impl Iterator<Item = (u64, u64)> {
         let positive = (high >= 0).then_some((low.max(0) as u64, high as u64));
         let negative = (low < 0).then_some((!high.min(-1) as u64 | self.sign(), !low as u64 | self.sign()));
-        Spans::new(positive.into_iter().chain(negative))
+        positive.into_iter().chain(negative)
     }
 
     operations! {
-        add add_r(b);
-        multiply mul_r(b);
-        divide div_r(b);
-        fused mul_add_r(b, c);
+        add add_r add(b);
+        multiply mul_r mul(b);
+        divide div_r div(b);
+        fused mul_add_r mul_add(b, c);
     }
 
     pub fn to_integral(self, a: u64, round: Round) -> u64 {
@@ -182,6 +199,12 @@ impl Format {
     }
 
     pub fn round(self, value: f64, round: Round) -> u64 {
+        match self {
+            _ if value.is_nan() => {}
+            Format::Double => return value.to_bits(),
+            Format::Single if round == NEAREST => return (value as f32).to_bits().into(),
+            _ => {}
+        }
         let double = Double::from_bits(value.to_bits().into());
         in_format!(self, F => FloatConvert::<F>::convert_r(double, round, &mut false).value.to_bits() as u64)
     }
@@ -221,6 +244,6 @@ impl Format {
         let error = (ulp * if self == Format::Double { ulps + 2.0 } else { ulps }).max(margin);
         let (low, high) =
             (self.round(result - error, Round::TowardNegative), self.round(result + error, Round::TowardPositive));
-        self.between(self.rank(low), self.rank(high)).into()
+        Spans::new(self.between(self.rank(low), self.rank(high))).into()
     }
 }

@@ -27,8 +27,44 @@ pub enum Contraction {
 }
 
 /// Inclusive ranges of bit patterns: in order, apart, and at most [`FEW`]. A range of floats is one for each sign.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Spans(SmallVec<[(u64, u64); 2]>);
+#[derive(Debug, Default, PartialEq)]
+pub struct Spans(SmallVec<[(u64, u64); 3]>);
+
+impl Clone for Spans {
+    fn clone(&self) -> Spans {
+        Spans(SmallVec::from_slice(&self.0))
+    }
+}
+
+/// Whatever any of some results may be.
+#[derive(Default)]
+pub struct Union {
+    spans: Spans,
+    /// Of those that are no sets of plain values.
+    other: Option<Scalar>,
+}
+
+impl Union {
+    pub fn add(&mut self, result: Scalar) {
+        match result {
+            Scalar::Known(bits) => self.add_span((bits, bits)),
+            _ if let Some(set) = result.spans() => set.iter().for_each(|span| self.add_span(span)),
+            _ => self.other = Some(self.other.as_ref().map_or_else(|| result.clone(), |other| other.or(&result))),
+        }
+    }
+
+    pub fn add_span(&mut self, span: (u64, u64)) {
+        self.spans.insert(span);
+    }
+
+    pub fn finish(self) -> Scalar {
+        match (self.spans.0.is_empty(), self.other) {
+            (false, None) => self.spans.coarsened().into(),
+            (true, Some(other)) => other,
+            _ => Scalar::Unknown,
+        }
+    }
+}
 
 impl Spans {
     pub fn one(bits: u64) -> Spans {
@@ -36,15 +72,28 @@ impl Spans {
     }
 
     pub fn new(spans: impl IntoIterator<Item = (u64, u64)>) -> Spans {
-        let mut sorted: SmallVec<[(u64, u64); 8]> = spans.into_iter().filter(|(low, high)| low <= high).collect();
-        sorted.sort_unstable();
-        let mut merged: SmallVec<[(u64, u64); 2]> = SmallVec::new();
-        for (low, high) in sorted {
-            match merged.last_mut() {
-                Some(last) if low <= last.1.saturating_add(1) => last.1 = last.1.max(high),
-                _ => merged.push((low, high)),
-            }
+        let mut all = Spans::default();
+        spans.into_iter().filter(|(low, high)| low <= high).for_each(|span| all.insert(span));
+        all.coarsened()
+    }
+
+    /// This may leave too many.
+    fn insert(&mut self, (low, high): (u64, u64)) {
+        let spans = &mut self.0;
+        let Some(first) = spans.iter().position(|span| low <= span.1.saturating_add(1)) else {
+            return spans.push((low, high));
+        };
+        if high.saturating_add(1) < spans[first].0 {
+            return spans.insert(first, (low, high));
         }
+        spans[first] = (spans[first].0.min(low), spans[first].1.max(high));
+        while spans.get(first + 1).is_some_and(|next| next.0 <= high.saturating_add(1)) {
+            spans[first].1 = high.max(spans.remove(first + 1).1);
+        }
+    }
+
+    fn coarsened(self) -> Spans {
+        let mut merged = self.0;
         // Filling the narrowest gaps adds the fewest values that are not really allowed.
         while merged.len() > FEW {
             let narrowest = (1..merged.len()).min_by_key(|&nth| merged[nth].0 - merged[nth - 1].1).unwrap_or(1);
@@ -66,7 +115,9 @@ impl Spans {
     }
 
     pub fn with(&self, other: &Spans) -> Spans {
-        Spans::new(self.iter().chain(other.iter()))
+        let mut all = self.clone();
+        other.iter().for_each(|span| all.insert(span));
+        all.coarsened()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u64, u64)> + '_ {

@@ -129,7 +129,7 @@ pub fn of_floats(terms: &[[Ball; 2]], format: Format) -> Scalar {
     if reach.is_nan() || reach >= format.value(format.infinity() - 1) / 2.0 {
         Scalar::any(format.bits())
     } else if radius == 0.0 && grain >= least && reach * last_place < grain {
-        if sum == 0.0 { format.between(-1, 0).into() } else { Scalar::Known(format.nearest(sum)) }
+        if sum == 0.0 { Scalar::Known(0).or(&Scalar::Known(format.sign())) } else { Scalar::Known(format.nearest(sum)) }
     } else {
         format.near(sum, 0.0, radius + 2.0 * terms.len() as f64 * (reach * last_place + least))
     }
