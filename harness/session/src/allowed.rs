@@ -32,7 +32,7 @@ pub fn show(allowed: &Allowed, ty: Type) -> (String, String) {
         }
         Some(ranges) => (list(&ranges, &|bits| ty.show(bits)), format!("such as {}", ty.show_bits(typical))),
         None if allowed.is_exact() => (ty.show(typical), ty.show_bits(typical)),
-        None => (format!("such as {}", ty.show(typical)), ty.show_bits(typical)),
+        None => (format!("values such as {}", ty.show(typical)), ty.show_bits(typical)),
     }
 }
 

@@ -13,6 +13,7 @@ use wavecheck_plan::split_mix;
 use wavecheck_reference::{Dialect, Region};
 
 use crate::Recipe;
+use crate::signature::is_packed;
 
 /// The size of the buffer that records go to. It is the first that a device gets.
 pub const SINK_BYTES: u64 = 1 << 20;
@@ -109,14 +110,24 @@ pub fn rewrite(module: &mut Module, recipe: &Recipe, imported: &HashSet<String>,
     sink
 }
 
+pub fn drops_results(function: &Function) -> bool {
+    !unused_results(function).is_empty()
+}
+
+/// Those that nothing uses, or that are only stored in the function's own variables.
 fn unused_results(function: &Function) -> HashSet<Name> {
     let mut unused: HashSet<Name> = function.instructions().filter_map(|it| it.result.clone()).collect();
+    let locals = function.instructions().filter(|it| matches!(it.op, Op::Alloca { .. }));
+    let locals: HashSet<&Name> = locals.filter_map(|it| it.result.as_ref()).collect();
+    let is_local = |pointer: &Operand| matches!(&pointer.value, Value::Local(name) if locals.contains(name));
     for instruction in function.instructions() {
-        instruction.op.each_value(&mut |value| {
-            if let Value::Local(name) = value {
-                unused.remove(name);
-            }
-        });
+        if !matches!(&instruction.op, Op::Store { pointer, .. } if is_local(pointer)) {
+            instruction.op.each_value(&mut |value| {
+                if let Value::Local(name) = value {
+                    unused.remove(name);
+                }
+            });
+        }
     }
     unused
 }
@@ -184,6 +195,10 @@ fn seeded(layout: &Layout, ty: &Type, counter: &mut u64) -> Value {
 impl Rewriter<'_> {
     /// Sets room aside for `count` values of a type, and gives its address. It is in work-group memory only if `space` is.
     fn record(&mut self, name: String, ty: &Type, count: u64, space: u32, align: u64) -> Option<Operand> {
+        // SPIR-V gives each element of such a vector bytes of its own.
+        if !self.dialect.is_amdgpu && is_packed(ty) {
+            return None;
+        }
         let (bytes, align) = (
             self.layout.size(ty)?.checked_mul(count).filter(|&bytes| bytes > 0)?,
             align.max(self.layout.align(ty)?).max(16),
@@ -229,7 +244,8 @@ impl Rewriter<'_> {
                 | Op::Store { value: Operand { ty, .. }, pointer, align, flags, .. }
                 | Op::AtomicRmw { value: Operand { ty, .. }, pointer, align, flags, .. } => {
                     let is_pretended = matches!(pointer.value, Value::Poison | Value::Undef)
-                        || pointer.value == Value::Null && flags.has(Flags::VOLATILE);
+                        || pointer.value == Value::Null
+                            && (flags.has(Flags::VOLATILE) || pointer.ty != Type::Pointer(0));
                     let name = format!("the access at line {line}");
                     if let Some(real) = pointer
                         .ty

@@ -66,6 +66,25 @@ pub struct Request<'a> {
 /// A row for each function that the module defines, in its order. Only a fault of ours or of the machine is an error.
 pub fn validate(request: &Request, recipe: &Recipe) -> Result<Vec<Row>, Error> {
     let _span = tracing::info_span!("validate", build = recipe.name).entered();
+    let mut rows = judge(request, recipe)?;
+    // SPIR-V's tests check instructions whose results they drop, since that back end keeps most of them.
+    let may_keep = recipe.build.target.is_spirv() && !request.keeps_unused;
+    let is_idle = |row: &&mut Row| may_keep && matches!(row.reason, Some(Reason::NothingObservable));
+    let mut idle: Vec<&mut Row> = rows.iter_mut().filter(is_idle).collect();
+    if !idle.is_empty() && request.module.functions().any(habits::drops_results) {
+        let functions = &Vec::from_iter(idle.iter().map(|row| row.name.clone()));
+        let judged = judge(&Request { functions, keeps_unused: true, ..*request }, recipe)?;
+        for (row, mut again) in idle.iter_mut().zip(judged) {
+            if !matches!(again.reason, Some(Reason::Refused { .. } | Reason::NothingObservable)) {
+                again.notes.push("it has no result, so what it computes and drops was stored and compared".into());
+                **row = again;
+            }
+        }
+    }
+    Ok(rows)
+}
+
+fn judge(request: &Request, recipe: &Recipe) -> Result<Vec<Row>, Error> {
     let is_wanted = |function: &&Function| {
         function.is_defined()
             && (request.functions.is_empty() || request.functions.iter().any(|name| function.name == **name))

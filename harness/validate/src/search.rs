@@ -11,7 +11,7 @@ use wavecheck_session::{Binary, Error};
 use crate::bench::{Bench, Trial};
 use crate::draw::{Dice, TEMPERS, Temper};
 use crate::expected::{Expected, expect};
-use crate::habits::Sink;
+use crate::habits::{Sink, address_map};
 use crate::input::{Extents, Input, Maker, Rooms};
 use crate::signature::{Kind, Signature};
 use crate::survey::Survey;
@@ -58,6 +58,13 @@ pub fn judge_all<'m>(
         let callees = subjects.iter().map(|(_, signature)| signature.callee.clone()).collect();
         let options = LoadOptions { subgroup_size: Some(wave_size), callees, ..request.settings.load_options() };
         let loaded = Binary { name: recipe.name.clone(), modules: vec![binary.into()] }.load(&options);
+        let is_as_wide =
+            |it: &dyn wavecheck_ir::Program| it.info().map.pointer_bytes == address_map(program.layout()).pointer_bytes;
+        if loaded.as_ref().is_ok_and(|loaded| !is_as_wide(&**loaded)) {
+            let reason = Reason::Unloadable("its pointers are not as wide as those of the triple".into());
+            rows.extend(subjects.into_iter().map(|(row, _)| row.because(reason.clone())));
+            continue;
+        }
         match loaded.and_then(|loaded| Bench::new(loaded.into(), request.settings)) {
             Err(error) if error.is_internal() => return Err(error),
             Err(error) => {

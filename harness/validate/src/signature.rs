@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use wavecheck_ir::callee::{Callee, Copied, Element, Extension, Passed, Piece};
-use wavecheck_llvm_ir::{Attributes, FloatKind, Function, Layout, Type, Value};
+use wavecheck_llvm_ir::{Attributes, FloatKind, Function, Layout, Param, Type, Value};
 use wavecheck_reference::{Program, Region};
 
 use crate::survey::Survey;
@@ -80,6 +80,8 @@ impl<'m> Signature<'m> {
         let mut params = Vec::new();
         for param in &function.params {
             let passed = passed(&param.ty, &param.attributes, layout, kind == Kind::Kernel, &mut argument_bytes);
+            let is_settled = kind != Kind::Kernel || !used.contains(&param.name) || has_a_layout(param, is_amdgpu);
+            let passed = passed.filter(|_| is_settled);
             params.push(Passed {
                 is_used: used.contains(&param.name),
                 ..passed.ok_or_else(|| Reason::Type(param.ty.to_string()))?
@@ -156,6 +158,19 @@ impl<'m> Signature<'m> {
         self.kind == Kind::Shader && (is_scalar || piece.element == Element::BFloat && piece.vector.is_some())
             || self.callee.result.in_register
     }
+}
+
+/// Whether it is settled where the bits of a kernel's argument lie, and how its address is formed.
+fn has_a_layout(param: &Param, is_amdgpu: bool) -> bool {
+    // AMDGPU's two ways to lower arguments pack a vector of odd integers differently.
+    let is_mask = is_amdgpu && *param.ty.scalar() == Type::Int(1);
+    // A 32-bit constant pointer only reaches the arguments if a driver has put them in its 4 GiB.
+    (is_mask || !is_packed(&param.ty)) && !(is_amdgpu && param.ty.space() == Some(6))
+}
+
+/// Whether it is a vector whose elements do not each start at a byte.
+pub fn is_packed(ty: &Type) -> bool {
+    ty.length().is_some() && matches!(ty.scalar(), Type::Int(bits) if bits % 8 != 0)
 }
 
 /// Each scalar of a value, with its piece and its place in that.

@@ -80,6 +80,9 @@ pub fn add_kernels(image: &mut Image, options: &LoadOptions) {
     let set = image.header.processor.set;
     for callee in &options.callees {
         let (source, name) = (Source { callee, set }, callee.symbol.clone());
+        let is_kernel = ["amdgpu_kernel", "spir_kernel"].contains(&callee.convention.as_str());
+        // For `amdhsa`, a shader has a descriptor too, but its arguments are still in registers.
+        image.kernels.retain(|kernel| is_kernel || kernel.name != name);
         if let Some(kernel) = image.kernels.iter_mut().find(|kernel| kernel.name == name) {
             // Its metadata still places the hidden arguments.
             let metadata = kernel.metadata.get_or_insert_default();
@@ -91,7 +94,6 @@ pub fn add_kernels(image: &mut Image, options: &LoadOptions) {
         let wave64 = !set.has(Feature::Wave32)
             || !source.enables("wavefrontsize32")
                 && (source.enables("wavefrontsize64") || options.subgroup_size == Some(64));
-        let is_kernel = ["amdgpu_kernel", "spir_kernel"].contains(&callee.convention.as_str());
         let described = symbol(image, source).and_then(|symbol| match is_kernel {
             true => {
                 kernel::describe(image, source, symbol, wave64).map(|(it, metadata)| (it, metadata, Start::Hardware))

@@ -35,7 +35,10 @@ impl Exits {
             (Op::Branch, &[target]) => (Vec::new(), target),
             (Op::BranchConditional, &[_, then, otherwise, ..]) => (vec![(1, then)], otherwise),
             (Op::Switch, &[selector, default, ref cases @ ..]) => {
-                let words = module.type_of(selector)?.scalar()?.bits().div_ceil(32) as usize;
+                let crate::types::Scalar::Int(bits) = module.type_of(selector)?.scalar()? else {
+                    return Err(malformed!("its selector is not an integer"));
+                };
+                let words = bits.div_ceil(32) as usize;
                 if !cases.len().is_multiple_of(words + 1) {
                     return Err(malformed!("its cases do not have the width of its selector"));
                 }
