@@ -120,6 +120,8 @@ pub struct LoadOptions {
     pub descriptor_counts: BTreeMap<(u32, u32), u32>,
     /// The functions that are no kernels, and are to be called.
     pub callees: Vec<Callee>,
+    /// Other functions that are known not to follow the usual calling convention.
+    pub unusual_functions: Vec<String>,
 }
 
 /// A way into guest code. The device lifts and compiles each distinct one once.

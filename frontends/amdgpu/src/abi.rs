@@ -18,14 +18,19 @@ use crate::registers::Register;
 const REACH: usize = 256;
 
 /// What is known of the whole program. Most runs need none of it.
-#[derive(Default)]
 pub struct Facts {
+    /// The functions of another convention. Without their signatures, their results cannot be told from damage.
+    unusual: BTreeSet<String>,
     address_taken: OnceLock<BTreeSet<u64>>,
     /// The registers that internal functions write.
     unsaved: OnceLock<BTreeSet<Register>>,
 }
 
 impl Facts {
+    pub fn new(unusual: BTreeSet<String>) -> Facts {
+        Facts { unusual, address_taken: OnceLock::new(), unsaved: OnceLock::new() }
+    }
+
     /// The registers to compare when `function` returns. Its own code writes those in `written`.
     pub fn preserved(
         &self,
@@ -40,6 +45,7 @@ impl Facts {
             Some(Start::Call(call)) if !call.convention.is_shader() => (call.convention, &call.places.results[..]),
             Some(_) => return BTreeSet::new(),
             None if program.shader_at(function.address).is_some() => return BTreeSet::new(),
+            None if self.unusual.contains(&function.name) => return BTreeSet::new(),
             None => (USUAL, &[][..]),
         };
         let is_result =

@@ -70,7 +70,7 @@ impl Linked {
             waits: options.check_waits.then(Default::default),
             checks_hazards: options.check_hazards,
             checks_order: options.check_order,
-            abi: Default::default(),
+            abi: abi::Facts::new(options.unusual_functions.iter().cloned().collect()),
             has_hostcalls,
             lean: options.lean,
             has_atomics: OnceLock::new(),

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use wavecheck_host::Program;
+use wavecheck_ir::LoadOptions;
 use wavecheck_toolchain::{Build, Compiled, Job, Latitude, Source, Target};
 
+use crate::emulated::Emulated;
 use crate::{Binary, Error, Executable, Reference, Settings, Variant};
 
 #[derive(Clone)]
@@ -37,7 +39,11 @@ impl Built {
 
     pub fn load(self, name: String, settings: &Settings) -> Result<Variant, Error> {
         match self {
-            Built::Binary(compiled) => Variant::load(vec![Binary { name, modules: vec![compiled.bytes] }], settings),
+            Built::Binary(Compiled { bytes, latitude: Latitude { unusual_functions, .. }, .. }) => {
+                let binary = Binary { name: name.clone(), modules: vec![bytes] };
+                let options = LoadOptions { unusual_functions, ..settings.load_options() };
+                Ok(Variant::new(name, Box::new(Emulated::load([binary].into(), options)?)))
+            }
             Built::Host(program) => Ok(Variant::native(name, program)),
             Built::Reference(reference) => {
                 let sized = settings.subgroup_size.and_then(|size| reference.with_wave_size(size));

@@ -36,7 +36,7 @@ impl Emulated {
         Emulated::load(binaries.into(), settings.load_options())
     }
 
-    fn load(binaries: Arc<[Binary]>, options: LoadOptions) -> Result<Emulated, Error> {
+    pub fn load(binaries: Arc<[Binary]>, options: LoadOptions) -> Result<Emulated, Error> {
         Ok(Emulated { program: binary::load(&binaries, &options)?.into(), binaries, options })
     }
 }

@@ -269,7 +269,7 @@ impl Executor for Run<'_> {
             }
         }
         undecided.take_if(|_| !ran.stops.is_empty());
-        let latitude = Latitude { sees_wave_size: ran.saw_waves, inexact: None };
+        let latitude = Latitude { sees_wave_size: ran.saw_waves, ..Latitude::default() };
         let outcome = Outcome {
             wave_size: Some(reference.options.wave_size),
             latitude,

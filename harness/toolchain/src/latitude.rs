@@ -11,6 +11,8 @@ pub struct Latitude {
     pub sees_wave_size: bool,
     /// Something in it whose floating-point result is not fixed to the bit.
     pub inexact: Option<String>,
+    /// The functions whose calling conventions leave them free to change other registers than usual.
+    pub unusual_functions: Vec<String>,
 }
 
 /// How the names of intrinsics start that reach across lanes, or ask how many there are.
@@ -54,7 +56,10 @@ const INEXACT_FUNCTIONS: &str = "acos acosh acospi asin asinh asinpi atan atan2 
 impl Latitude {
     /// Reads it off a module's instructions. The middle end folds the wave size, so that shows only before it has run.
     pub fn of(ir: &Module) -> Latitude {
-        let mut latitude = Latitude::default();
+        let is_unusual = |name: &str| name.starts_with("amdgpu_") && name != "amdgpu_kernel";
+        let unusual = ir.functions().filter(|function| function.convention.as_deref().is_some_and(is_unusual));
+        let mut latitude =
+            Latitude { unusual_functions: unusual.map(|it| it.name.text().into()).collect(), ..Latitude::default() };
         let loose = Flags::FAST.without(Flags::NNAN | Flags::NINF);
         for instruction in ir.instructions() {
             let (flags, callee) = (instruction.op.flags(), instruction.op.call().and_then(|call| call.name()));
@@ -80,6 +85,7 @@ impl Latitude {
         Latitude {
             sees_wave_size: self.sees_wave_size || other.sees_wave_size,
             inexact: self.inexact.or_else(|| other.inexact.clone()),
+            unusual_functions: self.unusual_functions,
         }
     }
 }

@@ -127,7 +127,7 @@ impl Page {
             Relation::Before => Some(true),
             Relation::Unordered => Some(false),
             Relation::InWave => {
-                let own = std::iter::zip(held, cells).filter(|&(held, at)| (held ^ mark(at)) % 64 == 0).count();
+                let own = std::iter::zip(held, cells).filter(|&(held, at)| (held ^ mark(at)) & 63 == 0).count();
                 (own == 0 || own == held.len()).then_some(own != 0)
             }
             Relation::Intricate => None,

@@ -136,7 +136,12 @@ fn action(site: &Site, name: &str, is_relaxed: bool) -> Option<Action> {
         }),
         Some(second) => site.each(move |[a, n]| {
             lift_words([n], |[n]| {
-                rules.apply([a], course, |[a]| allowed(format, format.value(a), signed(n, second.bits()) as f64))
+                // A signalling NaN may count as a quiet one, whose zeroth power is 1.
+                let of = |value| allowed(format, value, signed(n, second.bits()) as f64);
+                rules.apply([a], course, |[a]| match format.is_signalling(a) {
+                    true => of(f64::NAN).or(&Scalar::Known(format.quiet_nan())),
+                    false => of(format.value(a)),
+                })
             })
         }),
     }
