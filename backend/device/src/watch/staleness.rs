@@ -20,6 +20,7 @@ use crate::event::{Action, Event, Place, Sweep, Who, runs};
 
 /// The longest line of any cache.
 const LINE_BYTES: u64 = 128;
+const PAGE_LINES: u64 = 32;
 /// No hardware counter goes higher, so an older instruction has finished.
 const MOST_IN_FLIGHT: u32 = 64;
 
@@ -32,8 +33,9 @@ pub(crate) struct Staleness {
     dirty: Vec<StoreId>,
     /// For each work-group, the time of its last store that served as a flag.
     released: FxHashMap<u64, u64>,
-    /// For each line and set of caches, the least that any wave knew when it loaded that line through them.
-    lines: FxHashMap<(u64, Caches), Known>,
+    /// For each line and set of caches, the least that any wave knew when it loaded that line through them, in
+    /// pages. A line that none has loaded has [`NEVER`].
+    lines: FxHashMap<(u64, Caches), Box<[Known; PAGE_LINES as usize]>>,
     /// The shared bytes that were being loaded when their wave came to the barrier that is not yet open, and to the last.
     arriving: FxHashMap<u64, (u32, Origin)>,
     exposed: FxHashMap<u64, (u32, Origin)>,
@@ -114,7 +116,7 @@ impl Staleness {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.writers.bytes() + 48 * self.lines.len() as u64
+        self.writers.bytes() + PAGE_LINES * (size_of::<Known>() * self.lines.len()) as u64
     }
 
     pub fn start_group(&mut self) {
@@ -316,8 +318,9 @@ impl Staleness {
         match event.place {
             Place::Global(address) if wave.caches != 0 && wave.line.replace(address / LINE_BYTES) != wave.line => {
                 let Known { near, far } = wave.clock.known;
-                let least =
-                    self.lines.entry((address / LINE_BYTES, wave.caches)).or_insert(Known { near: NEVER, far: NEVER });
+                let (line, fresh) = (address / LINE_BYTES, || Box::new([Known { near: NEVER, far: NEVER }; _]));
+                let page = self.lines.entry((line / PAGE_LINES, wave.caches)).or_insert_with(fresh);
+                let least = &mut page[(line % PAGE_LINES) as usize];
                 *least = Known { near: least.near.min(near.max(far)), far: least.far.min(far) };
             }
             Place::Shared(offset) if event.action == Action::Load => wave.load_shared(event, offset),
@@ -331,7 +334,9 @@ impl Staleness {
 
     fn missing(&self, who: Who, load: &Event, store: &Store) -> Option<Missing> {
         let (wave, is_near) = (&self.waves[who.wave as usize], store.who.group == who.group);
-        let least = self.lines.get(&(load.place.offset() / LINE_BYTES, wave.caches));
+        let line = load.place.offset() / LINE_BYTES;
+        let page = self.lines.get(&(line / PAGE_LINES, wave.caches));
+        let least = page.map(|page| page[(line % PAGE_LINES) as usize]).filter(|least| least.far != NEVER);
         if is_near && store.who.wave == who.wave {
             let is_old = |(nth, _): &(usize, Cache)| least.is_some() && wave.invalidated[*nth] < store.time;
             let old = self.caches(wave.caches).find(is_old).map(|(_, cache)| Missing::Invalidation(cache));
