@@ -83,6 +83,8 @@ impl Job<'_> {
         match self.build.target.dialect() {
             // Left to itself, clang flushes on gfx8 alone, and a source would mean something else there.
             Target::Amdgpu(gpu) => {
+                // With a later version, LLVM 22 miscompiles any function on gfx8 that takes a local's address.
+                clang.args((gpu.generation() == 8).then_some("-mcode-object-version=4"));
                 clang.arg(format!("--offload-arch={}", gpu.target_id())).arg("-fno-gpu-flush-denormals-to-zero")
             }
             Target::AmdgcnSpirv => clang.args(["--offload-arch=amdgcnspirv", "-use-spirv-backend"]),
