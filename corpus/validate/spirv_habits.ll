@@ -44,3 +44,10 @@ define spir_func i32 @has_a_token(i32 %x) convergent {
   %next = add i32 %x, 1
   ret i32 %next
 }
+
+; CHECK: pass @needs_the_whole_group
+declare spir_func i32 @_Z21work_group_reduce_addi(i32) convergent
+define spir_func i32 @needs_the_whole_group(i32 %x) convergent {
+  %sum = call spir_func i32 @_Z21work_group_reduce_addi(i32 %x)
+  ret i32 %sum
+}

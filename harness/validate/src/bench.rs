@@ -44,7 +44,7 @@ pub enum Trial {
     Wrong(Box<Wrong>),
     /// The binary cannot be run on this input.
     Lacking(Reason),
-    /// It ran out of a stack whose size is ours to choose.
+    /// It went wrong for a choice of ours, such as the size of its stack.
     Void,
 }
 
@@ -156,6 +156,11 @@ impl Bench {
         if let Some(device::Unsupported { what, .. }) = ran.unsupported {
             return Ok(Trial::Lacking(Reason::Binary(what)));
         } else if ran.findings.iter().any(|finding| finding.kind == device::FindingKind::StackOverflow) {
+            return Ok(Trial::Void);
+        }
+        // The lanes that do not call a function are ours to choose, and a barrier in it needs them all.
+        let is_partial = signature.kind != Kind::Kernel && input.lanes.iter().any(Option::is_none);
+        if is_partial && ran.findings.iter().any(|finding| finding.kind == device::FindingKind::BarrierDivergence) {
             return Ok(Trial::Void);
         }
         let fault = ran.findings.iter().find(|finding| !(expected.outcome.saw_races && finding.is_about_order())).map(

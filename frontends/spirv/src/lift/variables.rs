@@ -1,14 +1,15 @@
 //! A function's own variables, and its part of the stack.
 
 use smallvec::smallvec;
+use spirv::StorageClass;
 use wavecheck_ir::{Builtin, Fault, FaultKind, IntCmp, Op, Space, Ty, Value};
 
 use super::Lifter;
-use crate::error::{Result, malformed};
+use crate::error::{Result, malformed, unsupported};
 use crate::frame::{STACK_ALIGN, contents};
 use crate::parse::Inst;
 use crate::pure::{Leaves, Operand};
-use crate::types::{Kind, Type};
+use crate::types::{Kind, Scalar, Type};
 
 impl<'p> Lifter<'p, '_> {
     /// Gives the variables their first contents, with the frame starting at the private address `base`.
@@ -20,6 +21,9 @@ impl<'p> Lifter<'p, '_> {
             self.wave.windows.insert(id, Space::Private);
             self.define(id, smallvec![pointer])?;
             if let Some(builtin) = module.builtin(id) {
+                if let Scalar::Pointer(StorageClass::CrossWorkgroup, _) = module.type_of(id)?.scalar()? {
+                    return Err(unsupported!("the address of a built-in in global memory"));
+                }
                 let ty = contents(module, id)?;
                 let leaves = self.builtin_variable(builtin, ty)?;
                 self.store_to(id, &Operand { ty, leaves })?;
