@@ -1,5 +1,6 @@
 ; Builds for one processor get the same garbage, so they agree on shared memory that nothing wrote.
 ;
+; REQUIRES: llvm-15+
 ; RUN: cp %s %t.ll
 ; RUN: sh -c '! wavecheck cross "$0" --target gfx906 --opt O0,O2 --bless' %t.ll 2>&1 | FileCheck %s
 ; RUN: cmp %s %t.ll

@@ -26,7 +26,7 @@ fn each_header_gets_its_verdict() {
         ("XFAIL: *\nRUN: wavecheck run absent", PASSED, "because wavecheck met bad input"),
         ("RUN: true\nEXPECT: v == 1", FAILED, "a.test:2: no RUN line reads this EXPECT"),
         ("RUN: echo v == 1 | FileCheck %s -check-prefix=EXPECT\nEXPECT: v == 1", PASSED, ""),
-        ("XFAIL: *\nRUN: wavecheck fuzz --print 1 > /dev/full", FAILED, "wavecheck or the machine failed"),
+        ("XFAIL: *\nRUN: wavecheck run absent --json > /dev/full", FAILED, "wavecheck or the machine failed"),
         ("XFAIL: absent\nRUN: false", FAILED, ""),
         ("XFAIL: absent, given\nRUN: true", FAILED, "it passed, in spite of `XFAIL: given`"),
         ("XFAIL: *\nRUN: echo 'unclosed", FAILED, "a ' is never closed"),
