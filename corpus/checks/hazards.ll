@@ -16,8 +16,9 @@
 ;
 ; A return is one wait state of the four.
 ; RUN: not %{run} 'LAUNCH: returns<<<1, 64>>>(out)' --target gfx906 --check hazards 2>&1 | FileCheck %s --check-prefix=RETURNS
+; RUN: not %{run} 'LAUNCH: passes_on<<<1, 64>>>(out)' --target gfx906 --check hazards 2>&1 | FileCheck %s --check-prefix=RETURNS
 ; RETURNS: hazard: a vector write of an SGPR, then its use to pick a lane
-; RETURNS: (returns)
+; RETURNS: ({{returns|passes_on}})
 ; RETURNS: v_readfirstlane_b32{{.*}}(callee)
 ;
 ; RUN: not %{run} 'LAUNCH: cached<<<1, 32>>>(out)' --target gfx1201 --check hazards 2>&1 | FileCheck %s --check-prefix=CACHED
@@ -42,6 +43,17 @@ define internal void @callee() noinline {
 
 define amdgpu_kernel void @returns(ptr addrspace(1) %out) {
   call void @callee()
+  call void asm sideeffect "v_readlane_b32 s21, v1, s20", "~{s21}"()
+  ret void
+}
+
+define internal void @between() noinline {
+  tail call void @callee()
+  ret void
+}
+
+define amdgpu_kernel void @passes_on(ptr addrspace(1) %out) {
+  call void @between()
   call void asm sideeffect "v_readlane_b32 s21, v1, s20", "~{s21}"()
   ret void
 }

@@ -127,11 +127,13 @@ class _Launcher:
 
     def __call__(self, *words: Any) -> None:
         x, y, z, stream, module, _, launch_metadata, enter_hook, exit_hook, *arguments = words
-        metadata, groups = self._metadata, x * y * z
+        # Each program is a cluster of work-groups along the first axis.
+        metadata, x = self._metadata, x * self._metadata.num_ctas
+        groups = x * y * z
         if getattr(metadata, "tensordesc_meta", None):
             raise Unsupported("a tensor descriptor that the hardware reads")
-        if metadata.num_ctas != 1 or getattr(metadata, "launch_cooperative_grid", False) and groups > 1:
-            raise Unsupported("work-groups that must run at the same time, as in a cluster or a cooperative launch")
+        if getattr(metadata, "launch_cooperative_grid", False) and groups > 1:
+            raise Unsupported("work-groups that must all run at the same time, as in a cooperative launch")
         if enter_hook is not None:
             enter_hook(launch_metadata)
         if groups:

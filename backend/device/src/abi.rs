@@ -34,9 +34,10 @@ impl<'a> Snapshots<'a> {
     }
 
     /// A frame has one snapshot for the function that was called, and one for each other that it reaches by tail calls.
+    #[inline(never)]
     pub fn take(&mut self, job: &Job, function: &'a Compiled, registers: &[Plane], depth: usize) {
         let mut own = self.taken.iter().rev().take_while(|snapshot| snapshot.depth == depth);
-        if function.preserved.is_empty() || own.any(|snapshot| std::ptr::eq(snapshot.function, function)) {
+        if own.any(|snapshot| std::ptr::eq(snapshot.function, function)) {
             return;
         }
         self.taken.push(Snapshot { function, depth, start: self.words.len() });
@@ -44,6 +45,11 @@ impl<'a> Snapshots<'a> {
         for &index in &function.preserved {
             self.words.extend_from_slice(&registers[job.library.layout().slots[index as usize].words()]);
         }
+    }
+
+    #[inline(always)]
+    pub fn has_any(&self, depth: usize) -> bool {
+        self.taken.last().is_some_and(|snapshot| snapshot.depth == depth)
     }
 
     /// Checks and drops the snapshots of the frame that is returning.

@@ -2,12 +2,16 @@
 
 use wavecheck_ir::Origin;
 
-#[derive(Default)]
+use crate::limits;
+
+const MOST_WAVES: usize = limits::GROUP_SIZE as usize;
+
 pub(crate) struct Barrier {
     /// For each wave, these bits.
-    waves: Vec<u8>,
+    waves: [u8; MOST_WAVES],
     /// Where each wave that waits does so.
-    places: Vec<Origin>,
+    places: [Origin; MOST_WAVES],
+    count: usize,
     pub arrived: usize,
     ended: usize,
     /// The first arrival, with its wave, if it was at a barrier that every work-item must reach.
@@ -21,19 +25,21 @@ const WAITS: u8 = 4;
 const ENDED: u8 = 8;
 
 impl Barrier {
-    pub fn reset(&mut self, waves: usize) {
-        self.waves.resize(waves, 0);
-        self.places.resize(waves, Origin::default());
-        self.waves.fill(0);
+    pub fn new(count: usize) -> Barrier {
+        Barrier { waves: [0; _], places: [Origin::default(); _], count, arrived: 0, ended: 0, strict: None }
+    }
+
+    pub fn reset(&mut self) {
+        self.waves[..self.count].fill(0);
         (self.arrived, self.ended, self.strict) = (0, 0, None);
     }
 
     pub fn can_run(&self, wave: usize) -> bool {
-        self.waves[wave] & (WAITS | ENDED) == 0
+        self.waves[wave % MOST_WAVES] & (WAITS | ENDED) == 0
     }
 
     pub fn all_have_ended(&self) -> bool {
-        self.ended == self.waves.len()
+        self.ended == self.count
     }
 
     pub fn first_ended(&self) -> Option<usize> {
@@ -45,30 +51,33 @@ impl Barrier {
     }
 
     pub fn arrive(&mut self, wave: usize) {
-        self.arrived += usize::from(self.waves[wave] & ARRIVED == 0);
-        self.waves[wave] = self.waves[wave] & !MAY_PASS | ARRIVED;
+        let bits = &mut self.waves[wave % MOST_WAVES];
+        self.arrived += usize::from(*bits & ARRIVED == 0);
+        *bits = *bits & !MAY_PASS | ARRIVED;
     }
 
     /// A group of one wave never waits.
     pub fn wait(&mut self, wave: usize, origin: Origin) {
-        let waits = self.waves[wave] & MAY_PASS == 0 && self.waves.len() > 1;
-        self.waves[wave] = self.waves[wave] & !MAY_PASS | if waits { WAITS } else { 0 };
-        self.places[wave] = origin;
+        let bits = &mut self.waves[wave % MOST_WAVES];
+        *bits = *bits & !MAY_PASS | if *bits & MAY_PASS == 0 && self.count > 1 { WAITS } else { 0 };
+        self.places[wave % MOST_WAVES] = origin;
     }
 
     pub fn end(&mut self, wave: usize) {
-        if std::mem::replace(&mut self.waves[wave], ENDED) & ARRIVED != 0 {
+        if std::mem::replace(&mut self.waves[wave % MOST_WAVES], ENDED) & ARRIVED != 0 {
             self.arrived -= 1;
         }
         self.ended += 1;
     }
 
     /// Opens the barrier if every wave has arrived or ended.
+    #[inline(always)]
     pub fn try_open(&mut self) -> bool {
-        let opens = self.arrived != 0 && self.arrived + self.ended == self.waves.len();
+        let opens = self.arrived != 0 && self.arrived + self.ended == self.count;
         if opens {
-            for wave in self.waves.iter_mut().filter(|wave| **wave & ARRIVED != 0) {
-                *wave = if *wave & WAITS == 0 { MAY_PASS } else { 0 };
+            for waves in &mut self.waves.as_chunks_mut::<16>().0[..self.count.div_ceil(16)] {
+                let opened = |wave: u8| if wave & WAITS == 0 { MAY_PASS } else { 0 };
+                *waves = waves.map(|wave| if wave & ARRIVED == 0 { wave } else { opened(wave) });
             }
             (self.arrived, self.strict) = (0, None);
         }

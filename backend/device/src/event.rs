@@ -58,6 +58,12 @@ impl Sweep<'_> {
         Event { action, lane, place: self.model.place.after(u64::from(self.indices[lane]) << self.shift), ..self.model }
     }
 
+    /// No lane's place is further than this after the model's.
+    pub fn reach(&self) -> u64 {
+        let lanes = (u64::BITS - self.lanes.leading_zeros()) as usize;
+        u64::from(self.indices[..lanes].iter().fold(0, |most, &index| index.max(most))) << self.shift
+    }
+
     pub fn events(&self) -> impl Iterator<Item = Event> {
         lanes_of(self.lanes).map(|lane| self.event(lane))
     }

@@ -24,6 +24,7 @@ pub(crate) struct Job<'a> {
     pub kernel: &'a Kernel,
     pub entry: Entry,
     pub geometry: Geometry,
+    pub cluster: [u32; 3],
     pub stack_end: u32,
     pub memory_model: MemoryModel,
     pub is_robust: bool,
@@ -69,6 +70,7 @@ impl<'a> Job<'a> {
             kernel,
             entry: Entry::kernel(index, kernel),
             geometry,
+            cluster: library.program().cluster_size(index),
             stack_end,
             images,
             waves,
@@ -102,6 +104,12 @@ impl<'a> Job<'a> {
     /// Whether it must also see them one by one.
     pub fn follows_lanes(&self) -> bool {
         self.options.trace.is_some() || self.options.watched_address.is_some() || self.followed.is_some()
+    }
+
+    /// Whether the groups of each cluster take turns. The watchers and the host know only of one group at a time.
+    pub fn runs_clusters(&self) -> bool {
+        let is_whole = self.geometry.grid.iter().zip(self.cluster).all(|(groups, size)| groups.is_multiple_of(size));
+        self.cluster != [1; 3] && is_whole && !self.watches_memory() && self.library.program().host().is_none()
     }
 
     pub fn checks_order(&self) -> bool {

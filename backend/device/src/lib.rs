@@ -4,13 +4,14 @@
 //! [`Outcome`]; a launch that cannot be made is an [`Error`].
 //!
 //! Each module uses only those before it: `limits`, `garbage`, `options`, `error`, `outcome`, `event`, `loan`, `memory`,
-//! `claims`, `launch`, `exposure`, `library`, `watch`, `job`, `machine`, `access`, `abi`, `wave`, `barrier`, `worker`,
-//! `schedule`, `unused`.
+//! `claims`, `launch`, `exposure`, `library`, `watch`, `job`, `machine`, `access`, `abi`, `wave`, `barrier`,
+//! `named_barriers`, `cluster`, `worker`, `schedule`, `unused`.
 
 mod abi;
 mod access;
 mod barrier;
 mod claims;
+mod cluster;
 mod error;
 mod event;
 mod exposure;
@@ -87,6 +88,11 @@ impl Device {
     /// Starts [`Device::written`] afresh.
     pub fn forget_writes(&mut self, buffer: Buffer) {
         self.memory.buffer_mut(buffer).forget_writes();
+    }
+
+    /// Starts [`Outcome::new_blocks`] afresh.
+    pub fn forget_blocks(&mut self) {
+        self.library.epoch += 1;
     }
 
     /// What the program's own variables hold now, at an address that [`Program::variable`] gives.

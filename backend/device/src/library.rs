@@ -21,6 +21,9 @@ pub(crate) struct Library {
     set: InstructionSet,
     handlers: Handlers,
     observes: bool,
+    counts_blocks: bool,
+    /// See [`Device::forget_blocks`](crate::Device::forget_blocks).
+    pub epoch: u64,
     warm_up_steps: u64,
     functions: FrozenMap<(Entry, Tier), Box<Compiled>>,
     /// The steps that all launches have taken, and the instructions in all the cold code.
@@ -32,6 +35,8 @@ pub(crate) struct Library {
 }
 
 pub(crate) struct Compiled {
+    /// How many were compiled before it.
+    pub number: usize,
     pub name: String,
     pub code: Code,
     pub exposure: Exposure,
@@ -56,6 +61,8 @@ impl Library {
             set,
             handlers,
             observes,
+            counts_blocks: options.counts_blocks,
+            epoch: 1,
             warm_up_steps: options.warm_up_steps,
             functions: FrozenMap::new(),
             steps: AtomicU64::new(0),
@@ -85,7 +92,9 @@ impl Library {
 
     /// Whether its code has run for long enough to pay for compiling it well.
     pub fn is_hot(&self) -> bool {
-        !self.observes && self.steps.load(Relaxed) >= self.size.load(Relaxed).saturating_mul(self.warm_up_steps)
+        !self.observes
+            && !self.counts_blocks
+            && self.steps.load(Relaxed) >= self.size.load(Relaxed).saturating_mul(self.warm_up_steps)
     }
 
     pub fn function(&self, entry: Entry, tier: Tier) -> Result<&Compiled, LiftError> {
@@ -119,9 +128,10 @@ impl Library {
         let has_global_atomics = function.insts().any(|inst| is_global_atomic(&inst.kind));
         let mut terminators = function.blocks.values().filter_map(|block| block.terminator.as_ref());
         Compiled {
+            number: self.functions.len(),
             name: function.name.clone(),
             code,
-            exposure: Exposure::of(&function, self.layout()),
+            exposure: Exposure::of(&function, &self.program.info().registers, self.layout(), self.observes),
             preserved: function.preserved.iter().copied().filter_map(wave_index).collect(),
             has_global_atomics,
             calls: terminators.any(|end| matches!(end, Terminator::Call { .. } | Terminator::Leave { .. })),
@@ -151,6 +161,10 @@ impl Runtime for Library {
 
     fn observes(&self) -> bool {
         self.observes
+    }
+
+    fn counts_blocks(&self) -> bool {
+        self.counts_blocks
     }
 
     /// Compiling cold code is that much cheaper than making hot code.

@@ -309,6 +309,23 @@ impl Window {
         }
     }
 
+    /// The same for some `lines` of 64 bytes, on the only thread. `None` if they may not be written.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    #[cfg(target_arch = "x86_64")]
+    pub fn mark_lines(&self, offset: u64, lines: usize) -> Option<()> {
+        self.find(self.start + offset, 64 * lines as u64).filter(|_| self.writable)?;
+        // SAFETY: a writable allocation has a bit for each of these bytes, and only atomics reach them while it is viewed.
+        let word = |nth: usize| unsafe { AtomicU64::from_ptr(self.written.add(offset as usize / 64 + nth)) };
+        let first = u64::MAX << (offset % 64);
+        (usize::from(first != u64::MAX)..lines).for_each(|nth| word(nth).store(u64::MAX, Relaxed));
+        if first != u64::MAX {
+            word(0).store(word(0).load(Relaxed) | first, Relaxed);
+            word(lines).store(word(lines).load(Relaxed) | !first, Relaxed);
+        }
+        Some(())
+    }
+
     #[inline(always)]
     #[allow(unsafe_code)]
     pub fn written_word(&self, word: usize) -> &AtomicU64 {

@@ -8,6 +8,7 @@ const COUNT: usize = 16;
 #[derive(Default)]
 pub(crate) struct NamedBarriers {
     barriers: [Counts; COUNT],
+    /// Empty until the group uses one.
     waves: Vec<Member>,
 }
 
@@ -37,23 +38,31 @@ pub(crate) enum Misuse {
 }
 
 impl NamedBarriers {
-    pub fn reset(&mut self, waves: usize) {
-        self.barriers = Default::default();
-        self.waves.clear();
-        self.waves.resize(waves, Member::default());
+    pub fn reset(&mut self) {
+        if !self.waves.is_empty() {
+            self.barriers = Default::default();
+            self.waves.clear();
+        }
     }
 
     pub fn can_run(&self, wave: usize) -> bool {
-        self.waves[wave].waits_at.is_none()
+        self.waves.get(wave).is_none_or(|member| member.waits_at.is_none())
     }
 
     pub fn first_waiting(&self) -> Option<(usize, Origin)> {
         self.waves.iter().enumerate().find_map(|(index, wave)| Some((index, wave.waits_at?)))
     }
 
-    /// Says whether a barrier has completed.
-    pub fn step(&mut self, wave: usize, step: Rendezvous, operand: u32, origin: Origin) -> Result<bool, Misuse> {
-        let (mut number, count, is_alone) = (operand as u16 as usize, operand >> 16, self.waves.len() == 1);
+    /// A step by a `wave` of so many `waves`. Says whether a barrier has completed.
+    pub fn step(
+        &mut self,
+        [wave, waves]: [usize; 2],
+        step: Rendezvous,
+        operand: u32,
+        origin: Origin,
+    ) -> Result<bool, Misuse> {
+        self.waves.resize(waves, Member::default());
+        let (mut number, count, is_alone) = (operand as u16 as usize, operand >> 16, waves == 1);
         let member = &mut self.waves[wave];
         match step {
             _ if number > COUNT => return Err(Misuse::NoSuchBarrier(number)),

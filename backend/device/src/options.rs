@@ -29,6 +29,8 @@ pub struct Options {
     pub trace: Option<TraceFocus>,
     /// Fills [`Outcome::last_store`](crate::Outcome::last_store), for the byte at this global address.
     pub watched_address: Option<u64>,
+    /// Fills [`Outcome::new_blocks`](crate::Outcome::new_blocks), on one thread.
+    pub counts_blocks: bool,
     pub instruction_set: InstructionSet,
     /// A program is compiled with care once it has taken this many steps for each of its instructions.
     pub warm_up_steps: u64,
@@ -56,6 +58,7 @@ impl Default for Options {
             check_order: false,
             trace: None,
             watched_address: None,
+            counts_blocks: false,
             instruction_set: InstructionSet::best(),
             warm_up_steps: 4000,
         }

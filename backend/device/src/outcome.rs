@@ -17,6 +17,8 @@ pub struct Outcome {
     pub output: Vec<u8>,
     /// Guest instructions, counted once for each wave that ran them.
     pub steps: u64,
+    /// How many blocks of the code no launch had entered before.
+    pub new_blocks: u64,
     pub trace: Vec<TraceStep>,
     pub last_store: Option<Actor>,
     /// What became of the [`Images`] that the launch was given, if it completed.

@@ -15,7 +15,7 @@ use wavecheck_ir::{LiftError, Refusal};
 use wavecheck_jit::Tier;
 
 use crate::claims::{Claimant, Claims, Conflict, MAX_THREADS, Policy};
-use crate::job::Job;
+use crate::job::{Job, unflatten};
 use crate::library::Compiled;
 use crate::machine::{Record, Sharing, Stop};
 use crate::worker::Worker;
@@ -39,11 +39,15 @@ pub(crate) fn run(job: &Job) -> Result<Vec<Record>, Error> {
         Err(LiftError::NotCode(what)) => return Err(BadInput::Binary(Refusal::new(what)).into()),
     };
     let mut schedule = Schedule { job, entry, next: 0, records: Vec::new() };
+    if job.runs_clusters() {
+        return Ok(in_clusters(job, entry));
+    }
     let is_chosen = job.options.threads.is_some();
     let has_atomics = || entry.has_global_atomics || entry.calls && job.library.program().may_use_global_atomics();
     let may_spread = job.groups() > 1
         && job.library.program().host().is_none()
         && !job.watches_memory()
+        && !job.options.counts_blocks
         && job.options.threads != NonZeroUsize::new(1)
         && (is_chosen || job.options.max_steps.is_none() && !has_atomics());
     if may_spread {
@@ -67,6 +71,31 @@ pub(crate) fn run(job: &Job) -> Result<Vec<Record>, Error> {
         schedule.alone(|| true);
     }
     Ok(schedule.records)
+}
+
+/// Runs one cluster after another on this thread, with a worker for each of its groups.
+fn in_clusters<'a>(job: &'a Job<'a>, entry: &'a Compiled) -> Vec<Record> {
+    let (grid, size) = (job.geometry.grid, job.cluster);
+    let count = size.into_iter().map(u64::from).product();
+    let mut workers = Vec::from_iter((0..count).map(|_| Worker::new(job, entry, Sharing::Alone)));
+    for cluster in 0..job.groups() / count {
+        let corner = unflatten(cluster, [0, 1, 2].map(|axis| grid[axis] / size[axis]));
+        for (nth, worker) in (0..).zip(&mut workers) {
+            let [x, y, z] = [0, 1, 2].map(|axis| u64::from(corner[axis] * size[axis] + unflatten(nth, size)[axis]));
+            worker.start_group((z * u64::from(grid[1]) + y) * u64::from(grid[0]) + x);
+        }
+        while !workers.iter().any(Worker::has_stopped)
+            && workers.iter_mut().map(|it| u32::from(it.advance())).sum::<u32>() != 0
+        {
+            let arrivals: u64 = workers.iter().map(|worker| worker.cluster.arrivals).sum();
+            workers.iter_mut().for_each(|worker| worker.cluster.complete(arrivals / count));
+        }
+        // The others may only be waiting for a group that has ended the launch.
+        if workers.iter().any(Worker::has_stopped) || !workers.iter_mut().all(Worker::end_group) {
+            break;
+        }
+    }
+    workers.into_iter().map(Worker::finish).collect()
 }
 
 struct Schedule<'a> {
@@ -180,6 +209,7 @@ pub(crate) fn gather(steps: u64, mut records: Vec<Record>) -> Result<Outcome, Er
         notes.extend(record.notes.into_iter().filter(|note| note.group <= last));
         output.extend(record.output.into_iter().filter(|&(group, _)| group <= last));
         outcome.remarks.extend(record.remarks);
+        outcome.new_blocks += record.new_blocks;
         outcome.trace.extend(record.trace);
         outcome.last_store = outcome.last_store.or(record.last_store);
         outcome.images = record.images;

@@ -103,6 +103,9 @@ pub enum Rendezvous {
     LeaveNamed,
     ArriveNamed,
     WaitNamed,
+    /// The barrier of a [cluster](crate::Program::cluster_size), which expects one arrival from each work-group.
+    ArriveInCluster,
+    WaitInCluster,
 }
 
 impl Rendezvous {

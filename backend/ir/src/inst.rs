@@ -110,16 +110,16 @@ pub type Plane = [u32; 64];
 #[derive(Clone)]
 pub struct WaveRoutine {
     pub name: &'static str,
-    /// The results start as zero.
+    /// It must write every result, in all the lanes of the wave.
     pub function: Arc<PlaneFunction>,
 }
 
-type PlaneFunction = dyn Fn(&[Plane], &mut [Plane]) + Send + Sync;
+type PlaneFunction = dyn Fn(&[&Plane], &mut [Plane]) + Send + Sync;
 
 impl WaveRoutine {
     pub const MAX_RESULTS: usize = 32;
 
-    pub fn new(name: &'static str, function: impl Fn(&[Plane], &mut [Plane]) + Send + Sync + 'static) -> Self {
+    pub fn new(name: &'static str, function: impl Fn(&[&Plane], &mut [Plane]) + Send + Sync + 'static) -> Self {
         WaveRoutine { name, function: Arc::new(function) }
     }
 }

@@ -114,7 +114,7 @@ impl<'a> Frame<'a> {
             Kind::WaveRoutine(routine) => {
                 let planes: Vec<_> = args.iter().map(|arg| arg.map(|word| word as u32)).collect();
                 let mut results = vec![[0; 64]; inst.results.len()];
-                (routine.function)(&planes, &mut results);
+                (routine.function)(&Vec::from_iter(&planes), &mut results);
                 for (&result, plane) in inst.results.iter().zip(results) {
                     self.values[result] = each(&mut |lane| plane[lane].into());
                 }

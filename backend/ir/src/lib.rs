@@ -57,7 +57,7 @@ pub use inst::{
 };
 pub use op::{FloatCmp, IntCmp, Op, Round};
 pub use order::{Cache, Caches, Fence, Hierarchy, MemoryModel, Order, Queue, Sharers};
-pub use passes::Pass;
+pub use passes::{Pass, live_at_entry};
 pub use program::{
     Descriptor, Entry, EntryKind, Frontend, FunctionTable, Geometry, Host, Input, Kernel, LoadOptions, Location, Param,
     ParamKind, Program, ProgramInfo, Segment, SourceLine,

@@ -60,6 +60,9 @@ pub enum Op {
     TrailingZeros,
     CountOnes,
     ReverseBits,
+    /// On `I32`s. Each byte of `b` picks one of the eight bytes of `c:a` (0 to 7), the sign of one of its four halves
+    /// (8 to 11), zeros (12) or ones.
+    PickBytes,
 
     Cmp(IntCmp),
     /// `if a { b } else { c }`.
@@ -174,7 +177,7 @@ impl Op {
         SubWithBorrow, BorrowOut, UAddSat, SAddSat, USubSat, SSubSat, UMin, UMax, SMin, SMax, Abs, And, Or, Xor, AndNot,
         Not, Shl, LShr, AShr, RotateLeft, LeadingZeros, TrailingZeros, CountOnes, ReverseBits, Select, Replace,
         ReplaceIfEqual, Pack, High, FAdd, FSub, FMul, FDiv, Fma, Sqrt, FMin, FMax, FMinimum, FMaximum, Ldexp,
-        FlushSubnormal, FClass, FAddPassing, FSubPassing, FMulPassing, FmaPassing,
+        FlushSubnormal, FClass, FAddPassing, FSubPassing, FMulPassing, FmaPassing, PickBytes,
     ];
         ops.extend([Eq, Ne, ULt, ULe, UGt, UGe, SLt, SLe, SGt, SGe].map(Cmp));
         ops.extend((0..16).map(|holds| FCmp(FloatCmp(holds))));

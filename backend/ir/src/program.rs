@@ -70,6 +70,11 @@ pub trait Program: Send + Sync {
         &[]
     }
 
+    /// How many of a kernel's work-groups, on each axis, run at the same time and share a barrier.
+    fn cluster_size(&self, _kernel: usize) -> [u32; 3] {
+        [1; 3]
+    }
+
     fn describe(&self, origin: Origin) -> Location;
 
     /// A listing of all the code.

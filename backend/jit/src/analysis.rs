@@ -97,7 +97,7 @@ impl<'a> Analysis<'a> {
     pub fn is_computed(&self, value: Value) -> bool {
         let producer =
             self.resolve((value, 0)).and_then(|(value, _)| self.definition(value).filter(|_| self.is_lanes(value)));
-        producer.is_some_and(|inst| matches!(inst.kind, Kind::Op(_) | Kind::Routine(_) | Kind::Load(_)))
+        producer.is_some_and(|inst| takes_any_plane(&inst.kind))
     }
 
     pub fn address(&self, mut rest: Value) -> Address {
@@ -203,7 +203,7 @@ impl<'a> Analysis<'a> {
                     // The producer writes exactly the lanes of its mask, if it has one, and else those that are wanted.
                     let producer = &self.insts[at];
                     let wanted = self.under(mask);
-                    if matches!(producer.kind, Kind::Op(_) | Kind::Routine(_) | Kind::Load(_))
+                    if takes_any_plane(&producer.kind)
                         && self.facts[value].demand == wanted
                         && producer.mask.is_none_or(|own| own == mask)
                         && last_access.get(&reg).is_none_or(|&access| access < at)
@@ -244,6 +244,11 @@ impl<'a> Analysis<'a> {
             _ => None,
         }
     }
+}
+
+/// Whether it can put a result wherever it is told to.
+fn takes_any_plane(kind: &Kind) -> bool {
+    matches!(kind, Kind::Op(_) | Kind::Routine(_) | Kind::WaveRoutine(_) | Kind::Load(_))
 }
 
 pub(crate) fn takes_address(kind: &Kind) -> bool {

@@ -28,6 +28,9 @@ pub trait Runtime {
     /// Whether to call a handler after every instruction. See [`Site::observed`].
     fn observes(&self) -> bool;
 
+    /// Whether code keeps [`Context::new_blocks`]. It must then run on one thread.
+    fn counts_blocks(&self) -> bool;
+
     /// Cold code is compiled once its instructions have been interpreted this many times on average.
     fn patience(&self) -> u64;
 }
@@ -62,7 +65,6 @@ pub struct Code {
     machine: OnceLock<Machine>,
     cold: Option<Cold>,
     parts: emit::Parts,
-    wave_planes: usize,
 }
 
 struct Machine {
@@ -106,6 +108,7 @@ pub struct Exit {
 
 /// Most are [`Terminator`](wavecheck_ir::Terminator)s, whose operands are in [`Context::exit`].
 #[derive(Clone, Debug)]
+#[repr(u8)]
 pub enum ExitKind {
     /// The budget of steps ran out.
     Yield(Resume),
@@ -153,7 +156,7 @@ impl Compiler {
         let isa = host_isa(tier).map_err(host)?;
         let (clif, parts) =
             emit::function(function, chains.as_ref(), &self.layout, self.set, runtime, isa.default_call_conv())?;
-        let mut code = Code { machine: OnceLock::new(), cold: None, parts, wave_planes: self.layout.planes };
+        let mut code = Code { machine: OnceLock::new(), cold: None, parts };
         if tier == Tier::Cold {
             let script =
                 Script::new(&clif).map_err(|opcode| host(format!("cold code has the instruction {opcode}")))?;
@@ -189,25 +192,27 @@ fn define(module: &mut JITModule, function: clif::Function) -> Result<*const u8,
 
 impl Code {
     /// The size of a frame, which holds the function's local registers.
+    #[inline]
     pub fn frame_planes(&self) -> usize {
         self.parts.frame_planes
+    }
+
+    /// Makes room in a context for the values of this code.
+    pub fn prepare(&self, context: &mut Context) {
+        context.temporaries.resize(context.temporaries.len().max(self.parts.temporaries), Plane::ZERO);
     }
 
     /// Runs until the next exit.
     ///
     /// # Safety
     ///
-    /// The context's pointers must be what its fields describe, and `host` what the runtime's handlers expect.
-    #[inline]
-    pub unsafe fn run(&self, context: &mut Context, wave: &mut [Plane], frame: &mut [Plane], at: Resume) -> &Exit {
-        assert!(wave.len() >= self.wave_planes && frame.len() >= self.parts.frame_planes);
-        if context.temporaries.len() < self.parts.temporaries {
-            context.temporaries.resize(self.parts.temporaries, Plane::ZERO);
-        }
+    /// The context has been [prepared](Code::prepare) for this code. Its pointers must be what its fields describe, and
+    /// `host` what the runtime's handlers expect. `wave` has the planes of the compiler's layout, and `frame` its own.
+    #[inline(always)]
+    pub unsafe fn run(&self, context: &mut Context, wave: *mut Plane, frame: *mut Plane, at: Resume) -> &Exit {
         let temporaries = context.temporaries.as_mut_ptr();
-        let (wave, frame) = (wave.as_mut_ptr(), frame.as_mut_ptr());
-        // SAFETY: either is made from verified IR. It stays inside the three runs of planes, whose sizes were checked
-        // above, and what the caller vouches for.
+        // SAFETY: either is made from verified IR. It stays inside the three runs of planes, and what else the caller
+        // vouches for.
         let exit = unsafe {
             match self.machine.get() {
                 Some(machine) => (machine.entry)(context, wave, frame, temporaries, at.0),

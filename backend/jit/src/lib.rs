@@ -27,4 +27,4 @@ pub use code::{Code, CompileError, Compiler, Exit, ExitKind, Resume, Runtime, Ti
 pub use kernels::InstructionSet;
 pub use pure_handlers::{LaneFunction, lane_function};
 pub use site::{Addressing, Handler, Indexing, Observed, Site, lanes_of};
-pub use state::{Block, Builtins, Context, GARBAGE_WORDS, LANES, Layout, Plane, REMARK_SLOTS, Slot};
+pub use state::{Block, Builtins, Context, GARBAGE_WORDS, LANE_IDS, LANES, Layout, Plane, REMARK_SLOTS, Slot};

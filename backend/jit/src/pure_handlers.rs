@@ -1,11 +1,13 @@
 //! Handlers for the pure instructions that are not worth vectorising: routines, costly ops and moves between lanes.
 
+use std::cell::RefCell;
+use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use wavecheck_ir::meaning::{Bits, Meaning, Visitor};
-use wavecheck_ir::{Kind, Op, Plane, Routine, Ty};
+use wavecheck_ir::{Kind, Op, Plane, Routine, Ty, WaveRoutine};
 
-use crate::site::Passing;
+use crate::state::MAX_OPERANDS;
 use crate::{Context, Handler, LANES, Site, lanes_of};
 
 /// A meaning on one lane's zero-extended operands. Its answer fits the result's type.
@@ -27,43 +29,42 @@ pub(crate) fn routine_function(routine: &Routine) -> LaneFunction {
     Arc::new(move |operands| function(operands) & ones)
 }
 
-pub(crate) fn for_kind(kind: &Kind) -> Option<Handler> {
-    match kind {
+pub(crate) fn for_site(site: &Site) -> Option<Handler> {
+    match site.kind {
+        _ if site.observed.is_some() => None,
         Kind::Op(_) | Kind::Routine(_) => Some(each_lane),
         Kind::Shuffle | Kind::Scatter | Kind::Scan(_) => Some(across_lanes),
-        Kind::WaveRoutine(_) => Some(whole_wave),
+        Kind::WaveRoutine(_) if site.wave_size <= 32 => Some(whole_wave::<32>),
+        Kind::WaveRoutine(_) => Some(whole_wave::<LANES>),
         _ => None,
     }
 }
 
 thread_local! {
-    /// Room for a routine's operands and results. The lanes past the wave's own keep what an earlier call left.
-    static PLANES: std::cell::Cell<Vec<Plane>> = const { std::cell::Cell::new(Vec::new()) };
+    /// Room for a routine's results, since each may be bound for the plane of an operand.
+    static RESULTS: RefCell<[Plane; WaveRoutine::MAX_RESULTS]> = const { RefCell::new([[0; LANES]; _]) };
 }
 
-/// Works on copies, since a result may be the same plane as an operand.
-unsafe extern "C" fn whole_wave(context: *mut Context, site: &Site, _: u64) {
+unsafe extern "C" fn whole_wave<const N: usize>(context: *mut Context, site: &Site, _: u64) {
     let Kind::WaveRoutine(routine) = &site.kind else { return };
-    let size = site.wave_size as usize;
-    let (mut planes, count) = (PLANES.take(), site.operands.len() + site.results.len());
-    planes.resize(planes.len().max(count), [0; LANES]);
-    let (operands, results) = planes[..count].split_at_mut(site.operands.len());
-    results.fill([0; LANES]);
-    // SAFETY: this is a handler, and this is its context. An `I32` is passed as a scalar or as the address of a plane.
-    unsafe {
-        let context = &*context;
-        for ((copy, passing), [word, _]) in operands.iter_mut().zip(&site.operands).zip(&context.operands) {
-            match passing {
-                Passing::Scalar => copy.fill(*word as u32),
-                _ => std::ptr::copy_nonoverlapping(*word as *const u32, copy.as_mut_ptr(), size),
+    // SAFETY: this is a handler, and this is its context. Each operand and result is passed as the address of a plane,
+    // and no result is written until the operands have been dropped.
+    RESULTS.with_borrow_mut(|results| unsafe {
+        let (context, results) = (&*context, &mut results[..site.results.len()]);
+        let mut operands = [MaybeUninit::<&Plane>::uninit(); MAX_OPERANDS];
+        let operands = &mut operands[..site.operands.len()];
+        operands
+            .iter_mut()
+            .zip(&context.operands)
+            .for_each(|(to, [plane, _])| _ = to.write(&*(*plane as *const Plane)));
+        (routine.function)(operands.assume_init_ref(), results);
+        for (result, [plane, _]) in results.iter().zip(&context.results) {
+            // A longer copy would be a call.
+            for (nth, run) in result[..N].as_chunks::<32>().0.iter().enumerate() {
+                (*plane as *mut [u32; 32]).add(nth).write(*std::hint::black_box(run));
             }
         }
-        (routine.function)(operands, results);
-        for (result, [plane, _]) in results.iter().zip(&context.results) {
-            std::ptr::copy_nonoverlapping(result.as_ptr(), *plane as *mut u32, size);
-        }
-    }
-    PLANES.set(planes);
+    });
 }
 
 unsafe extern "C" fn each_lane(context: *mut Context, site: &Site, mask: u64) {

@@ -124,8 +124,8 @@ impl Site {
     }
 }
 
-/// The raw words of operands and results, for handlers that take a whole wave at once. The data of a store is always
-/// in planes.
+/// The raw words of operands and results, for handlers that take a whole wave at once. The data of a store, an update
+/// or a whole wave's routine is always in planes.
 impl Context {
     #[inline(always)]
     pub fn operand_words(&self, index: usize) -> [u64; 2] {

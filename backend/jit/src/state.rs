@@ -24,6 +24,15 @@ impl Plane {
     pub const ZERO: Plane = Plane([0; LANES]);
 }
 
+pub static LANE_IDS: Plane = {
+    let (mut ids, mut lane) = (Plane::ZERO, 0);
+    while lane < LANES {
+        ids.0[lane] = lane as u32;
+        lane += 1;
+    }
+    ids
+};
+
 /// Where a set of registers lies in a run of planes.
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -91,6 +100,9 @@ pub struct Context {
     pub garbage: *const u32,
     /// What [`Runtime::fixed_block`](crate::Runtime::fixed_block) numbers.
     pub blocks: [Block; 2],
+    /// How many blocks have been entered for the first time in this `epoch`, which starts from 1.
+    pub new_blocks: u64,
+    pub epoch: u64,
     /// For the runtime's handlers.
     pub host: *mut (),
     /// The operands of the terminator that ended the last run, with masks as bits.
@@ -139,6 +151,8 @@ impl Default for Context {
             local_ids: std::ptr::null(),
             garbage: std::ptr::null(),
             blocks: [Block { start: std::ptr::null(), bytes: 0 }; 2],
+            new_blocks: 0,
+            epoch: 1,
             host: std::ptr::null_mut(),
             exit: [0; 3],
             results: [[0; 2]; WaveRoutine::MAX_RESULTS],

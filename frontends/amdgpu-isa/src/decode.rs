@@ -159,7 +159,8 @@ impl Decoder {
         } else {
             (matrix.addend_dwords(target), in_agprs)
         };
-        let shapes = [(matrix.result_dwords(target), in_agprs), factor(0), factor(1), third];
+        let destination = if matrix.is_sparse { matrix.addend_dwords(target) } else { matrix.result_dwords(target) };
+        let shapes = [(destination, in_agprs), factor(0), factor(1), third];
         for (field, (dwords, is_acc)) in [Field::Dst, Field::Src0, Field::Src1, Field::Src2].into_iter().zip(shapes) {
             let place =
                 match self.source(Field::Src0, self.inst.get(field) + if field == Field::Dst { 256 } else { 0 })? {

@@ -70,8 +70,7 @@ impl Matrix {
         let mut words = mnemonic.strip_prefix("v_")?.split('_').peekable();
         let unit = words.next().filter(|unit| ["mfma", "smfmac", "wmma", "swmmac"].contains(unit))?;
         let (addend, result) = match words.next()? {
-            "bf16f32" if unit == "wmma" => (F32, Bf16),
-            // The sparse one has `C` in its destination, which is as wide as floats need. No source says how `D` lies there.
+            "bf16f32" => (F32, Bf16),
             name => Number::from_name(name).map(|number| (number, number))?,
         };
         let mut sizes = words.next()?.splitn(3, 'x');

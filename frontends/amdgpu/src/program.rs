@@ -217,6 +217,10 @@ impl Program for Linked {
         })
     }
 
+    fn cluster_size(&self, kernel: usize) -> [u32; 3] {
+        self.image.kernels[kernel].metadata.as_ref().and_then(|it| it.cluster_size).unwrap_or([1; 3])
+    }
+
     fn describe(&self, Origin(address): Origin) -> Location {
         if self.call_returning_to(address).is_some() {
             return Location {

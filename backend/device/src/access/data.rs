@@ -1,6 +1,5 @@
 //! Moving words between planes and guest memory that has been checked.
 
-use wavecheck_ir::Access;
 use wavecheck_jit::vectors::{CHUNK, copy_chunk, rises};
 use wavecheck_jit::{Context, lanes_of};
 
@@ -17,8 +16,8 @@ pub(super) struct Data<'a, const STORES: bool, const N: usize, const BYTES: usiz
 /// For each active lane, the words that the caller describes must be guest memory that the access may touch.
 impl<'a, const STORES: bool, const N: usize, const BYTES: usize> Data<'a, STORES, N, BYTES> {
     #[inline(always)]
-    pub fn new(context: &'a Context, access: &Access, mask: u64) -> Self {
-        let bytes = if BYTES == 0 { access.bytes as usize } else { BYTES };
+    pub fn new(context: &'a Context, bytes: usize, mask: u64) -> Self {
+        let bytes = if BYTES == 0 { bytes } else { BYTES };
         Data { context, bytes, mask, is_full: mask == u64::MAX >> (64 - N) }
     }
 
@@ -28,7 +27,7 @@ impl<'a, const STORES: bool, const N: usize, const BYTES: usize> Data<'a, STORES
     }
 
     #[inline(always)]
-    fn plane(&self, word: usize) -> *mut u32 {
+    pub fn plane(&self, word: usize) -> *mut u32 {
         (if STORES { self.context.operand_words(2 + word % 16) } else { self.context.result_words(word % 16) })[0] as _
     }
 
@@ -78,6 +77,22 @@ impl<'a, const STORES: bool, const N: usize, const BYTES: usize> Data<'a, STORES
                     }
                 }
             }
+        }
+    }
+
+    /// The words of lane `l` are in a row at `start + distance(l)`, which is below `span`. With `AVX2`, the host must have
+    /// that.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    pub unsafe fn by_lanes<const AVX2: bool>(&self, start: *mut u8, span: u64, distance: impl Fn(usize) -> usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            if AVX2 && BYTES >= 8 && self.is_full && span <= u32::MAX.into() {
+                let offsets = std::array::from_fn(|lane| distance(lane) as u32);
+                return super::avx2::scatter::<STORES, N, BYTES>(self.context, start, &offsets);
+            }
+            self.scattered(|lane| start.add(distance(lane)), 4)
         }
     }
 

@@ -6,6 +6,8 @@
 // Guest memory and the JIT's planes are reached through raw pointers.
 #![allow(unsafe_code)]
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod data;
 mod lane;
 mod spread;
@@ -18,7 +20,14 @@ use crate::event::Place;
 use crate::machine::{Machine, Sharing};
 
 pub(crate) fn handler(site: &Site, set: InstructionSet) -> Handler {
-    wave::handler(site, set).filter(|_| site.observed.is_none()).unwrap_or(any_instruction)
+    if site.observed.is_some() {
+        return any_instruction;
+    }
+    #[cfg(target_arch = "x86_64")]
+    if let Some(handler) = avx2::handler(site).filter(|_| set.has_avx2()) {
+        return handler;
+    }
+    wave::handler(site, set).unwrap_or(any_instruction)
 }
 
 /// # Safety

@@ -16,6 +16,13 @@ pub(super) struct Spread<const N: usize> {
     pub shift: u32,
 }
 
+/// The access of a wave's first lane, if it were at `place`.
+#[inline(always)]
+pub(super) fn model(site: &Site, access: &Access, action: Action, place: Place) -> Event {
+    let atomic = access.atomic || action == Action::Update;
+    Event { action, atomic, place, bytes: access.bytes, lane: 0, origin: site.origin }
+}
+
 /// The low and high planes of a site's per-lane index.
 ///
 /// # Safety
@@ -106,12 +113,10 @@ impl<const N: usize> Spread<N> {
     /// The accesses of `lanes` at a site, of which the lowest is at `place`.
     #[inline(always)]
     pub fn sweep(&self, site: &Site, access: &Access, action: Action, place: Place, lanes: u64) -> Sweep<'_> {
-        let atomic = access.atomic || action == Action::Update;
-        let model = Event { action, atomic, place, bytes: access.bytes, lane: 0, origin: site.origin };
         let step = access.bytes >> self.shift;
         let follows = if step << self.shift == access.bytes { self.lanes_after(step) } else { 0 };
         Sweep {
-            model,
+            model: model(site, access, action, place),
             lanes,
             changes: 0,
             follows,

@@ -58,19 +58,7 @@ impl Machine<'_> {
         if let Some(uses) = &mut self.watchers.uses {
             uses.access(who, &event, barriers, self.job.kernel.wave_size.into());
         }
-        self.watch_races(&Sweep::of(event));
-        if let Some((wave, origin)) = self.watchers.in_flight.conflict(self.wave, &event) {
-            self.note((FindingKind::MissingWait, event.origin, origin), |machine| {
-                let place = machine.name(event.place);
-                let message = if wave == machine.wave {
-                    format!("reads {place} while a load to it is in flight")
-                } else {
-                    format!("reads {place}, but wave {wave} did not wait for its store there before the barrier")
-                };
-                machine.conflict(FindingKind::MissingWait, message, &event, Who { wave, lane: 0, ..who }, origin)
-            });
-        }
-        self.watch_order(&Sweep::of(event));
+        self.watch_wave(&Sweep::of(event));
         if let (Place::Global(start), Some(watched)) = (event.place, self.job.options.watched_address)
             && event.action != Action::Load
             && watched.wrapping_sub(start) < event.bytes.into()
@@ -86,7 +74,25 @@ impl Machine<'_> {
     #[inline(never)]
     pub(crate) fn watch_wave(&mut self, sweep: &Sweep) {
         self.watch_races(sweep);
+        if self.watchers.in_flight.has_exposed_stores() {
+            self.watch_stores_in_flight(sweep);
+        }
         self.watch_order(sweep);
+    }
+
+    fn watch_stores_in_flight(&mut self, sweep: &Sweep) {
+        let who = self.who(1);
+        for (event, wave, origin) in self.watchers.in_flight.conflicts(self.wave, sweep) {
+            self.note((FindingKind::MissingWait, event.origin, origin), |machine| {
+                let place = machine.name(event.place);
+                let message = if wave == machine.wave {
+                    format!("reads {place} while a load to it is in flight")
+                } else {
+                    format!("reads {place}, but wave {wave} did not wait for its store there before the barrier")
+                };
+                machine.conflict(FindingKind::MissingWait, message, &event, Who { wave, ..who }, origin)
+            });
+        }
     }
 
     fn watch_races(&mut self, sweep: &Sweep) {
@@ -159,6 +165,13 @@ impl Machine<'_> {
         self.update_care();
     }
 
+    /// Whether a barrier means anything to a watcher.
+    #[inline(always)]
+    pub(crate) fn watches_barriers(&self) -> bool {
+        self.care != Care::None || !self.watchers.in_flight.is_idle()
+    }
+
+    #[inline(never)]
     pub(crate) fn arrive_at_barrier(&mut self) {
         self.watchers.in_flight.arrive(self.wave);
         self.watchers.staleness.iter_mut().for_each(|staleness| staleness.arrive(self.wave));
@@ -210,6 +223,7 @@ impl Machine<'_> {
         }
     }
 
+    #[inline(never)]
     pub(crate) fn open_barrier(&mut self) {
         if let Some(races) = &mut self.watchers.races {
             races.barrier();
@@ -236,7 +250,7 @@ impl Machine<'_> {
     }
 
     pub(crate) fn issue_store(&mut self, ticket: u32, origin: Origin, offsets: Vec<u64>, bytes: u32) {
-        self.watchers.in_flight.issue(in_flight::Store { wave: self.wave, ticket, origin, offsets, bytes });
+        self.watchers.in_flight.issue(in_flight::Store::new(self.wave, ticket, origin, offsets, bytes));
         self.update_care();
     }
 
@@ -273,13 +287,10 @@ impl Machine<'_> {
     }
 
     pub(crate) fn update_care(&mut self) {
-        let needs_lanes = self.job.follows_lanes()
-            || self.has_stopped()
-            || self.watchers.in_flight.has_exposed_stores()
-            || matches!(self.sharing, Sharing::Locked(_));
+        let needs_lanes = self.job.follows_lanes() || self.has_stopped() || matches!(self.sharing, Sharing::Locked(_));
         self.care = match needs_lanes {
             true => Care::Lanes,
-            false if self.job.watches_memory() => Care::Waves,
+            false if self.job.watches_memory() || self.watchers.in_flight.has_exposed_stores() => Care::Waves,
             false => Care::None,
         };
     }

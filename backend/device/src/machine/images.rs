@@ -1,9 +1,15 @@
-//! Puts a launch's preset images in shared and private memory, and takes them out again.
+//! Gives shared and private memory their first contents, and takes a launch's preset images out again.
 
 use super::Machine;
+use crate::GarbageSource;
 
 impl Machine<'_> {
     pub(crate) fn preset_shared(&mut self) {
+        if self.shared_bytes == 0 {
+            return;
+        }
+        let garbage = self.job.garbage.words(GarbageSource::SharedMemory);
+        self.shared.chunks_mut(garbage.len()).for_each(|words| words.copy_from_slice(&garbage[..words.len()]));
         for range in self.job.zeroed_shared {
             bytemuck::cast_slice_mut::<u32, u8>(&mut self.shared)[range.start as usize..range.end as usize].fill(0);
         }

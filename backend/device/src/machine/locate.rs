@@ -44,6 +44,21 @@ impl Machine<'_> {
         self.take(slot, address, bytes, writes).then_some(host)
     }
 
+    /// The same for some `lines` of 64 bytes, if there is nothing to do but to check their bounds and record a write.
+    #[inline(always)]
+    #[cfg(target_arch = "x86_64")]
+    pub(crate) fn unwatched_run<const WRITES: bool>(&mut self, address: u64, lines: usize) -> Option<*mut u8> {
+        let window = &self.windows[window_slot(address)];
+        let is_free = self.care == super::Care::None && matches!(self.sharing, Sharing::Alone);
+        let host = window.find(address, 64 * lines as u64).filter(|_| is_free)?;
+        if WRITES {
+            let has_written = self.record.has_written.get_mut(window.region as usize)?;
+            window.mark_lines(address - window.start, lines)?;
+            *has_written = true;
+        }
+        Some(host)
+    }
+
     /// The place and the length of all that lanes touch, whose addresses go from `lowest` to `reach` beyond it.
     #[inline(always)]
     pub(crate) fn span(&self, access: &Access, lowest: u64, reach: u64, bytes: usize) -> Option<(Place, u64)> {
@@ -75,7 +90,19 @@ impl Machine<'_> {
         let Place::Global(address) = place else { return Some(host) };
         let slot = window_slot(address);
         let is_free = !writes && !matches!(&self.sharing, Sharing::Claiming(it) if it.watches(&self.windows[slot]));
-        (is_free || distances.all(|distance| self.take(slot, address + distance as u64, bytes, writes))).then_some(host)
+        if is_free {
+            return Some(host);
+        }
+        // Lanes that follow one another are taken together.
+        let (mut start, mut length) = (address + distances.next()? as u64, bytes);
+        for next in distances.map(|distance| address + distance as u64) {
+            if next != start + length {
+                self.take(slot, start, length, writes).then_some(())?;
+                (start, length) = (next, 0);
+            }
+            length += bytes;
+        }
+        self.take(slot, start, length, writes).then_some(host)
     }
 
     /// Gets the right to bytes of a recent window, and records a write. False if a conflict has stopped this thread.
@@ -141,7 +168,7 @@ impl Machine<'_> {
                 let window = self.job.memory.nearest(address).window;
                 window.start..window.start + window.length
             }
-            Place::Shared(_) => 0..geometry.shared_bytes.into(),
+            Place::Shared(_) => 0..self.shared_bytes.into(),
             Place::Private(_) => 0..geometry.private_bytes.into(),
             Place::Scratch(_) => 0..u64::from(geometry.private_bytes) * u64::from(self.job.kernel.wave_size),
         }

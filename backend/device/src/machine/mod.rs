@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavecheck_ir::{Fault, FaultKind, Origin, Remark};
+use wavecheck_jit::vectors::CHUNK;
 
 use self::checks::Watchers;
 use crate::claims::{Claimant, Conflict, Undo};
@@ -24,7 +25,9 @@ pub(crate) struct Machine<'a> {
     pub sharing: Sharing<'a>,
     pub group: u64,
     pub wave: u32,
+    /// With a chunk of words to spare after its `shared_bytes`.
     pub shared: Vec<u32>,
+    pub shared_bytes: u32,
     /// The running wave's private memory, as far as it has been touched.
     pub private: Vec<u32>,
     /// Allocations that were used lately, by a hash of their addresses.
@@ -59,6 +62,7 @@ pub(crate) struct Record {
     pub stop: Option<(u64, Box<Stop>)>,
     pub output: Vec<(u64, Vec<u8>)>,
     pub remarks: Vec<Remark>,
+    pub new_blocks: u64,
     pub trace: Vec<TraceStep>,
     pub last_store: Option<Actor>,
     pub images: Images,
@@ -101,7 +105,8 @@ impl<'a> Machine<'a> {
             sharing,
             group: 0,
             wave: 0,
-            shared: Vec::new(),
+            shared: vec![0; job.geometry.shared_bytes.div_ceil(4) as usize + CHUNK],
+            shared_bytes: job.geometry.shared_bytes,
             private: Vec::new(),
             windows: [Window::EMPTY; _],
             watchers: Watchers::new(job),

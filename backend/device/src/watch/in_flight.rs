@@ -2,10 +2,13 @@
 //! barrier, and that another wave reads before the next one. The top two bits of a store's ticket name its queue. In any
 //! but the first, even the reads of its own wave may overtake it.
 
+use std::ops::Range;
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 use wavecheck_ir::Origin;
 
-use crate::event::{Action, Event, Place};
+use crate::event::{Action, Event, Place, Sweep};
 
 /// No hardware counter goes higher, so an older store has landed.
 const MOST_IN_FLIGHT: usize = 64;
@@ -17,26 +20,43 @@ const UNORDERED: u32 = 1 << 30;
 #[derive(Default)]
 pub(crate) struct InFlight {
     /// By wave.
-    issued: FxHashMap<u32, Vec<Store>>,
+    issued: FxHashMap<u32, Vec<Rc<Store>>>,
     /// How many of those are in the unordered queues.
     unordered: usize,
-    /// The bytes of stores that were in flight when their waves arrived at the barrier that is not yet open.
-    arriving: FxHashMap<u64, (u32, Origin)>,
+    /// The stores that were in flight when their waves arrived at the barrier that is not yet open.
+    arriving: Vec<Rc<Store>>,
     /// The same, for the barrier that opened last.
-    exposed: FxHashMap<u64, (u32, Origin)>,
+    exposed: Vec<Rc<Store>>,
 }
 
 pub(crate) struct Store {
-    pub wave: u32,
-    pub ticket: u32,
-    pub origin: Origin,
-    pub offsets: Vec<u64>,
-    pub bytes: u32,
+    wave: u32,
+    ticket: u32,
+    origin: Origin,
+    /// In order.
+    offsets: Vec<u64>,
+    bytes: u64,
+}
+
+impl Store {
+    pub fn new(wave: u32, ticket: u32, origin: Origin, mut offsets: Vec<u64>, bytes: u32) -> Store {
+        offsets.sort_unstable();
+        Store { wave, ticket, origin, offsets, bytes: bytes.into() }
+    }
+
+    fn overlaps(&self, bytes: &Range<u64>) -> bool {
+        let is_before = |offset: &u64| offset.saturating_add(self.bytes) <= bytes.start;
+        let starts_in_time = |nth: usize| self.offsets.get(nth).is_some_and(|&offset| offset < bytes.end);
+        // Most lie wholly to one side.
+        starts_in_time(0)
+            && !self.offsets.last().is_some_and(is_before)
+            && starts_in_time(self.offsets.partition_point(is_before))
+    }
 }
 
 impl InFlight {
     pub fn clear(&mut self) {
-        if !self.issued.is_empty() {
+        if !self.is_idle() {
             *self = InFlight::default();
         }
     }
@@ -44,7 +64,7 @@ impl InFlight {
     pub fn issue(&mut self, store: Store) {
         self.unordered += usize::from(store.ticket >= UNORDERED);
         let stores = self.issued.entry(store.wave).or_default();
-        stores.push(store);
+        stores.push(Rc::new(store));
         if stores.len() > MOST_IN_FLIGHT {
             self.unordered -= usize::from(stores.remove(0).ticket >= UNORDERED);
         }
@@ -56,11 +76,13 @@ impl InFlight {
         self.unordered -= if ticket >= UNORDERED { landed } else { 0 };
     }
 
+    /// Whether no store has been issued in this work-group.
+    pub fn is_idle(&self) -> bool {
+        self.issued.is_empty()
+    }
+
     pub fn arrive(&mut self, wave: u32) {
-        for store in self.issued.get(&wave).into_iter().flatten() {
-            let bytes = store.offsets.iter().flat_map(|&offset| offset..offset.saturating_add(store.bytes.into()));
-            self.arriving.extend(bytes.map(|byte| (byte, (wave, store.origin))));
-        }
+        self.arriving.extend(self.issued.get(&wave).into_iter().flatten().cloned());
     }
 
     pub fn open(&mut self) {
@@ -76,16 +98,21 @@ impl InFlight {
         !self.exposed.is_empty() || self.unordered != 0
     }
 
-    /// The wave and the store that this access by `reader` may overtake.
-    pub fn conflict(&self, reader: u32, event: &Event) -> Option<(u32, Origin)> {
-        let (Place::Shared(offset), Action::Load | Action::Update) = (event.place, event.action) else { return None };
-        let end = offset + u64::from(event.bytes);
-        let overlaps =
-            |store: &&Store| store.offsets.iter().any(|&at| at < end && offset < at.saturating_add(store.bytes.into()));
+    /// The accesses by `reader` that may overtake a store, each with that store's wave and origin.
+    pub fn conflicts(&self, reader: u32, sweep: &Sweep) -> Vec<(Event, u32, Origin)> {
+        let (Place::Shared(lowest), Action::Load | Action::Update) = (sweep.model.place, sweep.model.action) else {
+            return Vec::new();
+        };
+        let (bytes, reach) = (u64::from(sweep.model.bytes), sweep.reach());
         let own = self.issued.get(&reader).filter(|_| self.unordered != 0).into_iter().flatten();
-        let own = own.filter(|store| store.ticket >= UNORDERED).filter(overlaps).map(|store| (reader, store.origin));
-        let others =
-            (offset..end).filter(|_| !self.exposed.is_empty()).filter_map(|byte| self.exposed.get(&byte).copied());
-        others.filter(|&(wave, _)| wave != reader).chain(own).next()
+        let stores = (self.exposed.iter().rev().filter(|store| store.wave != reader))
+            .chain(own.filter(|store| store.ticket >= UNORDERED));
+        let near = Vec::from_iter(stores.filter(|store| store.overlaps(&(lowest..lowest + reach + bytes))));
+        let conflict = |event: Event| {
+            let store =
+                near.iter().find(|store| store.overlaps(&(event.place.offset()..event.place.offset() + bytes)))?;
+            Some((event, store.wave, store.origin))
+        };
+        if near.is_empty() { Vec::new() } else { sweep.events().filter_map(conflict).collect() }
     }
 }

@@ -74,6 +74,13 @@ fn integer(op: Op, signature: Signature, operands: [u64; 3]) -> Option<BigInt> {
         Op::TrailingZeros => a.trailing_zeros().unwrap_or(bits).into(),
         Op::CountOnes => a.magnitude().count_ones().into(),
         Op::ReverseBits => (0..bits).map(|bit| BigInt::from(a.bit(bit)) << (bits - 1 - bit)).sum(),
+        Op::PickBytes => {
+            let bytes = (operands[2] << 32 | operands[0]).to_le_bytes();
+            let signs = [1, 3, 5, 7].map(|upper| if bytes[upper] < 0x80 { 0 } else { 0xff });
+            let table = [&bytes[..], &signs, &[0]].concat();
+            let selectors = (operands[1] as u32).to_le_bytes();
+            u32::from_le_bytes(selectors.map(|it| *table.get(usize::from(it)).unwrap_or(&0xff))).into()
+        }
         Op::Cmp(holds) => match holds {
             IntCmp::Eq => a == b,
             IntCmp::Ne => a != b,

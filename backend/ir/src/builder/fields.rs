@@ -12,14 +12,15 @@ impl Builder<'_> {
         let ones = Ty::I32.ones();
         let wanted = match (op, self.ty(a), self.made_by(a)) {
             (Op::ZeroExtend(Ty::I32), from @ (Ty::I8 | Ty::I16), Some((Op::Truncate(_), [word, ..])))
-                if self.ty(word) == Ty::I32 && self.possible_bits(word, DEPTH) <= from.ones() =>
+                if self.ty(word) == Ty::I32 =>
             {
-                return Some(word);
+                return Some(self.op_imm(Op::And, word, from.ones()));
             }
             (Op::LShr, Ty::I32, Some((Op::Shl, [inner, by, _]))) if self.as_constant(by) == Some(k) => {
                 return Some(self.op_imm(Op::And, inner, ones >> (k % 32)));
             }
             (Op::And, Ty::I32, _) => k,
+            (Op::Shl, Ty::I32, _) => ones >> (k % 32),
             (Op::LShr, Ty::I32, _) => ones << (k % 32) & ones,
             (Op::Truncate(to), Ty::I32, _) => to.ones(),
             _ => return None,

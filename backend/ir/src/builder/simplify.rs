@@ -97,7 +97,7 @@ impl Builder<'_> {
                 let product = self.op(op, &[a, b, zero]);
                 self.add(c, product)
             }
-            (And | LShr, _) => return self.simplify_fields(op, a, kb?),
+            (And | LShr | Shl, _) => return self.simplify_fields(op, a, kb?),
             _ => return self.simplify_fields(op, a, 0),
         })
     }

@@ -11,12 +11,27 @@ pub(super) fn visit<V: Visitor>(op: Op, ty: Ty, v: V) -> Visited<V> {
         (Ty::I32, Op::SMulAddWide) => {
             Ok(meaning!(v.cheap, |a: i32, b: i32, c: i64| (i64::from(a) * i64::from(b)).wrapping_add(c)))
         }
+        (Ty::I32, Op::PickBytes) => Ok(meaning!(v.cheap, |a: u32, b: u32, c: u32| pick_bytes(a, b, c))),
         (Ty::I1, _) => bitwise_1(op, v),
         (Ty::I8, _) => bitwise_8(op, v).or_else(|v| arithmetic_8(op, v)),
         (Ty::I16, _) => bitwise_16(op, v).or_else(|v| arithmetic_16(op, v)),
         (Ty::I32, _) => bitwise_32(op, v).or_else(|v| arithmetic_32(op, v)),
         (Ty::I64, _) => bitwise_64(op, v).or_else(|v| arithmetic_64(op, v)),
     }
+}
+
+/// With no branch, so that it becomes vector instructions.
+#[inline(always)]
+fn pick_bytes(low: u32, selectors: u32, high: u32) -> u32 {
+    let byte = |nth: u32| {
+        let selector = selectors >> (8 * nth) & 0xff;
+        let (source, copies) = if selector < 8 { (selector, 24) } else { (2 * selector + 1, 31) };
+        let is_high = (source >> 2 & 1).wrapping_neg();
+        let picked = ((low & !is_high | high & is_high) << (8 * (!source & 3))) as i32 >> copies;
+        let (kept, set) = (if selector < 12 { 0xff } else { 0 }, if selector > 12 { 0xff } else { 0 });
+        (picked as u32 & kept | set) << (8 * nth)
+    };
+    byte(0) | byte(1) | byte(2) | byte(3)
 }
 
 macro_rules! bitwise {

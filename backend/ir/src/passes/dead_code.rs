@@ -21,8 +21,22 @@ impl Live {
     }
 }
 
-/// Other code may read any wave register, so only the end of the wave leaves none live.
 pub(super) fn run(function: &mut Function, registers: &Registers) {
+    let (kept, _) = solve(function, registers);
+    for &block in &function.layout {
+        let mut kept = kept[block].iter();
+        function.blocks[block].insts.retain(|_| kept.next() == Some(&true));
+    }
+}
+
+/// The wave registers whose contents at the function's start may be read, by it or by other code. Each has a bit.
+pub fn live_at_entry(function: &Function, registers: &Registers) -> Vec<u64> {
+    solve(function, registers).1.0
+}
+
+/// Which instructions of each block matter, and what is live at the function's start. Other code may read any wave
+/// register, so only the end of the wave leaves none live.
+fn solve(function: &Function, registers: &Registers) -> (SecondaryMap<Block, Vec<bool>>, Live) {
     let words = registers.all().len().div_ceil(64);
     let mut predecessors = SecondaryMap::<Block, SmallVec<[Block; 2]>>::new();
     for &block in &function.layout {
@@ -43,10 +57,7 @@ pub(super) fn run(function: &mut Function, registers: &Registers) {
             pending.extend(predecessors[block].iter().filter(|&&it| !std::mem::replace(&mut is_pending[it], true)));
         }
     }
-    for &block in &function.layout {
-        let mut kept = kept[block].iter();
-        function.blocks[block].insts.retain(|_| kept.next() == Some(&true));
-    }
+    (kept, function.layout.first().map_or_else(Live::default, |&entry| at_start[entry].clone()))
 }
 
 /// Which of a block's instructions matter. Turns `live` from what is live at its end into that at its start.

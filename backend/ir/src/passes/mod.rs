@@ -5,6 +5,8 @@ mod dead_code;
 mod overwritten;
 mod simplify;
 
+pub use dead_code::live_at_entry;
+
 use crate::{Function, InternalError, Registers, verify};
 
 #[derive(Clone, Copy)]

@@ -127,7 +127,9 @@ impl Reader<'_> {
         let (name, details) = head.split_once('(').unwrap_or((head, ""));
         let access = |line: &Line| access(details).ok_or_else(|| line.error_at("an access", head));
         Ok(match name {
-            "WaveRoutine" => Kind::WaveRoutine(crate::WaveRoutine::new(routine(line)?.name, |_, _| {})),
+            "WaveRoutine" => {
+                Kind::WaveRoutine(crate::WaveRoutine::new(routine(line)?.name, |_, results| results.fill([0; 64])))
+            }
             "Routine" => Kind::Routine(routine(line)?),
             "Read" => Kind::Read(line.register()?.0),
             "Write" => Kind::Write(line.register()?.0),
@@ -186,7 +188,8 @@ impl Reader<'_> {
                 rendezvous: line.one_of(
                     [Rendezvous::ArriveAndWait, Rendezvous::Arrive, Rendezvous::Wait]
                         .into_iter()
-                        .chain(Rendezvous::NAMED),
+                        .chain(Rendezvous::NAMED)
+                        .chain([Rendezvous::ArriveInCluster, Rendezvous::WaitInCluster]),
                 )?,
                 lanes: (!line.is_over()).then(|| self.operand(line)).transpose()?,
             },

@@ -68,8 +68,8 @@ impl Emitter<'_> {
             args = &args[1..];
         }
         for &arg in args {
-            let shape =
-                if matches!(inst.kind, Kind::Store(_)) { Shape::Lanes } else { self.function.values[arg].shape };
+            let wants_planes = matches!(inst.kind, Kind::Store(_) | Kind::Atomic(..) | Kind::WaveRoutine(_));
+            let shape = if wants_planes { Shape::Lanes } else { self.function.values[arg].shape };
             let passing = Passing::of(self.ty(arg), shape);
             operands.push((passing, self.words(arg, passing)));
         }
@@ -132,8 +132,7 @@ impl Emitter<'_> {
                 self.store(word, self.context, operand_offset(index) + 8 * half);
             }
         }
-        let own = pure_handlers::for_kind(&site.kind).filter(|_| site.observed.is_none());
-        let handler = own.unwrap_or_else(|| self.runtime.handler(&site));
+        let handler = pure_handlers::for_site(&site).unwrap_or_else(|| self.runtime.handler(&site));
         let site = Box::new(site);
         let (callee, address) = (self.number(handler as usize as u64), self.number(&raw const *site as u64));
         self.parts.sites.push(site);

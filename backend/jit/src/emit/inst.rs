@@ -11,16 +11,7 @@ use wavecheck_ir::{Access, Block, Builtin, Inst, Kind, Op, Reg, Shape, Space, Ty
 use super::Emitter;
 use super::planes::Place;
 use crate::state::{PLANE_BYTES, plane_count};
-use crate::{Builtins, Context, GARBAGE_WORDS, LANES, Observed, Plane, REMARK_SLOTS};
-
-static LANE_IDS: Plane = {
-    let (mut ids, mut lane) = (Plane::ZERO, 0);
-    while lane < LANES {
-        ids.0[lane] = lane as u32;
-        lane += 1;
-    }
-    ids
-};
+use crate::{Builtins, Context, GARBAGE_WORDS, LANE_IDS, LANES, Observed, REMARK_SLOTS};
 
 impl Emitter<'_> {
     pub(super) fn inst(&mut self, block: Block, inst: &Inst) {

@@ -8,6 +8,7 @@ mod scalar;
 mod vector;
 
 use std::mem::offset_of;
+use std::sync::atomic::AtomicU64;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -34,6 +35,8 @@ pub(crate) struct Parts {
     pub frame_planes: usize,
     pub temporaries: usize,
     sites: Vec<Box<Site>>,
+    /// For each block, the last epoch in which it was entered.
+    epochs: Vec<Box<AtomicU64>>,
     constants: FxHashMap<u32, Box<Plane>>,
 }
 
@@ -153,6 +156,9 @@ impl<'a> Emitter<'a> {
             let left = self.cursor.ins().iadd_imm_s(budget, -i64::from(steps));
             self.store(left, self.context, offset_of!(Context, budget));
         }
+        if self.runtime.counts_blocks() {
+            self.count_block();
+        }
         let mut chains = self.chains.into_iter().flat_map(|chains| &chains[block]).peekable();
         for (index, inst) in data.insts.iter().enumerate() {
             if chains.peek().is_some_and(|chain| chain.contains(&index)) {
@@ -167,6 +173,18 @@ impl<'a> Emitter<'a> {
             }
         }
         self.terminator(terminator, data.origin);
+    }
+
+    fn count_block(&mut self) {
+        let last = Box::<AtomicU64>::default();
+        let place = self.number(last.as_ptr() as u64);
+        self.parts.epochs.push(last);
+        let (last, now) = (self.load(I64, place, 0), self.load(I64, self.context, offset_of!(Context, epoch)));
+        self.store(now, place, 0);
+        let is_new = self.cursor.ins().icmp(IntCC::NotEqual, last, now);
+        let (more, count) = (self.resize(is_new, I64), self.load(I64, self.context, offset_of!(Context, new_blocks)));
+        let count = self.cursor.ins().iadd(count, more);
+        self.store(count, self.context, offset_of!(Context, new_blocks));
     }
 
     fn terminator(&mut self, terminator: &Terminator, origin: Origin) {

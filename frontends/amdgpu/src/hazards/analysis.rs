@@ -56,9 +56,10 @@ impl<'a, 'f> Analysis<'a, 'f> {
 
     /// Walks the blocks until what is pending at their starts no longer changes.
     pub fn settle(&mut self, observe: Observer) {
-        let Code { start, is_kernel, .. } = self.code;
+        let Code { start, banks, is_kernel, .. } = self.code;
         self.flow.explore(start);
-        let (modes, maybe_read) = (Modes::at_start(&self.program.image), if is_kernel { 0 } else { u64::MAX });
+        let (modes, maybe_read) =
+            (Modes { banks, ..Modes::at_start(&self.program.image) }, if is_kernel { 0 } else { u64::MAX });
         self.starts.insert(start, State { pending: Pending::new(), modes, maybe_read, surely_read: 0 });
         let mut changed = BTreeSet::from([start]);
         while let Some(block) = changed.pop_first() {
@@ -185,7 +186,7 @@ impl<'a, 'f> Analysis<'a, 'f> {
         if passed + own >= rule.window {
             return;
         }
-        for landing in self.program.landings(self.code.target).reachable(&self.program.image, address, jump.control) {
+        for landing in self.program.landings(self.code.target).reachable(&self.program.image, address, jump) {
             let mut more = own;
             for (second, op) in &landing.ops {
                 let needs = (rule.needs)(first, op);

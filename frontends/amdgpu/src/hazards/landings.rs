@@ -1,7 +1,7 @@
 //! Where calls and returns land, with the instructions that are sure to follow there.
 
-use rustc_hash::FxHashMap;
-use wavecheck_amdgpu_isa::{Field, Place, Target};
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavecheck_amdgpu_isa::{Field, Inst, Place, Target};
 
 use super::{Modes, Op};
 use crate::lift::{branch_target, fetch};
@@ -32,19 +32,31 @@ impl Landings {
     pub fn new(program: &Linked, target: Target) -> Self {
         let image = &program.image;
         let entries = program.callable().map(|function| (function.address, From::Call));
-        let returns = image.functions.values().flat_map(|function| returns(image, target, function));
+        let passes_on =
+            |function: &&Symbol| image.instructions(target, function).any(|(_, it)| is_tail_call(&it.first));
+        let passing: FxHashSet<u32> = image.functions.values().filter(passes_on).map(|it| it.address as u32).collect();
+        // Any function may return in the place of one that ends in a tail call.
+        let returns = (image.functions.values().flat_map(|function| returns(image, target, function)))
+            .map(|(address, callee)| (address, From::Return(callee.filter(|it| !passing.contains(it)))));
         let landing = |(address, from)| Landing { from, ops: straight_line(image, target, address) };
         Self(entries.chain(returns).map(landing).filter(|landing| !landing.ops.is_empty()).collect())
     }
 
-    /// Where the call or the return at `address` may land.
-    pub fn reachable(&self, image: &Image, address: u64, control: Control) -> impl Iterator<Item = &Landing> {
+    /// Where the call, the tail call or the return at `address` may land.
+    pub fn reachable(&self, image: &Image, address: u64, jump: &Op) -> impl Iterator<Item = &Landing> {
+        let (control, is_tail_call) = (jump.control, is_tail_call(&jump.inst));
         let own = image.function_around(address).map(|function| function.address as u32);
         self.0.iter().filter(move |landing| match landing.from {
-            From::Call => control == Control::Call,
+            From::Call => control == Control::Call || is_tail_call,
             From::Return(callee) => control == Control::Jump && (callee.is_none() || callee == own),
         })
     }
+}
+
+/// Compilers keep the return address in `s[30:31]`, so a jump through other registers may be one.
+fn is_tail_call(inst: &Inst) -> bool {
+    inst.target.set.usual_name(inst.mnemonic()) == "s_setpc_b64"
+        && inst.operand(Field::Src0).is_some_and(|through| through.place != Place::Scalar(30))
 }
 
 fn straight_line(image: &Image, target: Target, mut address: u64) -> Vec<(u64, Op)> {
@@ -63,8 +75,8 @@ fn straight_line(image: &Image, target: Target, mut address: u64) -> Vec<(u64, O
     ops
 }
 
-/// The address after each call in a function. A direct call adds a constant to the program counter.
-fn returns(image: &Image, target: Target, function: &Symbol) -> Vec<(u64, From)> {
+/// The address after each call in a function, with the low word of its target. A direct call adds a constant to the program counter.
+fn returns(image: &Image, target: Target, function: &Symbol) -> Vec<(u64, Option<u32>)> {
     let (mut found, mut low_words) = (Vec::new(), FxHashMap::<u8, u32>::default());
     for (address, decoded) in image.instructions(target, function) {
         let (inst, next) = (&decoded.first, address + u64::from(decoded.bytes));
@@ -78,7 +90,7 @@ fn returns(image: &Image, target: Target, function: &Symbol) -> Vec<(u64, From)>
             }
             ("s_add_nc_u64", Some(Place::WideLiteral(offset))) => known.map(|it| it.wrapping_add(offset as u32)),
             ("s_swappc_b64", _) => {
-                found.push((next, From::Return(known)));
+                found.push((next, known));
                 None
             }
             _ => None,

@@ -32,6 +32,8 @@ use rules::{ALL, Remedy, Rule, Source};
 pub struct Code {
     pub target: Target,
     pub start: u64,
+    /// The banks of the VGPRs there.
+    pub banks: u8,
     /// Where a shader's code stops.
     pub end: Option<u64>,
     /// Whether the wave has run nothing before.
@@ -120,6 +122,11 @@ impl Plan {
             plan.counters.insert(cause, counter);
         }
         plan
+    }
+
+    /// Whether no path has a hazard.
+    pub fn is_clean(&self) -> bool {
+        self.counters.is_empty()
     }
 
     /// Adds the code for the instruction at `address`.

@@ -1,11 +1,11 @@
 //! Addressing through a buffer descriptor, with its swizzling, range check and format.
 
 use wavecheck_amdgpu_isa::{Feature, Field, Inst, InstructionSet, Operand, Place, Target};
-use wavecheck_ir::{Space, Ty};
+use wavecheck_ir::{Block, Space, Ty};
 
 use super::memory::{Pointer, Port, Site, Words};
 use super::operands::operand;
-use super::{Lifter, Step, unsupported};
+use super::{Context, Lifter, Step, unsupported};
 use crate::expr::V;
 use crate::launch::MAP;
 use crate::meanings::format::Format;
@@ -130,6 +130,15 @@ impl Records {
         }
     }
 
+    /// At how many offsets an access with no index is in range, or [`NO_LIMIT`] if the buffer is swizzled.
+    fn raw_limit(self) -> u64 {
+        match self {
+            Self { group: 1.., .. } => NO_LIMIT,
+            Self { indices: 0, .. } => 0,
+            _ => self.offsets.min(self.places),
+        }
+    }
+
     /// For [`Feature::WideDescriptors`], from section 9.4 of the CDNA5 guide as rocjitsu has it.
     fn wide(low: u64, high: u64, bytes: u32) -> Self {
         let field =
@@ -158,21 +167,79 @@ impl<'a> Lifter<'a> {
         if is_scratch {
             self.guard_scratch(descriptor, scalar_offset)?;
         }
-        let (ir, scalar_offset, address) = (self.ir, self.integer(scalar_offset)?, inst.operand(Field::Addr));
-        let mut part =
-            |field, index| address.filter(|_| inst.is_set(field)).map_or(ir.i32(0), |it| self.word(it, index));
-        let (index, offset) = (part(Field::Idxen, 0), part(Field::Offen, is_indexed.into()));
+        let (ir, scalar_offset, [index, offset]) = (self.ir, self.integer(scalar_offset)?, self.index_and_offset(inst));
         if is_scratch {
             let rows = scalar_offset >> u64::from(self.target.lanes().ilog2());
             return Ok(Site::Plain(Pointer::new(Space::Private, offset + rows, inst.offset().into())));
         }
         let buffer = self.scalar_buffer(descriptor, offset + inst.offset() as u64);
+        if let (Transfer::Load(width) | Transfer::Store(width) | Transfer::LoadToLds(width), false) =
+            (transfer, is_indexed)
+            && let Some(pointer) = self.guard_raw(descriptor, inst, width.bytes)?
+        {
+            return Ok(Site::Raw(pointer));
+        }
         if self.target.has(Feature::WideDescriptors) {
             return Ok(Site::Buffer(Buffer { index: Some(index), checked_offset: scalar_offset, ..buffer }));
         }
         let adds_lane = (buffer.descriptor[1].half(true) & u64::from(ADD_THREAD_ID)).ne(0);
         let (base, index) = (buffer.base + scalar_offset.to(Ty::I64), Some(index + adds_lane.select(ir.lane(), 0)));
         Ok(Site::Buffer(Buffer { base, index, is_indexed, ..buffer }))
+    }
+
+    fn index_and_offset(&mut self, inst: &Inst) -> [V<'a>; 2] {
+        let (zero, address) = (self.ir.i32(0), inst.operand(Field::Addr));
+        [(Field::Idxen, 0), (Field::Offen, inst.is_set(Field::Idxen).into())]
+            .map(|(field, index)| address.filter(|_| inst.is_set(field)).map_or(zero, |it| self.word(it, index)))
+    }
+
+    /// The pointer of an access with no index, and for how many offsets its first word is in range. That is an `I64`,
+    /// and more than a word holds if the buffer is no plain run of bytes.
+    fn raw_pointer(&mut self, descriptor: Operand, inst: &Inst, bytes: u32) -> Step<(Pointer<'a>, V<'a>, V<'a>)> {
+        let (set, offset) = (self.target.set, self.index_and_offset(inst)[1] + inst.offset() as u64);
+        let Buffer { descriptor: [low, high], base, .. } = self.scalar_buffer(descriptor, offset);
+        let scalar_offset = self.integer(operand(inst, Field::ScalarOffset)?)?.to(Ty::I64);
+        let limit = low.routine("raw_limit", &[high, scalar_offset], Ty::I64, move |[low, high, scalar_offset, _]| {
+            match set.has(Feature::WideDescriptors) {
+                true => Records::wide(low, high, bytes.min(4)).raw_limit().saturating_sub(scalar_offset),
+                false if (high >> 32) as u32 & ADD_THREAD_ID != 0 => NO_LIMIT,
+                false => Records::new(set, low, high, false, bytes.min(4)).raw_limit(),
+            }
+        });
+        let pointer = Pointer::new(Space::Global, offset.to(Ty::I64) + (base + scalar_offset), 0);
+        Ok((Pointer { in_range: offset.below(limit.to(Ty::I32)), ..pointer }, offset, limit))
+    }
+
+    /// Most buffers are plain runs of bytes, and a lane's access is in range whole or not at all. Otherwise the wave goes
+    /// on in code that takes each word apart. That code knows nothing of this, so there must be no check under way.
+    fn guard_raw(&mut self, descriptor: Operand, inst: &Inst, bytes: u32) -> Step<Option<Pointer<'a>>> {
+        // A second lifting must number its blocks as the first did.
+        let blocks = [self.ir.new_block(), self.ir.new_block()];
+        if !self.context.expects_raw_buffers() || self.waits.is_following() || !self.hazards.is_clean() {
+            return Ok(None);
+        }
+        let (pointer, offset, limit) = self.raw_pointer(descriptor, inst, bytes)?;
+        let mut differs = limit.half(true).ne(0);
+        if bytes > 4 {
+            let last = offset + u64::from(bytes - 4);
+            let straddles = (pointer.in_range ^ last.below(limit.to(Ty::I32))) | last.below(offset);
+            differs = differs | (straddles & self.exec()).to_bits().ne(0);
+        }
+        self.leave_if(differs, blocks, self.context.with_any_buffers());
+        Ok(Some(self.raw_pointer(descriptor, inst, bytes)?.0))
+    }
+
+    /// Starts the present instruction again in another `context`, if a condition holds.
+    fn leave_if(&mut self, condition: V<'a>, [elsewhere, onward]: [Block; 2], context: Context) {
+        if condition.as_constant() == Some(0) {
+            return;
+        }
+        let (translations, counted) = (std::mem::take(&mut self.translations), self.known.counted);
+        self.ir.builder().branch(condition.value, elsewhere, onward);
+        self.switch_to(elsewhere);
+        self.leave(self.ir.i64(self.address | 1), self.ir.i32(context.bits()));
+        self.switch_to(onward);
+        (self.translations, self.known.counted) = (translations, counted);
     }
 
     pub(super) fn scalar_buffer(&mut self, descriptor: Operand, offset: V<'a>) -> Buffer<'a> {
@@ -207,13 +274,7 @@ impl<'a> Lifter<'a> {
             bits | ((self.word(descriptor, index) ^ u64::from(word)) & u64::from(counted))
         };
         let differs = expected.fold(misalignment, difference).ne(0);
-        if differs.as_constant() != Some(0) {
-            let (general, onward) = (ir.new_block(), ir.new_block());
-            ir.builder().branch(differs.value, general, onward);
-            self.switch_to(general);
-            self.leave(ir.i64(self.address | 1), ir.i32(self.context.with_any_buffers().bits()));
-            self.switch_to(onward);
-        }
+        self.leave_if(differs, [ir.new_block(), ir.new_block()], self.context.without_scratch());
         self.known.scratch_guard = guard;
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Where a work-group is in its cluster. Work-groups still run one after another, so those of a cluster cannot meet.
+//! Where a work-group is in its cluster.
 
 use wavecheck_amdgpu_isa::scalar;
 use wavecheck_ir::{Builtin, Fault, Op};
@@ -31,7 +31,7 @@ impl<'a> Lifter<'a> {
         Ok(ids)
     }
 
-    pub(super) fn is_in_cluster(&mut self) -> V<'a> {
+    fn is_in_cluster(&mut self) -> V<'a> {
         self.scalar(POSITION).field(LARGEST_FLAT_AT, 4, false).ne(0)
     }
 

@@ -20,11 +20,13 @@ pub const REPLAYS_AT: u32 = 11;
 pub const BANKS_AT: u32 = 12;
 const INDEXING: u32 = 1 << 20;
 /// Buffer instructions are not taken to address scratch memory.
-const ANY_BUFFERS: u32 = 1 << 21;
+const NO_SCRATCH: u32 = 1 << 21;
+/// Nor to address a plain run of bytes.
+const ANY_BUFFERS: u32 = 1 << 22;
 /// The call is to a label in the caller.
-const SUBROUTINE: u32 = 1 << 22;
+const SUBROUTINE: u32 = 1 << 23;
 /// The remaining bits name a set of loads in flight.
-pub const LOADS_AT: u32 = 23;
+pub const LOADS_AT: u32 = 24;
 
 impl Context {
     /// What compilers ask for unless told otherwise.
@@ -36,7 +38,7 @@ impl Context {
             (descriptor.dx10_clamp, DX10_CLAMP),
             (descriptor.ieee, IEEE),
             (descriptor.f16_saturates, 1 << SATURATES_AT),
-            (!has_scratch, ANY_BUFFERS),
+            (!has_scratch, NO_SCRATCH),
         ];
         Self(flags.into_iter().filter(|flag| flag.0).fold(descriptor.float_mode, |bits, flag| bits | flag.1))
     }
@@ -116,6 +118,14 @@ impl Context {
     }
 
     pub fn expects_scratch(self) -> bool {
+        self.0 & NO_SCRATCH == 0
+    }
+
+    pub fn without_scratch(self) -> Self {
+        Self(self.0 | NO_SCRATCH)
+    }
+
+    pub fn expects_raw_buffers(self) -> bool {
         self.0 & ANY_BUFFERS == 0
     }
 

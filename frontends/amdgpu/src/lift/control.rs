@@ -6,7 +6,7 @@ use wavecheck_ir::{Builtin, Fault, FaultKind, Rendezvous, Terminator};
 use super::context::LOADS_AT;
 use super::flow::{self, branch_target};
 use super::operands::{operand, words};
-use super::{Lifter, Step, unsupported, unsupported_case};
+use super::{Lifter, Step, unsupported};
 use crate::expr::V;
 use crate::registers::{RETURN_CONTEXT, Register};
 use crate::rows::{Action, Condition, Control};
@@ -61,8 +61,10 @@ impl<'a> Lifter<'a> {
                         [Place::Int(CLUSTER_BARRIER), Place::Imm(CLUSTER_BARRIER as u16 as u32)].contains(&it.place)
                     }) =>
             {
-                let is_shared = self.is_in_cluster();
-                ir.report(unsupported_case(inst, "for a cluster of several work-groups"), is_shared);
+                let next = self.edge_to(self.next);
+                let rendezvous =
+                    if row == Control::Signal { Rendezvous::ArriveInCluster } else { Rendezvous::WaitInCluster };
+                ir.builder().terminate(Terminator::Barrier { rendezvous, lanes: None, next });
             }
             Control::Signal
             | Control::SignalAndAsk

@@ -57,7 +57,9 @@ impl<'a> Lifter<'a> {
         );
         let routine = self.routines.entry(key).or_insert_with(|| matrix::routine(inst, matrix, eight_bit, flushes));
         let args: Vec<_> = args.iter().map(|arg| arg.value).collect();
-        let results = self.ir.builder().wave_routine(routine.clone(), &args, destination.dwords.into());
+        // Where a sparse product's `C` is wider than its `D`, rocjitsu leaves the rest of the destination as it was.
+        let count = matrix.result_dwords(self.target) as usize;
+        let results = self.ir.builder().wave_routine(routine.clone(), &args, count);
         let first = Register::at(destination.place).ok_or_else(|| unsupported(inst, "with no destination"))?;
         (results.into_iter().zip(0..)).try_for_each(|(word, index)| {
             self.write_part(first.after(index), part, self.ir.wrap(word), self.ir.bool(true))

@@ -22,6 +22,8 @@ pub type Words<'a> = SmallVec<[V<'a>; 4]>;
 #[derive(Clone, Copy)]
 pub enum Site<'a> {
     Plain(Pointer<'a>),
+    /// A buffer that is known to be a run of bytes.
+    Raw(Pointer<'a>),
     /// Each word has its own address and its own range check.
     Buffer(Buffer<'a>),
 }
@@ -45,7 +47,7 @@ impl<'a> Site<'a> {
     /// The pointer to `bytes` bytes that start `at` bytes into the data.
     fn pointer(self, at: u32, bytes: u32) -> Pointer<'a> {
         match self {
-            Site::Plain(pointer) => Pointer { offset: pointer.offset + i64::from(at), ..pointer },
+            Site::Plain(pointer) | Site::Raw(pointer) => Pointer { offset: pointer.offset + i64::from(at), ..pointer },
             Site::Buffer(buffer) => buffer.pointer(at, bytes),
         }
     }
@@ -91,7 +93,8 @@ impl<'a> Port<'a> {
     fn load_run(self, at: u32, count: u32, bytes: u32) -> Words<'a> {
         let ir = self.lanes.ir;
         let pieces = self.site.pieces(at, count * bytes).flat_map(|(pointer, size)| {
-            let access = Access { overrun_block: bytes.next_power_of_two().max(4), ..self.access(pointer, size) };
+            let overrun_block = if matches!(self.site, Site::Raw(_)) { 4 } else { bytes.next_power_of_two().max(4) };
+            let access = Access { overrun_block, ..self.access(pointer, size) };
             let lanes = self.lanes & pointer.in_range;
             let words = ir.builder().load(access, pointer.address.value, lanes.value);
             words.into_iter().map(move |word| pointer.in_range.select(ir.wrap(word), 0))

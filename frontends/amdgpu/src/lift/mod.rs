@@ -172,7 +172,8 @@ impl Start {
         lifter.counts = Counts::of(program, self.kind);
         if program.checks_hazards && !ir.builder().is_terminated() {
             let end = lifter.shader.map(|shader| shader.end);
-            let code = hazards::Code { target: self.target, start: self.address, end, is_kernel };
+            let code =
+                hazards::Code { target: self.target, start: self.address, banks: self.context.banks(), end, is_kernel };
             lifter.hazards = hazards::Plan::new(ir, program, flow, code);
         }
         match started {

@@ -1,5 +1,7 @@
 //! The meaning of every matrix instruction, as one routine over the registers of a whole wave.
 
+#[cfg(target_arch = "x86_64")]
+mod halves;
 mod layout;
 mod sum;
 mod transpose;
@@ -12,7 +14,7 @@ use wavecheck_ir::{Plane, WaveRoutine};
 use crate::meanings::minifloat::{BF6, BF16, E5M3, EightBit, F16, FP4, FP6, Minifloat, power_of_two};
 use layout::{Layout, Slot, lane_of_pattern};
 pub use sum::Sum;
-use sum::{COLUMNS, Factors, Row, by_rows};
+use sum::{COLUMNS, Row, by_rows};
 pub use transpose::Transposition;
 
 /// The fields that change what a matrix instruction computes.
@@ -33,15 +35,18 @@ pub const MODIFIERS: [Field; 10] = [
 /// scales. Its results are the registers of `D`. With `flushes`, single-precision subnormal factors count as zero.
 pub fn routine(inst: &Inst, matrix: Matrix, eight_bit: EightBit, flushes: bool) -> WaveRoutine {
     let product = Product::new(inst, matrix, eight_bit, flushes);
-    WaveRoutine::new(inst.mnemonic(), move |operands, results| {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            // SAFETY: the host has both features.
-            #[allow(unsafe_code)]
-            return unsafe { product.run_with_avx2(operands, results) };
-        }
-        product.run(operands, results);
-    })
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c") {
+        let is_of_halves = product.is_of_plain_halves();
+        // SAFETY: the host has these features.
+        #[allow(unsafe_code)]
+        return WaveRoutine::new(inst.mnemonic(), move |operands, results| unsafe {
+            if !(is_of_halves && product.run_on_halves(operands, results.as_flattened_mut())) {
+                product.run_with_avx2(operands, results);
+            }
+        });
+    }
+    WaveRoutine::new(inst.mnemonic(), move |operands, results| product.run(operands, results))
 }
 
 thread_local! {
@@ -61,16 +66,22 @@ impl Position {
         Self { word: ((first_register + bit / 32) * 64 + lane) as u16, shift: (bit % 32) as u8 }
     }
 
+    /// Its word, and those of the lanes after it.
     #[inline(always)]
-    fn narrow(self, words: &[u32]) -> u32 {
-        words[usize::from(self.word)] >> self.shift
+    fn onward<'a>(self, planes: &[&'a Plane]) -> &'a [u32] {
+        &planes[usize::from(self.word / 64)][usize::from(self.word % 64)..]
+    }
+
+    #[inline(always)]
+    fn narrow(self, planes: &[&Plane]) -> u32 {
+        self.onward(planes)[0] >> self.shift
     }
 
     /// For an element that may go on into the next register.
     #[inline(always)]
-    fn wide(self, words: &[u32]) -> u64 {
-        let next = words.get(usize::from(self.word) + 64).copied().unwrap_or(0);
-        (u64::from(next) << 32 | u64::from(words[usize::from(self.word)])) >> self.shift
+    fn wide(self, planes: &[&Plane]) -> u64 {
+        let next = planes.get(usize::from(self.word / 64) + 1).map_or(0, |plane| plane[usize::from(self.word % 64)]);
+        (u64::from(next) << 32 | u64::from(self.onward(planes)[0])) >> self.shift
     }
 }
 
@@ -99,8 +110,11 @@ fn from_half(bits: u32) -> f32 {
 
 /// Whether each [`COLUMNS`] of them are alike but for being in one lane after another, as nearly all are.
 fn are_in_runs(positions: &[Position]) -> bool {
-    let is_run =
-        |run: &[Position]| (run[0].word..).zip(run).all(|(word, at)| (at.word, at.shift) == (word, run[0].shift));
+    let is_run = |run: &[Position]| {
+        (run[0].word..)
+            .zip(run)
+            .all(|(word, at)| (at.word, at.shift) == (word, run[0].shift) && word / 64 == run[0].word / 64)
+    };
     positions.len().is_multiple_of(COLUMNS) && positions.chunks(COLUMNS).all(is_run)
 }
 
@@ -149,9 +163,9 @@ struct Elements {
 
 impl Elements {
     #[inline(always)]
-    fn convert(&self, words: &[u32], values: &mut [f64], value_of: impl Fn(u32) -> f64) {
+    fn convert(&self, planes: &[&Plane], values: &mut [f64], value_of: impl Fn(u32) -> f64) {
         if !self.is_in_runs {
-            return values.iter_mut().zip(&self.positions).for_each(|(value, at)| *value = value_of(at.narrow(words)));
+            return values.iter_mut().zip(&self.positions).for_each(|(value, at)| *value = value_of(at.narrow(planes)));
         }
         for (row, [first, ..]) in
             values.as_chunks_mut::<COLUMNS>().0.iter_mut().zip(self.positions.as_chunks::<COLUMNS>().0)
@@ -159,7 +173,7 @@ impl Elements {
             by_rows();
             // A copy is known not to overlap the row.
             let (mut run, shift) = ([0; COLUMNS], first.shift);
-            run.copy_from_slice(&words[first.word.into()..][..COLUMNS]);
+            run.copy_from_slice(&first.onward(planes)[..COLUMNS]);
             for j in 0..COLUMNS {
                 row[j] = value_of(run[j] >> shift);
             }
@@ -167,19 +181,19 @@ impl Elements {
     }
 
     #[inline(always)]
-    fn read<'v>(&self, words: &[u32], room: &'v mut Vec<f64>) -> &'v mut [f64] {
+    fn read<'v>(&self, planes: &[&Plane], room: &'v mut Vec<f64>) -> &'v mut [f64] {
         room.resize(room.len().max(self.positions.len()), 0.0);
         let values = &mut room[..self.positions.len()];
         let each = values.iter_mut().zip(&self.positions);
         match self.format {
-            Format::Double => each.for_each(|(value, at)| *value = f64::from_bits(at.wide(words))),
+            Format::Double => each.for_each(|(value, at)| *value = f64::from_bits(at.wide(planes))),
             Format::Single { shift, kept } => {
-                self.convert(words, values, |bits| f32::from_bits(bits << shift & kept).into())
+                self.convert(planes, values, |bits| f32::from_bits(bits << shift & kept).into())
             }
-            Format::Half => self.convert(words, values, |bits| from_half(bits).into()),
-            Format::Signed32 => self.convert(words, values, |bits| (bits as i32).into()),
+            Format::Half => self.convert(planes, values, |bits| from_half(bits).into()),
+            Format::Signed32 => self.convert(planes, values, |bits| (bits as i32).into()),
             Format::Listed(ref all) => {
-                each.for_each(|(value, at)| *value = all[at.wide(words) as usize & (all.len() - 1)])
+                each.for_each(|(value, at)| *value = all[at.wide(planes) as usize & (all.len() - 1)])
             }
         }
         if self.absolute {
@@ -187,7 +201,7 @@ impl Elements {
         }
         values.iter_mut().zip(&self.signs).for_each(|(value, sign)| *value *= sign);
         for (value, at) in values.iter_mut().zip(&self.scales) {
-            let biased = at.narrow(words) as u8;
+            let biased = at.narrow(planes) as u8;
             *value *= match self.scale_format {
                 Some(format) => format.decode(biased.into()),
                 None if biased == u8::MAX => f64::NAN,
@@ -213,7 +227,8 @@ struct Product {
     c: Elements,
     d: Vec<Position>,
     is_d_in_runs: bool,
-    factors: Factors,
+    /// The exponent of each factor's smallest normal number.
+    least: [i32; 2],
     flushes: bool,
     saturates: bool,
 }
@@ -320,10 +335,7 @@ impl Product {
             ),
             is_d_in_runs: are_in_runs(&d),
             d,
-            factors: Factors {
-                least: matrix.factors.map(|it| minifloat(it, eight_bit).map_or(-126, Minifloat::least_exponent)),
-                are_halves: matrix.factors == [Number::F16; 2],
-            },
+            least: matrix.factors.map(|it| minifloat(it, eight_bit).map_or(-126, Minifloat::least_exponent)),
             flushes: flushes && matrix.factors[0] == Number::F32,
             saturates: inst.is_set(Field::Clamp),
         }
@@ -331,16 +343,16 @@ impl Product {
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma")]
-    fn run_with_avx2(&self, operands: &[Plane], results: &mut [Plane]) {
+    fn run_with_avx2(&self, operands: &[&Plane], results: &mut [Plane]) {
         self.run(operands, results);
     }
 
     #[inline(always)]
-    fn run(&self, operands: &[Plane], results: &mut [Plane]) {
-        let (words, m, k) = (operands.as_flattened(), self.matrix.m as usize, self.matrix.k as usize);
+    fn run(&self, planes: &[&Plane], results: &mut [Plane]) {
+        let (m, k) = (self.matrix.m as usize, self.matrix.k as usize);
         let mut room = ROOM.take();
         let [a, b, totals] = &mut room;
-        let (a, b, totals) = (self.a.read(words, a), self.b.read(words, b), self.c.read(words, totals));
+        let (a, b, totals) = (self.a.read(planes, a), self.b.read(planes, b), self.c.read(planes, totals));
         if self.flushes {
             let small = f64::from(f32::MIN_POSITIVE);
             a.iter_mut().chain(&mut *b).filter(|value| value.abs() < small).for_each(|value| *value *= 0.0);
@@ -349,21 +361,21 @@ impl Product {
         let across = (self.matrix.n as usize).div_ceil(COLUMNS);
         for (tile, (b, rows)) in b.chunks_exact(k).zip(rows.chunks_exact_mut(m)).enumerate() {
             if !self.matrix.is_sparse {
-                self.sum.apply(&a[tile / across * m * k..][..m * k], b, rows, self.factors);
+                self.sum.apply(&a[tile / across * m * k..][..m * k], b, rows, self.least);
                 continue;
             }
             // The rows of `B` that no index picks take no part, even if they are not finite.
             for (i, (indices, row)) in self.indices.chunks(k / 2).zip(rows.chunks_mut(1)).enumerate() {
-                let pick = |(nth, index): (usize, &Position)| b[nth / 2 * 4 + index.narrow(words) as usize % 4];
+                let pick = |(nth, index): (usize, &Position)| b[nth / 2 * 4 + index.narrow(planes) as usize % 4];
                 let (a, b) = (Vec::from_iter(a[i..].iter().step_by(m).copied()), indices.iter().enumerate().map(pick));
-                self.sum.apply(&a, &Vec::from_iter(b), row, self.factors);
+                self.sum.apply(&a, &Vec::from_iter(b), row, self.least);
             }
         }
         self.write(totals, results.as_flattened_mut());
         ROOM.set(room);
     }
 
-    /// `words` start as zero. A NaN is always the default one, which the host's arithmetic does not promise.
+    /// A NaN is always the default one, which the host's arithmetic does not promise.
     #[inline(always)]
     fn write(&self, totals: &[f64], words: &mut [u32]) {
         let single = |total: f64| if total.is_nan() { 0x7fc0_0000 } else { (total as f32).to_bits() };
@@ -378,6 +390,7 @@ impl Product {
             }
             return;
         }
+        words.fill(0);
         for (&total, at) in totals.iter().zip(&self.d) {
             let word = usize::from(at.word);
             match self.matrix.result {

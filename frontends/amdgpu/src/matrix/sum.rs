@@ -15,15 +15,6 @@ const MOST_ROWS: usize = 32;
 const MOST_PAIRED: usize = 4;
 const MOST_FUSED: usize = 16;
 
-/// What is known of the two factors' formats.
-#[derive(Clone, Copy)]
-pub struct Factors {
-    /// The exponent of each one's smallest normal number.
-    pub least: [i32; 2],
-    /// Then a single holds any product exactly, and no sum of those is subnormal.
-    pub are_halves: bool,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sum {
     /// A chain of fused multiply-adds in double precision, which is exact for integers.
@@ -61,32 +52,22 @@ impl Sum {
         }
     }
 
-    /// Adds the product of `a` and `b` to `totals`. `a` lies by columns.
+    /// Adds the product of `a` and `b` to `totals`. `a` lies by columns, and `least` has the exponent of each factor's
+    /// smallest normal number.
     #[inline(always)]
-    pub fn apply(self, a: &[f64], b: &[Row], totals: &mut [Row], factors: Factors) {
+    pub fn apply(self, a: &[f64], b: &[Row], totals: &mut [Row], least: [i32; 2]) {
         match self {
             Sum::Double | Sum::Unknown => chain(a, b, totals, f64::mul_add),
             Sum::Single => chain(a, b, totals, |x, y, sum| (x as f32).mul_add(y as f32, sum as f32).into()),
             Sum::Pairwise { group, flushes } => {
-                let small = factors.least.map(|least| if flushes { power(least) } else { 0.0 });
-                let tiny = if flushes { f32::MIN_POSITIVE } else { 0.0 };
-                if factors.are_halves {
-                    let pair = |x: [f32; 2], y: [f32; 2]| x[1].mul_add(y[1], x[0].mul_add(y[0], 0.0));
-                    return pairwise(a, b, totals, group, [small[0], small[1], tiny.into()], pair, |sum| sum);
-                }
-                let step = |value: f32| if value.abs() < tiny { 0f32.copysign(value) } else { value };
-                let pair =
-                    |x: [f32; 2], y: [f32; 2]| step(step(x[0].mul_add(y[0], 0.0)) + step(x[1].mul_add(y[1], 0.0)));
-                pairwise(a, b, totals, group, [small[0], small[1], tiny.into()], pair, step);
+                let small = least.map(|least| if flushes { power(least) } else { 0.0 });
+                pairwise(a, b, totals, group, small, if flushes { f32::MIN_POSITIVE } else { 0.0 });
             }
             Sum::Fused { group, halves } => {
                 let is_large = |any, value: &f64| any | value.is_nan() | (value.abs() >= power(64));
                 let may_overflow = a.iter().fold(false, is_large) | b.as_flattened().iter().fold(false, is_large);
                 for (a, b) in a.chunks_exact(group * totals.len()).zip(b.chunks_exact(group)) {
-                    match <&[Row; 8]>::try_from(b) {
-                        Ok(b) if factors.are_halves && !may_overflow => fuse_halves(a, b, totals),
-                        _ => fuse(a, b, totals, factors.least, halves, may_overflow),
-                    }
+                    fuse(a, b, totals, least, halves, may_overflow);
                 }
             }
         }
@@ -116,18 +97,11 @@ fn chain(a: &[f64], b: &[Row], totals: &mut [Row], step: impl Fn(f64, f64, f64) 
     }
 }
 
-/// An element of `a`, `b` or `totals` counts as zero below its bound in `small`. `pair` sums two products, and `step`
-/// follows each further sum.
+/// An element of `a` or `b` counts as zero below its bound in `small`, and a total or a step of a sum below `tiny`.
 #[inline(always)]
-fn pairwise(
-    a: &[f64],
-    b: &[Row],
-    totals: &mut [Row],
-    group: usize,
-    small: [f64; 3],
-    pair: impl Fn([f32; 2], [f32; 2]) -> f32,
-    step: impl Fn(f32) -> f32,
-) {
+fn pairwise(a: &[f64], b: &[Row], totals: &mut [Row], group: usize, small: [f64; 2], tiny: f32) {
+    let step = |value: f32| if value.abs() < tiny { 0f32.copysign(value) } else { value };
+    let pair = |x: [f32; 2], y: [f32; 2]| step(step(x[0].mul_add(y[0], 0.0)) + step(x[1].mul_add(y[1], 0.0)));
     let narrow = |singles: &mut [f32], values: &[f64], small: f64| {
         singles
             .iter_mut()
@@ -136,7 +110,7 @@ fn pairwise(
     };
     let (rows, mut sums) = (totals.len(), [[0.0; COLUMNS]; MOST_ROWS]);
     let (mut x, mut y) = ([0.0; MOST_PAIRED * MOST_ROWS], [[0.0; COLUMNS]; MOST_PAIRED]);
-    narrow(sums.as_flattened_mut(), totals.as_flattened(), small[2]);
+    narrow(sums.as_flattened_mut(), totals.as_flattened(), tiny.into());
     for (a, b) in a.chunks_exact(group * rows).zip(b.chunks_exact(group)) {
         narrow(&mut x, a, small[0]);
         narrow(y.as_flattened_mut(), b.as_flattened(), small[1]);
@@ -179,52 +153,6 @@ fn fuse(a: &[f64], b: &[Row], totals: &mut [Row], least: [i32; 2], halves: bool,
         if may_overflow {
             overflow(&Vec::from_iter(row.copied()), b, before, total);
         }
-    }
-}
-
-/// The same for finite halves. The host's own conversion to an integer cuts a product that has been scaled.
-#[inline(always)]
-fn fuse_halves(a: &[f64], b: &[Row; 8], totals: &mut [Row]) {
-    const LEAST: i32 = -14;
-    let split = |singles: &mut [f32], exponents: &mut [i16], values: &[f64]| {
-        for ((single, exponent), &value) in singles.iter_mut().zip(exponents).zip(values) {
-            *single = value as f32;
-            let own = (single.to_bits() >> 23 & 0xff) as i32 - 127;
-            *exponent = if own == -127 { -126 } else { own.max(LEAST) } as i16;
-        }
-    };
-    let (mut x, mut x_exponents) = ([0.0; 8 * MOST_ROWS], [0; 8 * MOST_ROWS]);
-    let (mut y, mut y_exponents) = ([[0.0; COLUMNS]; 8], [[0; COLUMNS]; 8]);
-    split(&mut x, &mut x_exponents, a);
-    split(y.as_flattened_mut(), y_exponents.as_flattened_mut(), b.as_flattened());
-    let rows = totals.len().min(MOST_ROWS);
-    for (i, total) in totals[..rows].iter_mut().enumerate() {
-        by_rows();
-        let (mut top, mut sum) = ([i16::MIN; COLUMNS], [0i32; COLUMNS]);
-        for (k, exponents) in y_exponents.iter().enumerate() {
-            by_rows();
-            let own = x_exponents[k * rows + i];
-            for j in 0..COLUMNS {
-                top[j] = top[j].max(exponents[j].wrapping_add(own));
-            }
-        }
-        let (mut exponents, mut scales) = ([0; COLUMNS], [0.0; COLUMNS]);
-        for j in 0..COLUMNS {
-            exponents[j] = top[j].into();
-            // Below twice the least exponent, all the products are zero.
-            scales[j] = f32::from_bits(((127 + 24 - exponents[j].max(2 * LEAST)) as u32) << 23);
-        }
-        for (k, y) in y.iter().enumerate() {
-            by_rows();
-            let own = x[k * rows + i];
-            for j in 0..COLUMNS {
-                // SAFETY: the factors are finite, and no product is as large as 2^(top + 2), so this is below 2^26.
-                #[allow(unsafe_code)]
-                let cut = unsafe { (own * y[j] * scales[j]).to_int_unchecked::<i32>() };
-                sum[j] = sum[j].wrapping_add(cut);
-            }
-        }
-        add_aligned(total, sum, exponents, false);
     }
 }
 

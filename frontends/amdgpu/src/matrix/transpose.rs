@@ -59,7 +59,15 @@ impl Transposition {
         };
         let moves: Vec<_> = (0..lanes).flat_map(|lane| (0..kept).map(move |nth| (lane, nth))).map(one_move).collect();
         WaveRoutine::new(self.mnemonic, move |operands, results| {
-            let (operands, results) = (operands.as_flattened(), results.as_flattened_mut());
+            let results = results.as_flattened_mut();
+            // Two halves make each word, which is then written once.
+            if bits == 16 {
+                for [(low, to), (high, _)] in moves.as_chunks().0 {
+                    results[usize::from(to.word)] = low.narrow(operands) & 0xffff | high.narrow(operands) << 16;
+                }
+                return;
+            }
+            results.fill(0);
             for (from, to) in &moves {
                 let (word, element) = (usize::from(to.word), (from.wide(operands) & ((1 << bits) - 1)) << to.shift);
                 results[word] |= element as u32;

@@ -93,24 +93,14 @@ pub fn double_each_bit(x: In) -> V {
     x.a.routine("double_each_bit", &[], Ty::I64, |[a, ..]| (0..32).map(|at| ((a >> at & 1) * 3) << (2 * at)).sum())
 }
 
-/// Each byte of `selectors` picks one of the eight bytes of `high:low` (0 to 7), the sign of one of its four halves
-/// (8 to 11), zeros (12) or ones.
 pub fn permute_bytes(In { a: high, b: low, c: selectors, .. }: In) -> V {
-    if let Some(selectors) = selectors.as_constant() {
-        return pick_bytes([low, high], (selectors as u32).to_le_bytes());
+    match selectors.as_constant() {
+        Some(selectors) => pick_bytes([low, high], (selectors as u32).to_le_bytes()),
+        None => low.ternary(Op::PickBytes, selectors, high),
     }
-    low.join(high).routine("permute_bytes", &[selectors], Ty::I32, |[bytes, selectors, ..]| {
-        let pick = |selector: u8| match selector {
-            0..8 => (bytes >> (8 * selector)) as u8,
-            8..12 => ((bytes >> (16 * (selector - 8))) as i16 >> 15) as u8,
-            12 => 0,
-            _ => 0xff,
-        };
-        u32::from_le_bytes((selectors as u32).to_le_bytes().map(pick)).into()
-    })
 }
 
-/// The same for known selectors. Bytes that move by the same distance from the same word move together.
+/// [`Op::PickBytes`] for known selectors. Bytes that move by the same distance from the same word move together.
 fn pick_bytes(words: [V; 2], selectors: [u8; 4]) -> V {
     let mut moves = BTreeMap::<_, u64>::new();
     let mut result = words[0].like(0);

@@ -104,6 +104,11 @@ impl<'a> Tracker<'a> {
         self.shared.filter(|_| self.plan.is_none()).and_then(|_| Plan::new(&self.record, self.loads, self.in_flight))
     }
 
+    /// Whether it follows any load at run time.
+    pub fn is_following(&self) -> bool {
+        self.plan.is_some()
+    }
+
     pub fn enter(&mut self, block: Block) {
         self.block = Some(block);
         if let Some(plan) = self.plan {

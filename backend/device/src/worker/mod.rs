@@ -3,40 +3,59 @@
 //! A turn ends at a barrier, or at a call or a loop's back edge once its slice of steps is spent, so that a wave that
 //! spins on another's store lets that wave run.
 
+mod barriers;
+mod calls;
+
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use wavecheck_ir::{Entry, EntryKind, Host, LiftError, Origin, Rendezvous};
+use wavecheck_ir::{Entry, Host, LiftError, Origin};
 use wavecheck_jit::{Block, Builtins, Context, Exit, ExitKind, Tier};
 
 use crate::abi::Call;
 use crate::barrier::Barrier;
-use crate::event::Who;
+use crate::cluster::ClusterBarrier;
 use crate::job::{Job, unflatten};
 use crate::library::{Compiled, fixed_blocks};
 use crate::machine::{Machine, Record, Sharing, Stop};
 use crate::named_barriers::NamedBarriers;
-use crate::wave::Wave;
-use crate::{BadInput, Finding, FindingKind, GarbageSource, limits};
+use crate::wave::{Frame, Wave};
+use crate::{FindingKind, GarbageSource, limits};
 
 const SLICE_STEPS: i64 = 20_000;
 /// The host answers between turns, and a wave that has called it spins until then.
 const SLICE_STEPS_WITH_HOST: i64 = 250;
 
+/// What a wave does after its code has returned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Next {
+    Run,
+    Pause,
+    End,
+}
+
 pub(crate) struct Worker<'a> {
     job: &'a Job<'a>,
     entry: &'a Compiled,
     tier: Tier,
-    context: Box<Context>,
+    context: Context,
     machine: Machine<'a>,
+    /// Those for which the context has been prepared.
     functions: FxHashMap<Entry, &'a Compiled>,
+    /// The same, by a hash of their addresses.
+    recent: [Option<(Entry, &'a Compiled)>; 16],
     /// The group's waves that have started and not ended.
     waves: Vec<Option<Box<Wave<'a>>>>,
     #[allow(clippy::vec_box)] // The boxes move to `waves` and back.
     spare_waves: Vec<Box<Wave<'a>>>,
+    /// See [`Worker::give_turns`].
+    is_plain: bool,
+    /// The steps of one turn.
+    slice: i64,
     barrier: Barrier,
     named_barriers: NamedBarriers,
+    pub cluster: ClusterBarrier,
     host: Option<Box<dyn Host>>,
     /// Steps that the job's count does not have yet.
     steps: i64,
@@ -46,7 +65,9 @@ pub(crate) struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub fn new(job: &'a Job<'a>, entry: &'a Compiled, sharing: Sharing<'a>) -> Worker<'a> {
-        let mut context = Box::<Context>::default();
+        let mut context = Context::default();
+        entry.code.prepare(&mut context);
+        context.epoch = job.library.epoch;
         let geometry = &job.geometry;
         context.garbage = job.garbage.words(GarbageSource::UndefinedResults).as_ptr();
         context.blocks = fixed_blocks(&job.map).map(|address| {
@@ -63,8 +84,16 @@ impl<'a> Worker<'a> {
             shared_bytes: geometry.shared_bytes,
             ..Builtins::default()
         };
+        let host = job.library.program().host();
+        let slice = if host.is_some() { SLICE_STEPS_WITH_HOST } else { SLICE_STEPS };
         Worker {
             job,
+            slice: job.options.max_steps.map_or(slice, |most| most.min(slice as u64) as i64),
+            is_plain: host.is_none()
+                && job.options.max_steps.is_none()
+                && job.images.private.is_empty()
+                && !job.follows_lanes(),
+            recent: [None; _],
             entry,
             tier: Tier::Cold,
             context,
@@ -72,9 +101,10 @@ impl<'a> Worker<'a> {
             functions: FxHashMap::default(),
             waves: job.waves.iter().map(|_| None).collect(),
             spare_waves: Vec::new(),
-            barrier: Barrier::default(),
+            barrier: Barrier::new(job.waves.len()),
             named_barriers: NamedBarriers::default(),
-            host: job.library.program().host(),
+            cluster: ClusterBarrier::new(job.cluster == [1; 3]),
+            host,
             steps: 0,
             group_started: None,
         }
@@ -82,47 +112,49 @@ impl<'a> Worker<'a> {
 
     /// False if the group has ended the launch.
     pub fn run_group(&mut self, group: u64) -> bool {
+        self.start_group(group);
+        while self.advance() {}
+        self.end_group()
+    }
+
+    pub fn start_group(&mut self, group: u64) {
         self.warm_up();
         let (job, machine) = (self.job, &mut self.machine);
         machine.group = group;
-        machine.shared.clear();
-        job.garbage.extend(
-            GarbageSource::SharedMemory,
-            &mut machine.shared,
-            job.geometry.shared_bytes.div_ceil(4) as usize,
-        );
         machine.preset_shared();
         machine.start_group();
         self.context.builtins.group_id = unflatten(group, job.geometry.grid);
-        self.barrier.reset(self.waves.len());
-        self.named_barriers.reset(self.waves.len());
+        self.barrier.reset();
+        self.named_barriers.reset();
+        self.cluster.reset();
         self.group_started = None;
         if group == 0 {
             self.serve(Origin::default());
         }
-        while !self.barrier.all_have_ended() && !self.machine.has_stopped() {
-            let mut is_stuck = true;
-            for index in 0..self.waves.len() {
-                if self.barrier.can_run(index) && self.named_barriers.can_run(index) && !self.machine.has_stopped() {
-                    is_stuck = false;
-                    self.take_turn(index);
-                }
-            }
-            if is_stuck && let Some((wave, origin)) = self.named_barriers.first_waiting() {
-                // Sources differ on whether a wave that ends leaves its barrier.
-                self.machine.wave = wave as u32;
-                self.machine.unsupported("a wait at a named barrier that nothing completes".into(), 1, origin);
-            } else if is_stuck && let Some((wave, origin)) = self.barrier.first_waiting() {
-                self.machine.wave = wave as u32;
-                self.diverge("deadlock: every wave waits at a barrier that can never open", 1, origin, None);
-            }
+    }
+
+    /// Gives the group's waves a turn each. False if none could take one, or the launch has ended.
+    pub fn advance(&mut self) -> bool {
+        let is_over = self.barrier.all_have_ended() || self.has_stopped();
+        !is_over && if self.is_plain { self.give_turns::<true>() } else { self.give_turns::<false>() }
+    }
+
+    /// For a group that cannot advance. False if it has ended the launch.
+    pub fn end_group(&mut self) -> bool {
+        if !self.barrier.all_have_ended() && !self.has_stopped() {
+            self.report_deadlock();
         }
+        let (job, group) = (self.job, self.machine.group);
         match self.machine.record.stop.as_ref().map(|(_, stop)| &**stop) {
             Some(Stop::Conflict(_)) => job.abandoned_from.store(0, Relaxed),
             Some(_) => _ = job.abandoned_from.fetch_min(group, Relaxed),
             None => self.machine.save_shared(),
         }
         !self.machine.has_stopped()
+    }
+
+    pub fn has_stopped(&self) -> bool {
+        self.machine.has_stopped()
     }
 
     /// Changes to hot code once that pays. No wave may be running.
@@ -132,8 +164,12 @@ impl<'a> Worker<'a> {
             let is_full = job.waves.iter().all(|(live, _)| live.count_ones() == job.kernel.wave_size);
             self.tier = if is_full { Tier::HotAndFull } else { Tier::Hot };
             self.functions.clear();
+            self.recent.fill(None);
             match job.library.function(job.entry, self.tier) {
-                Ok(entry) => self.entry = entry,
+                Ok(entry) => {
+                    entry.code.prepare(&mut self.context);
+                    self.entry = entry;
+                }
                 Err(LiftError::Internal(error)) => self.machine.stop(Stop::Error(error.into())),
                 Err(_) => {}
             }
@@ -151,6 +187,7 @@ impl<'a> Worker<'a> {
         let remarks = self.job.library.remarks();
         let reached = remarks.iter().zip(&self.context.remarks).filter(|&(_, &reached)| reached != 0);
         self.machine.record.remarks = reached.map(|(remark, _)| remark.clone()).collect();
+        self.machine.record.new_blocks = self.context.new_blocks;
         self.machine.finish_watching();
         if let Sharing::Claiming(claimant) = self.machine.sharing {
             self.machine.record.undo = claimant.finish();
@@ -158,17 +195,32 @@ impl<'a> Worker<'a> {
         self.machine.record
     }
 
-    fn take_turn(&mut self, index: usize) {
-        let (job, is_new) = (self.job, self.waves[index].is_none());
+    /// Gives a turn to each wave that can run, and says whether there was any. Turns are short, so there is a `PLAIN`
+    /// copy of this code, for a launch with no host, no limit on steps, no private images and nothing that follows lanes.
+    #[inline(never)]
+    fn give_turns<const PLAIN: bool>(&mut self) -> bool {
+        let mut has_run = false;
+        for index in 0..self.waves.len() {
+            if self.barrier.can_run(index) && self.named_barriers.can_run(index) && self.cluster.can_run(index) {
+                has_run = true;
+                self.take_turn::<PLAIN>(index);
+                if self.machine.has_stopped() {
+                    break;
+                }
+            }
+        }
+        has_run
+    }
+
+    #[inline(always)]
+    fn take_turn<const PLAIN: bool>(&mut self, index: usize) {
+        let (job, slice, is_new) = (self.job, self.slice, self.waves[index].is_none());
         let mut wave = self.waves[index].take().unwrap_or_else(|| {
-            let mut wave = self.spare_waves.pop().unwrap_or_else(|| Box::new(Wave::new(job)));
-            let is_full = job.waves[index].0.count_ones() == job.kernel.wave_size;
-            wave.start(job, self.entry, self.machine.group * job.waves.len() as u64 + index as u64, is_full);
+            let mut wave = self.spare_waves.pop().unwrap_or_else(|| Box::new(Wave::new(job, self.entry)));
+            wave.start(job, self.entry, self.machine.group * job.waves.len() as u64 + index as u64);
             wave
         });
         let (live_lanes, local_ids) = &job.waves[index];
-        let slice = if self.host.is_some() { SLICE_STEPS_WITH_HOST } else { SLICE_STEPS };
-        let slice = job.options.max_steps.map_or(slice, |most| most.min(slice as u64) as i64);
         self.machine.wave = index as u32;
         self.context.builtins.wave_index = index as u32;
         self.context.builtins.live_lanes = *live_lanes;
@@ -179,37 +231,37 @@ impl<'a> Worker<'a> {
         if has_private {
             std::mem::swap(&mut self.machine.private, &mut wave.private);
         }
-        let has_images = !job.images.private.is_empty();
+        let has_images = !PLAIN && !job.images.private.is_empty();
         if has_images && is_new {
             self.machine.preset_private();
         }
-        let origin = loop {
-            let exit = self.run_code(&mut wave);
-            let goes_on = !self.machine.has_stopped() && self.follow(&mut wave, exit);
-            if !goes_on || self.context.budget < 0 || self.machine.has_stopped() {
-                break exit.origin;
+        let (origin, next) = loop {
+            let exit = self.run_code::<PLAIN>(&mut wave);
+            let next = if self.machine.has_stopped() { Next::Pause } else { self.follow(&mut wave, exit) };
+            if next != Next::Run || self.context.budget < 0 {
+                break (exit.origin, next);
             }
         };
-        if has_images && wave.frames.is_empty() {
+        if has_images && next == Next::End {
             self.machine.save_private();
         }
         if has_private {
             std::mem::swap(&mut self.machine.private, &mut wave.private);
         }
 
-        if self.host.is_some() {
+        if !PLAIN {
             self.serve(origin);
         }
         let steps = slice - self.context.budget;
         wave.steps += steps;
         self.steps += steps.max(1);
-        if wave.frames.is_empty() {
+        if next == Next::End {
             self.spare_waves.push(wave);
             self.end_wave(index, origin);
         } else {
-            self.waves[index] = Some(wave);
+            self.waves[index].get_or_insert(wave);
         }
-        if self.steps >= SLICE_STEPS || job.options.max_steps.is_some() {
+        if self.steps >= SLICE_STEPS || !PLAIN && job.options.max_steps.is_some() {
             self.check_limits(origin);
         }
     }
@@ -230,157 +282,64 @@ impl<'a> Worker<'a> {
     }
 
     #[allow(unsafe_code)]
-    fn run_code(&mut self, wave: &mut Wave<'a>) -> &'a Exit {
-        let frame = wave.frames.last().expect("a wave that has not ended has a frame");
-        if let Some(tracer) = &mut self.machine.watchers.tracer {
-            tracer.enter(frame.function, wave.frames.len());
+    #[inline(always)]
+    fn run_code<const PLAIN: bool>(&mut self, wave: &mut Wave<'a>) -> &'a Exit {
+        let Frame { function, resume, locals, .. } = wave.frame;
+        if let Some(tracer) = self.machine.watchers.tracer.as_mut().filter(|_| !PLAIN) {
+            tracer.enter(function, wave.depth());
         }
-        if let Some(uses) = &mut self.machine.watchers.uses {
-            uses.enter(frame.function.ir.as_ref(), wave.frames.len());
+        if let Some(uses) = self.machine.watchers.uses.as_mut().filter(|_| !PLAIN) {
+            uses.enter(function.ir.as_ref(), wave.depth());
         }
         self.context.builtins.barrier_arrivals = self.barrier.arrived as u32;
         self.context.host = (&raw mut self.machine).cast();
-        // SAFETY: the library compiled this code with our handlers, which expect a `Machine` as the host. The garbage,
-        // the blocks and the local ids belong to the job, which outlives this call.
+        // SAFETY: the library compiled this code with our handlers, which expect a `Machine` as the host, and the context
+        // was prepared for it when it was fetched. A wave has room for its registers and its frames. The garbage, the
+        // blocks and the local ids belong to the job, which outlives this call.
         unsafe {
-            frame.function.code.run(
+            function.code.run(
                 &mut self.context,
-                &mut wave.registers,
-                &mut wave.locals[frame.locals..],
-                frame.resume,
+                wave.registers.as_mut_ptr(),
+                wave.locals.as_mut_ptr().add(locals),
+                resume,
             )
         }
     }
 
-    /// Does what compiled code has returned for. False if that ends the wave's turn.
-    fn follow(&mut self, wave: &mut Wave<'a>, exit: &Exit) -> bool {
+    /// Does what compiled code has returned for.
+    #[inline(always)]
+    fn follow(&mut self, wave: &mut Wave<'a>, exit: &Exit) -> Next {
         let (origin, [first, _, _]) = (exit.origin, self.context.exit);
-        let Some(frame) = wave.frames.last_mut() else { return false };
         match exit.kind {
-            ExitKind::Yield(resume) => frame.resume = resume,
-            ExitKind::Call { return_address, next } => {
-                frame.resume = next;
-                self.call(wave, EntryKind::Call, Some(Call { return_address, origin }), origin);
+            ExitKind::Yield(resume) => {
+                wave.frame.resume = resume;
+                Next::Run
             }
-            ExitKind::Leave if frame.call.is_none_or(|call| call.return_address != first) => {
-                let call = frame.call;
-                wave.frames.pop();
-                self.call(wave, EntryKind::Jump, call, origin);
+            ExitKind::Call { return_address, next } => {
+                wave.frame.resume = next;
+                self.call(wave, Some(Call { return_address, origin }), origin)
+            }
+            ExitKind::Leave if wave.frame.call.is_none_or(|call| call.return_address != first) => {
+                self.call(wave, None, origin)
             }
             ExitKind::Leave | ExitKind::Return => {
-                let call = frame.call;
-                wave.snapshots.compare(&mut self.machine, &wave.registers, wave.frames.len(), origin, call);
-                wave.frames.pop();
+                let depth = wave.depth();
+                if wave.snapshots.has_any(depth) {
+                    wave.snapshots.compare(&mut self.machine, &wave.registers, depth, origin, wave.frame.call);
+                }
+                if wave.pop() { Next::Run } else { Next::End }
             }
             ExitKind::Barrier { rendezvous, has_lanes, next } => {
-                frame.resume = next;
-                return self.meet(rendezvous, has_lanes.then_some(first), origin);
+                wave.frame.resume = next;
+                if self.meet(rendezvous, has_lanes.then_some(first), origin) { Next::Run } else { Next::Pause }
             }
-            ExitKind::Exit => wave.frames.clear(),
+            ExitKind::Exit => Next::End,
             ExitKind::Fault(ref fault) => {
                 self.machine.fault(fault, first, origin, None);
                 // Not even a fault that does not end the launch leaves the wave anywhere to go.
-                wave.frames.clear();
+                Next::End
             }
         }
-        !wave.frames.is_empty()
-    }
-
-    #[inline(always)]
-    fn call(&mut self, wave: &mut Wave<'a>, kind: EntryKind, call: Option<Call>, origin: Origin) {
-        let [address, context, lanes] = self.context.exit;
-        let entry = Entry { kind, address, context: context as u32, wave_size: self.job.kernel.wave_size };
-        let function = match self.functions.get(&entry) {
-            Some(&function) => Ok(function),
-            None => self
-                .job
-                .library
-                .function(entry, self.tier)
-                .inspect(|function| _ = self.functions.insert(entry, function)),
-        };
-        let (kind, message) = match function {
-            Ok(function) if wave.enter(self.job, function, call) => {
-                if self.job.options.check_abi {
-                    wave.snapshots.take(self.job, function, &wave.registers, wave.frames.len());
-                }
-                return;
-            }
-            Ok(_) => {
-                let depth = wave.frames.len();
-                (FindingKind::StackOverflow, format!("calls are nested {depth} deep; --stack-size allows more"))
-            }
-            Err(LiftError::NotCode(what)) => {
-                let verb = if kind == EntryKind::Call { "calls" } else { "jumps to" };
-                (FindingKind::BadIndirectCall, format!("{verb} {address:#x}: {what}"))
-            }
-            Err(LiftError::Malformed(refusal)) => {
-                return self.machine.stop(Stop::Error(BadInput::Binary(refusal).into()));
-            }
-            Err(LiftError::Internal(error)) => return self.machine.stop(Stop::Error(error.into())),
-            Err(LiftError::Unsupported(what)) => return self.machine.unsupported(what.to_string(), lanes, origin),
-        };
-        let finding = Finding { address: Some(address), ..self.machine.finding(kind, message, lanes, origin) };
-        self.machine.stop(Stop::Finding(finding));
-    }
-
-    /// Takes the running wave through a barrier. False if it must wait there.
-    fn meet(&mut self, rendezvous: Rendezvous, lanes: Option<u64>, origin: Origin) -> bool {
-        let index = self.machine.wave as usize;
-        if Rendezvous::NAMED.contains(&rendezvous) {
-            match self.named_barriers.step(index, rendezvous, lanes.unwrap_or(0) as u32, origin) {
-                Ok(true) => self.machine.open_named_barrier(),
-                Ok(false) => {}
-                Err(misuse) => self.machine.unsupported(misuse.to_string(), 1, origin),
-            }
-            return self.named_barriers.can_run(index) && !self.machine.has_stopped();
-        }
-        if let Some(lanes) = lanes {
-            let missing = self.job.waves[index].0 & !lanes;
-            let (first_wave, first_origin) = match self.barrier.strict {
-                _ if lanes == 0 => return true,
-                Some(first) => first,
-                None => *self.barrier.strict.insert((self.machine.wave, origin)),
-            };
-            if missing != 0 {
-                let message = format!("lane {} of the same wave does not reach this barrier", missing.trailing_zeros());
-                self.diverge(&message, lanes, origin, None);
-            } else if first_origin != origin {
-                self.diverge("waves wait at different barriers", lanes, origin, Some((first_wave, first_origin)));
-            } else if let Some(wave) = self.barrier.first_ended() {
-                self.diverge(&format!("wave {wave} has ended without reaching this barrier"), lanes, origin, None);
-            }
-        }
-        if rendezvous != Rendezvous::Wait {
-            self.barrier.arrive(index);
-            self.machine.arrive_at_barrier();
-            self.try_open_barrier();
-        }
-        if rendezvous != Rendezvous::Arrive {
-            self.barrier.wait(index, origin);
-        }
-        self.barrier.can_run(index)
-    }
-
-    fn end_wave(&mut self, index: usize, origin: Origin) {
-        if let Some(waiting) = self.barrier.strict {
-            self.diverge("the wave ends without reaching a barrier at which others wait", 1, origin, Some(waiting));
-        }
-        self.machine.end_wave();
-        self.barrier.end(index);
-        self.try_open_barrier();
-    }
-
-    fn try_open_barrier(&mut self) {
-        if self.barrier.try_open() {
-            self.machine.open_barrier();
-        }
-    }
-
-    #[cold]
-    fn diverge(&mut self, message: &str, lanes: u64, origin: Origin, other: Option<(u32, Origin)>) {
-        let other = other.map(|(wave, origin)| self.job.actor(Who { wave, ..self.machine.who(1) }, origin));
-        let finding = self.machine.finding(FindingKind::BarrierDivergence, message.into(), lanes, origin);
-        self.machine.stop(Stop::Finding(Finding { other, ..finding }));
     }
 
     /// Processor time, so that a process that was suspended, or starved by others, does not time out.
@@ -389,6 +348,7 @@ impl<'a> Worker<'a> {
         now - *self.group_started.get_or_insert(now)
     }
 
+    #[inline(never)]
     fn check_limits(&mut self, origin: Origin) {
         let (job, steps) = (self.job, std::mem::take(&mut self.steps) as u64);
         job.library.steps.fetch_add(steps, Relaxed);
