@@ -40,6 +40,8 @@ pub enum Trial {
         calls: u64,
         values: u64,
         free: u64,
+        /// Whether it reached a block of the binary for the first time.
+        is_news: bool,
     },
     Wrong(Box<Wrong>),
     /// The binary cannot be run on this input.
@@ -64,7 +66,10 @@ fn resource(param: &Param, signature: &Signature, input: &Input) -> Option<devic
 impl Bench {
     pub fn new(program: Arc<dyn wavecheck_ir::Program>, settings: &Settings) -> Result<Bench, Error> {
         let max_steps = settings.max_steps.or(Some(MAX_DEVICE_STEPS));
-        let mut device = Device::new(program.clone(), device::Options { max_steps, ..device_options(settings) })?;
+        let mut device = Device::new(
+            program.clone(),
+            device::Options { max_steps, counts_blocks: true, ..device_options(settings) },
+        )?;
         let (sink, arena) = (
             device.allocate("the records", vec![0; SINK_BYTES as usize])?,
             device.allocate("the arguments' memory", vec![0; ARENA_BYTES as usize])?,
@@ -76,6 +81,16 @@ impl Bench {
         let kernels =
             program.info().kernels.iter().enumerate().map(|(index, kernel)| (kernel.name.clone(), index)).collect();
         Ok(Bench { program, kernels, device, sink, arena, arguments, results })
+    }
+
+    pub fn suited_to(self, source: &Program) -> Result<Bench, String> {
+        let is_as_wide = self.program.info().map.pointer_bytes == address_map(source.layout()).pointer_bytes;
+        if is_as_wide { Ok(self) } else { Err("its pointers are not as wide as those of the triple".into()) }
+    }
+
+    /// Every block of the binary is new again.
+    pub fn forget_blocks(&mut self) {
+        self.device.forget_blocks();
     }
 
     /// The buffer that holds a global object, and its range there.
@@ -214,9 +229,10 @@ impl Bench {
                 .notes
                 .push(format!("these ran, and hardware only approximates them: {}", approximated.join(", ")));
         }
-        Ok(tally.wrong.or(fault).map_or(Trial::Agrees { calls, values: tally.values, free: tally.free }, |wrong| {
-            Trial::Wrong(wrong.into())
-        }))
+        Ok(tally.wrong.or(fault).map_or(
+            Trial::Agrees { calls, values: tally.values, free: tally.free, is_news: ran.new_blocks > 0 },
+            |wrong| Trial::Wrong(wrong.into()),
+        ))
     }
 
     fn launch(&mut self, kernel: usize, signature: &Signature, input: &Input) -> Option<device::Launch> {

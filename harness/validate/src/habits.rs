@@ -6,8 +6,8 @@ use std::collections::{HashMap, HashSet};
 
 use wavecheck_ir::layout::AddressMap;
 use wavecheck_llvm_ir::{
-    Argument, Attributes, BinaryOp, Body, Brackets, Call, CastOp, Flags, Function, Instruction, Item, Layout, Linkage,
-    Module, Name, Op, Operand, Type, Value,
+    Argument, Attribute, Attributes, BinaryOp, Body, Brackets, Call, CastOp, Flags, Function, Instruction, Item,
+    Layout, Linkage, Module, Name, Op, Operand, Type, Value,
 };
 use wavecheck_plan::split_mix;
 use wavecheck_reference::{Dialect, Region};
@@ -76,6 +76,9 @@ pub fn rewrite(module: &mut Module, recipe: &Recipe, imported: &HashSet<String>,
     };
     let stand_ins: HashMap<Name, bool> =
         module.functions().filter(needs_stand_in).map(|it| (it.name.clone(), is_pure(it))).collect();
+    if recipe.triple().contains("amdpal") {
+        pin_pixel_inputs(module);
+    }
     for (seed, item) in (0..).zip(&mut module.items) {
         match item {
             Item::Function(function) => {
@@ -108,6 +111,42 @@ pub fn rewrite(module: &mut Module, recipe: &Recipe, imported: &HashSet<String>,
         }
     }
     sink
+}
+
+/// A pixel shader's input has a register only if it is still used when instructions are selected, and PAL's objects do
+/// not say which were. So each that the source uses keeps its register, which changes no code in which all are.
+fn pin_pixel_inputs(module: &mut Module) {
+    const KEY: &str = "InitialPSInputAddr";
+    let pinned = |function: &Function| {
+        let mut used = HashSet::new();
+        function.instructions().for_each(|it| {
+            it.op.each_value(&mut |value| used.extend(if let Value::Local(name) = value { Some(name) } else { None }))
+        });
+        let inputs = function.params.iter().filter(|param| !param.attributes.has("inreg"));
+        // An aggregate is several inputs, and those after it are left as they are.
+        let inputs =
+            inputs.take_while(|param| !matches!(param.ty, Type::Struct { .. } | Type::Array(..) | Type::Named(_)));
+        let attributes = module.expanded(&function.attributes);
+        let given = attributes.string(KEY).map_or(Some(0), |bits| match bits.strip_prefix("0x") {
+            Some(digits) => u32::from_str_radix(digits, 16).ok(),
+            None => bits.parse().ok(),
+        })?;
+        let bits =
+            inputs.zip(0..16).fold(given, |bits, (param, at)| bits | u32::from(used.contains(&param.name)) << at);
+        let mut attributes = if attributes.has(KEY) { attributes } else { function.attributes.clone() };
+        attributes.remove(KEY);
+        attributes.0.push(Attribute::String(KEY.into(), Some(bits.to_string())));
+        Some((function.name.clone(), attributes))
+    };
+    let shaders = module.functions().filter(|it| it.is_defined() && it.convention.as_deref() == Some("amdgpu_ps"));
+    let mut pinned: HashMap<Name, Attributes> = shaders.filter_map(pinned).collect();
+    for item in &mut module.items {
+        if let Item::Function(function) = item
+            && let Some(attributes) = pinned.remove(&function.name)
+        {
+            function.attributes = attributes;
+        }
+    }
 }
 
 pub fn drops_results(function: &Function) -> bool {

@@ -6,7 +6,7 @@ use num_bigint::BigUint;
 use wavecheck_ir::callee::{Element, Passed};
 use wavecheck_ir::layout::AddressMap;
 use wavecheck_llvm_ir::Argument as Promise;
-use wavecheck_reference::{Argument, Geometry, Misdeed, Program, Region};
+use wavecheck_reference::{Argument, Geometry, Misdeed, Program, Region, WordFormat};
 
 use crate::Reason;
 use crate::draw::{Dice, Temper};
@@ -149,8 +149,15 @@ pub struct Maker<'a, 'm> {
 }
 
 impl Maker<'_, '_> {
-    /// Lanes take part for as long as there is room for their memory. One may start from a list that did well before.
-    pub fn input(mut self, geometry: Geometry, mask: u64, favourites: &[Vec<Argument>]) -> Result<Input, Reason> {
+    /// Lanes take part for as long as there is room for their memory. One may start from a list that did well before:
+    /// its own in the launch that is the `model`, or else any of the `favourites`.
+    pub fn input(
+        mut self,
+        geometry: Geometry,
+        mask: u64,
+        favourites: &[Vec<Argument>],
+        model: &[Option<Vec<Argument>>],
+    ) -> Result<Input, Reason> {
         let signature = self.signature;
         for record in &signature.survey.records {
             let element = element(&record.ty, self.program.layout()).unwrap_or(Element::Integer { bits: 32 });
@@ -169,7 +176,7 @@ impl Maker<'_, '_> {
         let uniform: Vec<Option<Argument>> = (0..count)
             .map(|nth| {
                 (signature.is_uniform(nth) || self.shared >> (nth % 64) & 1 == 1 && !self.has_pointers(nth))
-                    .then(|| self.argument(nth, None))
+                    .then(|| self.varied(nth, None, model.iter().flatten().next()))
                     .transpose()
             })
             .collect::<Result<_, _>>()?;
@@ -181,12 +188,9 @@ impl Maker<'_, '_> {
         for lane in (0..width).filter(|lane| mask >> lane & 1 == 1 || signature.kind == Kind::Kernel) {
             self.rooms.0[Region::Private as usize] = private.clone();
             let (favourite, kept) = (favourites.get(self.dice.below(2 * favourites.len())), self.objects.len());
-            let argument = |(nth, uniform): (usize, &Option<Argument>)| match (uniform, favourite) {
-                (Some(argument), _) => Ok(argument.clone()),
-                (_, Some(favourite)) if !self.has_pointers(nth) && self.dice.below(3) != 0 => {
-                    Ok(favourite[nth].clone())
-                }
-                _ => self.argument(nth, Some(lane)),
+            let favourite = model.get(lane as usize).and_then(Option::as_ref).or(favourite);
+            let argument = |(nth, uniform): (usize, &Option<Argument>)| {
+                uniform.clone().map_or_else(|| self.varied(nth, Some(lane), favourite), Ok)
             };
             match uniform.iter().enumerate().map(argument).collect() {
                 Ok(arguments) => lanes[lane as usize] = Some(arguments),
@@ -198,6 +202,15 @@ impl Maker<'_, '_> {
             }
         }
         Ok(Input { geometry, lanes, objects: self.objects })
+    }
+
+    /// Mostly that of an `earlier` list, if there is one.
+    fn varied(&mut self, nth: usize, lane: Option<u32>, earlier: Option<&Vec<Argument>>) -> Result<Argument, Reason> {
+        let has_memory = self.has_pointers(nth) || self.signature.callee.params[nth].by_value.is_some();
+        match earlier {
+            Some(earlier) if !has_memory && self.dice.below(3) != 0 => Ok(earlier[nth].clone()),
+            _ => self.argument(nth, lane),
+        }
     }
 
     fn has_pointers(&self, nth: usize) -> bool {
@@ -310,11 +323,13 @@ impl Maker<'_, '_> {
         }
         // A format of 32 bits, without which a buffer counts as unbound. From gfx10 on, the kind of range check too.
         let range_check = if is_indexed { 0 } else { 3 << 28 };
-        let flags: u64 = match self.generation {
-            ..=9 => 7 << 12 | 4 << 15,
-            10 => 22 << 12 | 1 << 24 | range_check,
-            _ => 20 << 12 | range_check,
-        };
+        let format = self.signature.survey.format.unwrap_or(WordFormat { components: 1, is_float: true });
+        let flags = format.flags(self.generation)
+            | match self.generation {
+                ..=9 => 0,
+                10 => 1 << 24 | range_check,
+                _ => range_check,
+            };
         Some((u128::from(base | stride << 48) | u128::from(bytes | flags << 32) << 64).to_le_bytes())
     }
 

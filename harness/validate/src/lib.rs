@@ -69,15 +69,15 @@ pub fn validate(request: &Request, recipe: &Recipe) -> Result<Vec<Row>, Error> {
     let mut rows = judge(request, recipe)?;
     // SPIR-V's tests check instructions whose results they drop, since that back end keeps most of them.
     let may_keep = recipe.build.target.is_spirv() && !request.keeps_unused;
-    let is_idle = |row: &&mut Row| may_keep && matches!(row.reason, Some(Reason::NothingObservable));
-    let mut idle: Vec<&mut Row> = rows.iter_mut().filter(is_idle).collect();
-    if !idle.is_empty() && request.module.functions().any(habits::drops_results) {
-        let functions = &Vec::from_iter(idle.iter().map(|row| row.name.clone()));
-        let judged = judge(&Request { functions, keeps_unused: true, ..*request }, recipe)?;
-        for (row, mut again) in idle.iter_mut().zip(judged) {
-            if !matches!(again.reason, Some(Reason::Refused { .. } | Reason::NothingObservable)) {
+    let may_keep = may_keep && request.module.functions().any(habits::drops_results);
+    let is_idle = |row: &&Row| may_keep && matches!(row.reason, Some(Reason::NothingObservable));
+    let functions = &Vec::from_iter(rows.iter().filter(is_idle).map(|row| row.name.clone()));
+    if !functions.is_empty() {
+        for mut again in judge(&Request { functions, keeps_unused: true, ..*request }, recipe)? {
+            let is_better = !matches!(again.reason, Some(Reason::Refused { .. } | Reason::NothingObservable));
+            if let Some(row) = rows.iter_mut().find(|row| is_better && row.name == again.name) {
                 again.notes.push("it has no result, so what it computes and drops was stored and compared".into());
-                **row = again;
+                *row = again;
             }
         }
     }

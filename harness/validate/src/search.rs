@@ -11,7 +11,7 @@ use wavecheck_session::{Binary, Error};
 use crate::bench::{Bench, Trial};
 use crate::draw::{Dice, TEMPERS, Temper};
 use crate::expected::{Expected, expect};
-use crate::habits::{Sink, address_map};
+use crate::habits::Sink;
 use crate::input::{Extents, Input, Maker, Rooms};
 use crate::signature::{Kind, Signature};
 use crate::survey::Survey;
@@ -58,18 +58,14 @@ pub fn judge_all<'m>(
         let callees = subjects.iter().map(|(_, signature)| signature.callee.clone()).collect();
         let options = LoadOptions { subgroup_size: Some(wave_size), callees, ..request.settings.load_options() };
         let loaded = Binary { name: recipe.name.clone(), modules: vec![binary.into()] }.load(&options);
-        let is_as_wide =
-            |it: &dyn wavecheck_ir::Program| it.info().map.pointer_bytes == address_map(program.layout()).pointer_bytes;
-        if loaded.as_ref().is_ok_and(|loaded| !is_as_wide(&**loaded)) {
-            let reason = Reason::Unloadable("its pointers are not as wide as those of the triple".into());
-            rows.extend(subjects.into_iter().map(|(row, _)| row.because(reason.clone())));
-            continue;
-        }
-        match loaded.and_then(|loaded| Bench::new(loaded.into(), request.settings)) {
+        let bench = loaded.and_then(|loaded| Bench::new(loaded.into(), request.settings));
+        let bench = match bench {
             Err(error) if error.is_internal() => return Err(error),
-            Err(error) => {
-                rows.extend(subjects.into_iter().map(|(row, _)| row.because(Reason::Unloadable(error.to_string()))))
-            }
+            Err(error) => Err(error.to_string()),
+            Ok(bench) => bench.suited_to(&program),
+        };
+        match bench {
+            Err(why) => rows.extend(subjects.into_iter().map(|(row, _)| row.because(Reason::Unloadable(why.clone())))),
             Ok(mut bench) => {
                 for (row, signature) in subjects {
                     let _span = tracing::debug_span!("function", name = row.name).entered();
@@ -96,6 +92,8 @@ struct Search<'a, 'm> {
     extents: Extents,
     /// Arguments that were the first to reach some block.
     favourites: Vec<Vec<Argument>>,
+    /// The lanes of each launch that was the first to reach some block of the binary. Which lane did so is not known.
+    models: Vec<Vec<Option<Vec<Argument>>>>,
     reached: Vec<bool>,
     /// The gravest thing that has stopped the reference.
     stop: Option<Stop>,
@@ -130,6 +128,7 @@ impl<'a, 'm> Search<'a, 'm> {
             dice,
             extents,
             favourites,
+            models: Vec::new(),
             reached,
             stop,
             has_run,
@@ -161,10 +160,11 @@ impl<'a, 'm> Search<'a, 'm> {
                 Trial::Void => {}
             }
         }
+        self.bench.forget_blocks();
         let (effort, mut last_news) = (u64::from(self.request.effort), 0);
         for launch in 0.. {
             let is_hopeful = self.row.values == 0 && (self.stop.is_some() || self.has_free_values)
-                || launch < last_news + 4 && self.reached.contains(&false);
+                || launch < last_news + 4 && (self.reached.contains(&false) || !self.models.is_empty());
             let times = effort * if is_hopeful { PATIENCE } else { 1 };
             let is_spent = launch >= LAUNCHES * times
                 || launch >= TEMPERS.len() as u64 / 2 * effort
@@ -197,7 +197,11 @@ impl<'a, 'm> Search<'a, 'm> {
                 }
                 Trial::Lacking(reason) => return Ok(self.row.because(reason)),
                 Trial::Void => continue,
-                Trial::Agrees { calls, values, free } => {
+                Trial::Agrees { calls, values, free, is_news } => {
+                    if is_news && self.has_run {
+                        last_news = launch;
+                        self.models.push(input.lanes.clone());
+                    }
                     (self.row.calls, self.row.values) = (self.row.calls + calls, self.row.values + values);
                     (self.has_run, self.has_free_values) = (true, self.has_free_values || free > 0);
                 }
@@ -317,6 +321,8 @@ impl<'a, 'm> Search<'a, 'm> {
             3 if survey.is_collective || self.reached.len() > 1 => self.dice.word(),
             _ => 0,
         };
+        let model =
+            (launch % 2 == 1 && !self.models.is_empty()).then(|| &self.models[self.dice.below(self.models.len())]);
         let maker = Maker {
             shared,
             signature,
@@ -329,6 +335,6 @@ impl<'a, 'm> Search<'a, 'm> {
             objects: Vec::new(),
             budget: MEMORY_BYTES,
         };
-        maker.input(geometry, mask, &self.favourites)
+        maker.input(geometry, mask, &self.favourites, model.map_or(&[], Vec::as_slice))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use wavecheck_llvm_ir::{FloatKind, Function, Global, Name, Op, Operand, Type, Value};
-use wavecheck_reference::{Program, Region};
+use wavecheck_reference::{Program, Region, WordFormat};
 
 use crate::habits::{Record, Sink};
 
@@ -21,6 +21,8 @@ pub struct Survey<'m> {
     /// The parameters that it gives to a buffer intrinsic as the descriptor, and whether that takes an index.
     pub descriptors: HashMap<&'m Name, bool>,
     pub has_indexed_buffers: bool,
+    /// The format that suits its first store through one, or else its loads.
+    pub format: Option<WordFormat>,
     /// How many axes it reads ids along.
     pub item_axes: u32,
     pub group_axes: u32,
@@ -142,6 +144,13 @@ impl<'m> Survey<'m> {
                             .map(|root| (root, is_indexed)),
                     );
                     self.has_indexed_buffers |= is_indexed;
+                    if call.name().is_some_and(|name| name.text().contains(".format.")) {
+                        let stored = operands.first().filter(|_| call.result == Type::Void).map(|data| &data.ty);
+                        let components = stored.map_or(4, |ty| ty.length().unwrap_or(1).clamp(1, 4) as usize);
+                        if self.format.is_none_or(|known| known.components == 4) {
+                            self.format = Some(WordFormat { components, is_float: true });
+                        }
+                    }
                     None
                 }
                 Op::GetElementPtr { .. } | Op::Cast { .. } | Op::Phi { .. } | Op::Select { .. } => {

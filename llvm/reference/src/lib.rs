@@ -20,6 +20,7 @@ mod stop;
 mod values;
 
 pub use allowed::{Allowed, Freedom};
+pub use builtins::amdgpu_formats::WordFormat;
 pub use builtins::coverage;
 pub use code::program::Program;
 pub use run::machine::{Contents, Machine, ObjectId};

@@ -60,7 +60,7 @@ pub enum Lack {
     Construct(String),
     #[error("inline assembly")]
     Assembly,
-    #[error("`{0}`, which is defined elsewhere")]
+    #[error("`{0}`, which is defined elsewhere, too large, or in the global data share")]
     External(String),
     #[error("more than {1} {0}")]
     Limit(&'static str, u64),

@@ -24,6 +24,11 @@ builtins! { site;
         collective::ballot(site, 2, move |meeting, lane| rules.compare(predicate, meeting.scalar(lane, 0), meeting.scalar(lane, 1)))
     },
     "inverse.ballot" => wave(site, 1, |meeting, lane| smallvec![meeting.uniform(0).map_or(Scalar::Unknown, |mask| (mask >> lane & 1 == 1).into())]),
+    // A lane that is off may be turned on for this, so only a quad that is all here is known.
+    "wqm.vote" => wave(site, 1, |meeting, lane| {
+        let vote = |other| if meeting.is_present(other) { meeting.scalar(other, 0).frozen(1) } else { Scalar::any(1) };
+        smallvec![(lane & !3..=lane | 3).fold(false.into(), |any, other| Scalar::select(&any, &true.into(), &vote(other)))]
+    }),
     "readfirstlane" => collective::first(site, 0),
     "readlane" => wave(site, 2, |meeting, _| meeting.from(meeting.uniform(1), 0)),
     "writelane" => wave(site, 3, |meeting, lane| match meeting.uniform(1).filter(|&target| target < meeting.size() as u64) {

@@ -11,12 +11,12 @@ use crate::memory::address::Descriptor;
 use crate::memory::strength::Strength;
 use crate::run::context::{Context, Id};
 use crate::shape::Shape;
-use crate::stop::Result;
+use crate::stop::{Cause, Result, stop};
 use crate::values::bits::{extract, join, regroup};
 use crate::values::integer;
 use crate::values::scalar::{Row, Scalar};
 
-const GLOBAL: u32 = 1;
+pub const GLOBAL: u32 = 1;
 const RELAXED: Strength = Strength::RELAXED;
 
 builtins! { site;
@@ -88,7 +88,7 @@ fn buffer_atomic(site: &Site) -> Option<Action> {
 
 /// Where a buffer intrinsic's operands are, from its descriptor on, and what it accesses.
 #[derive(Clone, Copy)]
-struct Address {
+pub struct Address {
     descriptor: usize,
     descriptor_bits: u32,
     has_index: bool,
@@ -99,10 +99,11 @@ struct Address {
 }
 
 impl Address {
-    fn new(site: &Site, descriptor: usize, data: &Shape) -> Option<Address> {
+    pub fn new(site: &Site, descriptor: usize, data: &Shape) -> Option<Address> {
         let (has_index, is_scalar) = (site.name.starts_with("struct"), site.name.starts_with("s."));
-        let (policy, generation) =
-            (descriptor + 3 + usize::from(has_index) - usize::from(is_scalar), site.setting.options.generation);
+        let policy = descriptor + 3 + usize::from(has_index) + usize::from(site.name.contains("tbuffer"))
+            - usize::from(is_scalar);
+        let generation = site.setting.options.generation;
         // The bit that asks for swizzling moved in gfx12.
         let is_swizzled = site.literal(policy)? & if generation >= 12 { 1 << 6 } else { 1 << 3 } != 0;
         let is_plain = data.runs.len() == 1
@@ -121,12 +122,22 @@ impl Address {
         })
     }
 
+    pub fn of_words(self, count: usize) -> Address {
+        Address { bytes: 4 * count as u64, ..self }
+    }
+
+    pub fn descriptor(&self, context: &Context, x: &[&[Scalar]]) -> Result<Descriptor> {
+        Descriptor::read(&regroup(x[self.descriptor], self.descriptor_bits, 128).remove(0), context.port.memory.chip)
+    }
+
+    /// The global address of an access that must be in range.
+    pub fn inside(&self, context: &mut Context, x: &[&[Scalar]]) -> Result<Scalar> {
+        self.find(context, x)?.map_or_else(|| stop(Cause::Undecided("what a format gives out of range")), Ok)
+    }
+
     /// The global address, or `None` if the access is out of range and is dropped.
     fn find(&self, context: &mut Context, x: &[&[Scalar]]) -> Result<Option<Scalar>> {
-        let descriptor = Descriptor::read(
-            &regroup(x[self.descriptor], self.descriptor_bits, 128).remove(0),
-            context.port.memory.chip,
-        )?;
+        let descriptor = self.descriptor(context, x)?;
         let operand = |nth: usize| x[self.descriptor + nth][0].decided("an offset into a buffer");
         let first_offset = 1 + usize::from(self.has_index);
         let (index, offset) = (if self.has_index { operand(1)? } else { 0 }, operand(first_offset)?);

@@ -12,6 +12,7 @@ macro_rules! builtins {
 
 mod amdgpu;
 mod amdgpu_float;
+pub mod amdgpu_formats;
 mod amdgpu_lanes;
 mod amdgpu_matrix;
 mod amdgpu_memory;
@@ -53,6 +54,7 @@ const GROUPS: [(&str, &str, &[Family]); 5] = [
         &[
             amdgpu::FAMILY,
             amdgpu_float::FAMILY,
+            amdgpu_formats::FAMILY,
             amdgpu_lanes::FAMILY,
             amdgpu_matrix::FAMILY,
             amdgpu_memory::FAMILY,

@@ -80,6 +80,11 @@ impl Guard {
     }
 
     fn check(&self, element: Element, value: &Scalar) -> Result<Scalar> {
+        let is_only_defined =
+            self.ranges.is_empty() && self.excluded_classes == 0 && !self.is_not_null && self.align.is_none();
+        if is_only_defined && matches!(value, Scalar::Known(_) | Scalar::Loose(_)) {
+            return Ok(value.clone());
+        }
         let bits = element.bits();
         let compare = |predicate, a: &Scalar, b: &Scalar| integer::compare(predicate, Flags::NONE, bits, a, b);
         let either = |a: Scalar, b: Scalar| Scalar::select(&a, &true.into(), &b);

@@ -181,6 +181,8 @@ pub struct Descriptor {
     pub records: u64,
     /// `OOB_SELECT`, from gfx10 on.
     pub range_check: u64,
+    /// Its last word, where that has the format.
+    pub flags: u64,
 }
 
 impl Descriptor {
@@ -198,9 +200,16 @@ impl Descriptor {
                 stride: field(108, 14),
                 records: field(57, 45),
                 range_check: 3,
+                flags: 0,
             });
         }
-        Ok(Descriptor { base: field(0, 48), stride: field(48, 14), records: field(64, 32), range_check: field(124, 2) })
+        Ok(Descriptor {
+            base: field(0, 48),
+            stride: field(48, 14),
+            records: field(64, 32),
+            range_check: field(124, 2),
+            flags: field(96, 32),
+        })
     }
 
     /// The address of an access that every kind of range check lets through.

@@ -18,6 +18,8 @@ pub const NORMALS: u32 = 0x108;
 pub const SUBNORMALS: u32 = 0x90;
 pub const ZEROS: u32 = 0x60;
 const NEGATIVES: u32 = 0x3c;
+/// A range whose ends are nearer than this is tried value by value.
+const LEAST_HULL: u64 = 4;
 
 /// What a function does with the subnormals of each [`Format`]. [`Flush::Dynamic`] allows them to be flushed or kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -73,6 +75,58 @@ impl Rules {
                 (result, _) => self.finish(result, QUIET),
             };
         }
+        let normals = (course == Course::Steady).then(|| self.apply_to_normals(operands, &meaning)).flatten();
+        normals.unwrap_or_else(|| self.apply_to_any(operands, course, &meaning))
+    }
+
+    /// Most sets are one range of normal numbers, and give normal numbers, so that no flag or mode matters.
+    fn apply_to_normals<const N: usize>(
+        &self,
+        operands: [&Scalar; N],
+        meaning: impl Fn([u64; N]) -> Scalar,
+    ) -> Option<Scalar> {
+        let (format, result) = (self.format, self.result?);
+        let is_normal = |format: Format, (low, high): (u64, u64)| {
+            (low ^ high) & format.sign() == 0
+                && format.magnitude(low) > 1 << format.fraction_bits()
+                && format.magnitude(high) < format.infinity()
+        };
+        let mut ranges = [(0, 0); N];
+        for (range, operand) in ranges.iter_mut().zip(operands) {
+            *range = operand.range().filter(|&range| is_normal(format, range))?;
+        }
+        let wide = (0..N).fold(0, |wide, nth| wide | usize::from(ranges[nth].1 - ranges[nth].0 >= LEAST_HULL) << nth);
+        let (mut all, mut chosen, mut last) = (Union::default(), ranges.map(|(low, _)| low), None::<(u64, u64)>);
+        loop {
+            let (mut low, mut high) = (u64::MAX, 0);
+            for corner in (0..=wide).filter(|corner| corner & !wide == 0) {
+                let at = std::array::from_fn(|nth| if corner >> nth & 1 == 0 { chosen[nth] } else { ranges[nth].1 });
+                let Scalar::Known(bits) = meaning(at) else { return None };
+                (low, high) = (low.min(bits), high.max(bits));
+            }
+            is_normal(result, (low, high)).then_some(())?;
+            last = Some(match last {
+                Some((from, to)) if low <= to + 1 && from <= high + 1 => (from.min(low), to.max(high)),
+                apart => {
+                    apart.into_iter().for_each(|span| all.add_span(span));
+                    (low, high)
+                }
+            });
+            let Some(nth) = (0..N).find(|&nth| wide >> nth & 1 == 0 && chosen[nth] < ranges[nth].1) else { break };
+            chosen[nth] += 1;
+            (0..nth).for_each(|earlier| chosen[earlier] = ranges[earlier].0);
+        }
+        all.add_span(last?);
+        Some(all.finish())
+    }
+
+    fn apply_to_any<const N: usize>(
+        &self,
+        operands: [&Scalar; N],
+        course: Course,
+        meaning: &dyn Fn([u64; N]) -> Scalar,
+    ) -> Scalar {
+        let (format, known) = (self.format, operands.map(|operand| operand.exact().unwrap_or(self.format.infinity())));
         let sets = operands.map(|operand| operand.spans().unwrap_or_default());
         if sets.iter().any(|set| set.count() == 0) {
             return Scalar::vague(&operands);
@@ -139,7 +193,7 @@ impl Rules {
                 match class {
                     _ if class & ZEROS != 0 || is_flushed && flush == Flush::PreserveSign => {}
                     SIGNALLING | QUIET => parts.push((low, low)),
-                    _ if high - low < 4 => parts.extend((low..=high).map(|bits| (bits, bits))),
+                    _ if high - low < LEAST_HULL => parts.extend((low..=high).map(|bits| (bits, bits))),
                     _ => parts.push((low, high)),
                 }
             }
@@ -208,6 +262,7 @@ impl Rules {
     }
 
     /// A correctly rounded result, and what `!fpmath` allows around it.
+    #[inline]
     pub fn rounded(&self, bits: u64) -> Scalar {
         match (self.ulps, self.result) {
             (Some(ulps), Some(format)) => format.near(format.value(bits), ulps.ceil(), 0.0),

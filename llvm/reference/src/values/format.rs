@@ -47,16 +47,18 @@ macro_rules! in_format {
 /// The host rounds singles and doubles to nearest as IEEE 754 says, and far faster. Only its NaNs are its own.
 macro_rules! operations {
     ($($name:ident $method:ident $host:ident ($($operand:ident),*);)*) => {
-        $(pub fn $name(self, a: u64, $($operand: u64,)* round: Round) -> u64 {
+        $(#[inline] pub fn $name(self, a: u64, $($operand: u64,)* round: Round) -> u64 {
             let single = |bits: u64| f32::from_bits(bits as u32);
             let by_host = match (self, round) {
                 (Format::Single, NEAREST) => Some(single(a).$host($(single($operand)),*).to_bits().into()),
                 (Format::Double, NEAREST) => Some(f64::from_bits(a).$host($(f64::from_bits($operand)),*).to_bits()),
                 _ => None,
             };
-            by_host.filter(|&bits| !self.is_nan(bits)).unwrap_or_else(|| {
-                in_format!(self, F => F::from_bits(a.into()).$method($(F::from_bits($operand.into()),)* round).value.to_bits() as u64)
-            })
+            #[inline(never)]
+            fn in_software(format: Format, a: u64, $($operand: u64,)* round: Round) -> u64 {
+                in_format!(format, F => F::from_bits(a.into()).$method($(F::from_bits($operand.into()),)* round).value.to_bits() as u64)
+            }
+            by_host.filter(|&bits| !self.is_nan(bits)).unwrap_or_else(|| in_software(self, a, $($operand,)* round))
         })*
     };
 }
@@ -136,6 +138,10 @@ impl Format {
 
     /// Every value of the classes in a mask.
     pub fn of_classes(self, mask: u32) -> Spans {
+        // Nearly every call is for the NaNs that an operation may give.
+        if mask == super::float::QUIET {
+            return Spans::new([0, self.sign()].map(|sign| (sign | self.quiet_nan(), sign | (self.sign() - 1))));
+        }
         Spans::new(self.by_class((0, u64::MAX)).filter(|(class, _)| class & mask != 0).map(|(_, range)| range))
     }
 

@@ -32,7 +32,11 @@ pub struct Spans(SmallVec<[(u64, u64); 3]>);
 
 impl Clone for Spans {
     fn clone(&self) -> Spans {
-        Spans(SmallVec::from_slice(&self.0))
+        // A copy of a fixed size is no call.
+        match self.0[..] {
+            [only] => Spans(SmallVec::from_buf_and_len([only; 3], 1)),
+            _ => Spans(SmallVec::from_slice(&self.0)),
+        }
     }
 }
 
@@ -68,7 +72,7 @@ impl Union {
 
 impl Spans {
     pub fn one(bits: u64) -> Spans {
-        Spans(smallvec![(bits, bits)])
+        Spans(SmallVec::from_buf_and_len([(bits, bits); 3], 1))
     }
 
     pub fn new(spans: impl IntoIterator<Item = (u64, u64)>) -> Spans {
@@ -160,6 +164,15 @@ impl From<Spans> for Scalar {
 impl Scalar {
     pub fn origin(&self) -> Option<&Origin> {
         if let Scalar::Loose(loose) = self { Some(&loose.origin) } else { None }
+    }
+
+    /// Its least and its greatest member, if it has all between them.
+    pub fn range(&self) -> Option<(u64, u64)> {
+        match self {
+            &Scalar::Known(bits) => Some((bits, bits)),
+            Scalar::Loose(loose) if let [range] = loose.spans.0[..] => Some(range),
+            _ => None,
+        }
     }
 
     pub fn contraction(&self) -> Option<&Contraction> {
