@@ -1,145 +1,21 @@
 //! Finding the pass at fault.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
-use serde::Serialize;
-use wavecheck_llvm_mir::{Function, is_bookkeeping};
-use wavecheck_session::{Finding, Kind};
-use wavecheck_toolchain::{Build, Error, Job, Target};
+use wavecheck_session::Kind;
+use wavecheck_toolchain::{Build, Error, Job};
 
-use crate::lab::{self, Oracle, Outcome};
-use crate::passes::{self, Optional};
-use crate::step::{DAG_COMBINE, Dial, Step};
+use crate::culprit::{Culprit, Pass, Stage};
+use crate::lab::{self, Oracle, Outcome, values};
+use crate::passes::{self, Optional, stderr_of};
+use crate::step::{DAG_COMBINE, Dial};
 use crate::subject::{Subject, without_names};
 use crate::trail::{self, BASIC_ALLOCATOR, Trail};
-use crate::{survey, waits};
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Culprit {
-    pub pass: Pass,
-    pub stage: Stage,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub function: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub step: Option<Step>,
-    /// Whether `-opt-bisect-limit` can skip it.
-    pub skippable: bool,
-    /// Whether it was caught in the act. If not, it may only expose a bug that lies elsewhere.
-    pub proven: bool,
-    /// How it was found, and how far that can be trusted.
-    pub evidence: String,
-    /// The code before it and after it, or its step. A pass that crashes leaves nothing after it.
-    #[serde(skip)]
-    pub listings: Option<[String; 2]>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Stage {
-    FrontEnd,
-    MiddleEnd,
-    BackEnd,
-}
-
-impl std::fmt::Display for Stage {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(["front end", "middle end", "back end"][*self as usize])
-    }
-}
-
-/// A pass, or as near to one as the search came.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Pass {
-    /// As LLVM names it.
-    #[error("{0}")]
-    Named(String),
-    #[error("a pass of {tool} that cannot be skipped")]
-    Unskippable { tool: &'static str },
-    #[error("wait insertion")]
-    WaitInsertion,
-    #[error("instruction selection ({0})")]
-    Selector(&'static str),
-}
-
-impl Pass {
-    pub fn name(&self) -> Option<&str> {
-        if let Pass::Named(name) = self { Some(name) } else { None }
-    }
-}
-
-impl Serialize for Pass {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl Culprit {
-    /// Whether its pass has a rewrite for every operation, so that its name says little of the bug.
-    pub fn is_lowering(&self) -> bool {
-        let marks = ["isel", "select", "legalizer", "irtranslator"];
-        self.pass.name().is_some_and(|name| marks.iter().any(|mark| name.to_lowercase().contains(mark)))
-    }
-
-    /// Its step, in words that stay the same from one function to the next. A counter's number does not.
-    pub fn rewrite(&self) -> Option<String> {
-        let step = self.step.as_ref()?;
-        if let Dial::Rules(_) = step.dial {
-            return Some(format!("rule {}", step.number));
-        }
-        let [before, after] =
-            self.listings.as_ref().filter(|_| step.dial.is_counter(DAG_COMBINE))?.each_ref().map(|text| {
-                let opcodes =
-                    Function::read(text).instructions.into_iter().map(|it| it.opcode).filter(|it| !is_bookkeeping(it));
-                // What follows is the encoding.
-                BTreeSet::from_iter(opcodes.map(|it| {
-                    it.split(char::is_lowercase).take(1).collect::<String>().trim_end_matches('_').to_owned()
-                }))
-            });
-        let gained = Vec::from_iter(after.difference(&before).map(String::as_str));
-        (!gained.is_empty()).then(|| format!("a combine that brings in {}", gained.join(" and ")))
-    }
-
-    fn unnamed(tool: &'static str, stage: Stage) -> Culprit {
-        let evidence = "The finding stays when every optional pass is skipped, so the bug is in a pass that cannot be.";
-        Culprit { pass: Pass::Unskippable { tool }, ..Culprit::unskippable("", stage, evidence.into()) }
-    }
-
-    pub(crate) fn unskippable(pass: &str, stage: Stage, evidence: String) -> Culprit {
-        Culprit {
-            pass: Pass::Named(pass.into()),
-            stage,
-            function: None,
-            step: None,
-            skippable: false,
-            proven: false,
-            evidence,
-            listings: None,
-        }
-    }
-
-    fn bisected(run: &Optional, number: usize, total: usize, stage: Stage) -> Culprit {
-        let tool = if stage == Stage::MiddleEnd { "opt" } else { "llc" };
-        let evidence = format!(
-            "The finding appears with `{tool} -opt-bisect-limit={number}` and not with {}, out of {total} optional \
-             passes.",
-            number - 1
-        );
-        Culprit { function: run.function.clone(), skippable: true, ..Culprit::unskippable(&run.pass, stage, evidence) }
-    }
-
-    fn at(self, step: Step) -> Culprit {
-        let culprit = self.adding(&step.evidence());
-        Culprit { step: Some(step), ..culprit }
-    }
-
-    fn adding(self, sentence: &str) -> Culprit {
-        Culprit { evidence: format!("{} {sentence}", self.evidence), ..self }
-    }
-}
+use crate::walk::{self, Walk};
+use crate::{contracts, survey};
 
 pub fn blame(subject: &Subject, oracle: &Oracle) -> Result<Culprit, Error> {
-    let search = Search { subject, oracle, host: lab::for_target(&subject.build, Target::Host) };
+    let search = Search { subject, oracle };
     let culprit = match &subject.build.options.passes {
         Some(passes) => search.middle_end(passes)?,
         None => search.back_end()?,
@@ -166,7 +42,6 @@ pub fn blame(subject: &Subject, oracle: &Oracle) -> Result<Culprit, Error> {
 struct Search<'a> {
     subject: &'a Subject,
     oracle: &'a Oracle,
-    host: Build,
 }
 
 const MAY_EXPOSE: &str = "It may only expose a bug in a later pass.";
@@ -175,15 +50,6 @@ const PRINT_COUNTERS: &str = "-print-debug-counter";
 
 fn limit(count: usize) -> String {
     format!("-opt-bisect-limit={count}")
-}
-
-/// What a tool printed, even if it went on to crash.
-fn stderr_of(outcome: Result<wavecheck_toolchain::Product, Error>) -> Result<String, Error> {
-    match outcome {
-        Ok(product) => Ok(product.stderr),
-        Err(Error::Crash(crash)) => Ok(crash.stderr),
-        Err(error) => Err(error),
-    }
 }
 
 /// A count of optional passes that gives the finding when one fewer does not. It is `None` if none at all give it.
@@ -222,11 +88,11 @@ impl Search<'_> {
             let [before, after] = step.flags().map(|flag| after(&[&last, &flag]));
             (listings, culprit) = ([before?, after?], culprit.at(step));
         }
-        let verdicts = listings.each_ref().map(|ir| self.meaning(ir));
+        let verdicts = listings.each_ref().map(|ir| walk::meaning(self.subject, self.oracle, ir));
         culprit.listings = Some(listings);
         Ok(match verdicts {
             [(_, Outcome::Right), (judge, Outcome::Wrong(finding))] => {
-                Culprit { proven: true, ..culprit }.adding(&caught(&judge, &finding))
+                Culprit { proven: true, ..culprit }.adding(&walk::caught(&judge, &finding))
             }
             [_, (judge, Outcome::Right)] => {
                 culprit.adding(&format!("The {judge} still runs its output rightly.")).adding(MAY_EXPOSE)
@@ -255,8 +121,12 @@ impl Search<'_> {
         let job = Job::new(build)?;
         let input = job.source_to_ir(&lab::ir_source(ir), &[])?.path;
         let runs = passes::optional_runs(&stderr_of(job.codegen(&input, &["-opt-bisect-limit=-1"]))?);
+        // Whatever else brings two instructions together is within its rights.
+        if let Some(culprit) = contracts::hazard(self.subject, self.oracle) {
+            return Ok(culprit);
+        }
         let number = bisect(runs.len(), |count| self.judge(&[&limit(count)]).is_wrong());
-        let walk = self.walk_ir_passes();
+        let walk = walk::through_ir_passes(self.subject, self.oracle);
         let is_past_ir = matches!(walk, Walk::AllRight);
         let last_right = match walk {
             Walk::Caught(culprit) => {
@@ -273,22 +143,18 @@ impl Search<'_> {
         };
         let culprit = last_right.iter().fold(culprit, |culprit, sentence| culprit.adding(sentence));
         // With a pass on IR skipped, the selector may make a mistake that in this build is that pass's.
-        Ok(if culprit.proven || !is_past_ir && self.oracle.symptom.kind != Kind::MissingWait {
+        let culprit =
+            if culprit.proven || !is_past_ir { culprit } else { self.on_the_trail(culprit, number.unwrap_or(0)) };
+        Ok(if culprit.proven {
             culprit
         } else {
-            self.on_the_trail(culprit, number.unwrap_or(0))
+            contracts::broken(self.subject, self.oracle, &culprit).unwrap_or(culprit)
         })
     }
 
     /// Tries to prove a suspect, or another pass in its place. Only the first `count` optional passes run.
     fn on_the_trail(&self, suspect: Culprit, count: usize) -> Culprit {
         let trail = match self.oracle.symptom.kind {
-            Kind::MissingWait if waits::is_dropped(self.subject, self.oracle) == Some(true) => {
-                return Culprit {
-                    proven: true,
-                    ..Culprit::unskippable(waits::PASS, Stage::BackEnd, waits::EVIDENCE.into())
-                };
-            }
             // Any other finding may come from the waits and the registers, which are not followed.
             Kind::Mismatch | Kind::OutOfBounds | Kind::UndefinedValue => self.follow(count),
             _ => None,
@@ -302,7 +168,7 @@ impl Search<'_> {
             }
             None => return suspect,
         };
-        let caught = Culprit { proven: true, listings, ..Culprit::unskippable(&pass, Stage::BackEnd, evidence) };
+        let caught = Culprit { listings, ..Culprit::caught(&pass, evidence) };
         match (suspect.pass.name(), suspect.step) {
             // Only its own steps can be the selector's.
             (name, Some(step)) if name == Some(&pass) || step.dial.is_counter(DAG_COMBINE) && pass == "amdgpu-isel" => {
@@ -363,6 +229,11 @@ impl Search<'_> {
                 "Finished by the required passes alone, its input is right and its output wrong, in the same way with \
                  either of two register allocators.",
             ),
+            false if is_on_machine_ir && contracts::spoils_code(job, input, &run.pass, &limits) => {
+                Culprit { proven: true, ..culprit }.adding(
+                    "The code that goes into it passes `-verify-machineinstrs`, and the code that comes out does not.",
+                )
+            }
             false => culprit.adding(MAY_EXPOSE),
         })
     }
@@ -443,76 +314,4 @@ impl Search<'_> {
             .adding(&format!("{other} gets it right, which points to the selector."))
             .adding(MAY_EXPOSE)
     }
-
-    /// Whether IR keeps the meaning that the subject had, and who says so. The host stands in where the reference cannot
-    /// run it, but knows only values.
-    fn meaning(&self, ir: &str) -> (Target, Outcome) {
-        match self.oracle.interpret(ir, &self.subject.build) {
-            Outcome::Other(_) if matches!(self.oracle.symptom.kind, Kind::Mismatch | Kind::Trap) => {
-                (Target::Host, self.oracle.judge_ir(ir, &self.host))
-            }
-            outcome => (Target::Reference, outcome),
-        }
-    }
-
-    /// Looks for the first of `llc`'s IR passes after which the module is wrong. That needs no pass to be
-    /// skipped, and shows that the pass itself has changed the meaning.
-    fn walk_ir_passes(&self) -> Walk {
-        let Subject { ir, build } = self.subject;
-        let mut stops = passes::ir_stops(build).unwrap_or_default();
-        if !self.meaning(ir).1.is_right() {
-            return Walk::RightUpTo(None);
-        }
-        // All stops before `low` are right, and the one at `high` is not.
-        let (mut low, mut high) = (0, stops.len());
-        let (mut before, mut first_other) = (ir.clone(), None);
-        while low < high {
-            let middle = low.midpoint(high);
-            let Some(after) = stops[middle].ir(ir, build) else {
-                stops.remove(middle);
-                high -= 1;
-                continue;
-            };
-            match if after == before { (Target::Reference, Outcome::Right) } else { self.meaning(&after) } {
-                (_, Outcome::Right) => (low, before) = (middle + 1, after),
-                other => (high, first_other) = (middle, Some((after, other))),
-            }
-        }
-        if first_other.is_none() && low > 0 {
-            return Walk::AllRight;
-        }
-        let Some((after, (judge, Outcome::Wrong(finding)))) = first_other else {
-            return Walk::RightUpTo(low.checked_sub(1).map(|last| stops[last].pass.clone()));
-        };
-        let culprit = Culprit::unskippable(&stops[high].pass, Stage::BackEnd, caught(&judge, &finding));
-        if judge == Target::Reference {
-            return Walk::Caught(Culprit { proven: true, listings: Some([before, after]), ..culprit });
-        }
-        let proven = matches!(self.oracle.judge_ir(ir, build), Outcome::Wrong(it) if values(&it) == values(&finding));
-        let differently = "The host's wrong values are not this build's. That happens when a pass brings in undefined \
-            behaviour, but also when it writes IR that only its own target understands.";
-        let culprit = Culprit { proven, listings: Some([before, after]), ..culprit };
-        Walk::Caught(culprit.adding(if proven { "It gets the very values that this build does." } else { differently }))
-    }
-}
-
-fn caught(judge: &Target, finding: &Finding) -> String {
-    let after = match finding.kind {
-        Kind::UndefinedValue => format!("In the IR from after it, it finds {}.", finding.message),
-        _ => "It runs the IR from after it wrongly.".into(),
-    };
-    format!("The {judge} runs the IR from before it rightly. {after}")
-}
-
-/// The wrong elements of a mismatch, and what they hold.
-fn values(finding: &Finding) -> impl PartialEq + use<> {
-    finding.difference.as_ref().map(|it| (it.indices.clone(), it.sides.last().map(|side| side.bits.clone())))
-}
-
-enum Walk {
-    Caught(Culprit),
-    /// The last pass after which the IR could be run.
-    RightUpTo(Option<String>),
-    /// No pass on IR changes its meaning.
-    AllRight,
 }

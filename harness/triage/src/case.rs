@@ -3,12 +3,14 @@
 use std::time::{Duration, Instant};
 
 use wavecheck_plan::Plan;
-use wavecheck_session::{Built, Error, Finding, Settings};
+use wavecheck_session::{Built, Error, Finding, Kind, Settings};
 use wavecheck_toolchain::process::{is_interrupted, survive_interrupt};
 use wavecheck_toolchain::{Build, Language, Target, scratch};
 
-use crate::blame::{Culprit, Stage, blame};
+use crate::blame::blame;
 use crate::bypass::bypass;
+use crate::contracts::has_assembly;
+use crate::culprit::{Culprit, Stage};
 use crate::folder::Folder;
 use crate::lab::{self, Oracle, Outcome};
 use crate::origin::Origin;
@@ -113,8 +115,10 @@ impl<'a> Case<'a> {
         self.save()?;
         self.survey = unless_interrupted(self.suspect.survey(source))?;
         self.say(&format!("{} of {} other builds are good", self.good_builds().count(), self.survey.len()));
-        let is_crash = self.suspect.oracle.symptom.is_crash();
-        if self.good_builds().next().is_none() && !is_crash {
+        // No source can ask for a crash, and only assembly for a hazard.
+        let symptom = &self.suspect.oracle.symptom;
+        let is_compilers = symptom.is_crash() || symptom.kind == Kind::Hazard && !has_assembly(&source.text);
+        if self.good_builds().next().is_none() && !is_compilers {
             let is_wrong = |target| self.survey.iter().any(|(build, it)| build.target == target && it.is_wrong());
             let judge = [Target::Reference, Target::Host].into_iter().find(|target| is_wrong(target.clone()));
             return Err(Stop::Because(format!(
@@ -245,7 +249,7 @@ impl<'a> Case<'a> {
         let oracle = Oracle { plan, settings: predicate.settings().clone(), ..self.suspect.oracle.clone() };
         let again = self.blame(&subject, &oracle)?;
         match self.culprit.take() {
-            Some(first) if first.pass != again.pass => {
+            Some(first) if !first.agrees_with(&again) => {
                 self.caveats.push(format!(
                     "In the reproducer the search points to `{}`, and in the source to `{}`. Make sure that they show \
                      the same bug.",
@@ -253,6 +257,7 @@ impl<'a> Case<'a> {
                 ));
                 self.culprit = Some(if again.proven && !first.proven { again } else { first });
             }
+            Some(first) if first.pass != again.pass && first.proven => self.culprit = Some(first),
             _ => self.culprit = Some(again),
         }
         Ok(predicate.witness().cloned())

@@ -169,11 +169,23 @@ impl Oracle {
         }
     }
 
+    /// Whether IR allows all that a `wrong` run left in its buffers. It is `None` if the reference cannot tell.
+    pub fn allows(&self, ir: &str, build: &Build, wrong: &Run) -> Option<bool> {
+        let run = run(reference(&ir_source(ir), build).ok()?, &self.plan, &self.settings).ok()?;
+        let is_allowed = |at: usize| run.buffers[at].first_forbidden(&wrong.buffers[at], None).is_none();
+        (run.findings.is_empty() && !run.has_races).then(|| (0..self.plan.buffers.len()).all(is_allowed))
+    }
+
     /// The finding, with the instructions that led to its first wrong value.
     pub fn explain(&self, build: &Build, compiled: Compiled) -> Option<Finding> {
         let oracle = Oracle { settings: Settings { histories: true, ..self.settings.clone() }, ..self.clone() };
         if let Outcome::Wrong(finding) = oracle.judge(build, compiled) { Some(*finding) } else { None }
     }
+}
+
+/// The wrong elements of a mismatch, and what they hold.
+pub fn values(finding: &Finding) -> impl PartialEq + use<> {
+    finding.difference.as_ref().map(|it| (it.indices.clone(), it.sides.last().map(|side| side.bits.clone())))
 }
 
 /// One line of a message that may have many.

@@ -1,13 +1,16 @@
 //! From a wrong result to the guilty pass, a small reproducer and a report.
 //!
 //! `survey` finds a bad build and good ones. `subject` takes the bad one down to IR and the tools that mishandle it.
-//! `blame` names the pass, and `step` the step in it. `trail` follows the code through the passes that cannot be skipped.
+//! `blame` names the `culprit`, and `step` the step in it. `walk` follows the code through the passes on IR and `trail`
+//! through the others, and `contracts` holds some of those to what they alone must do.
 //! `shrink`, `bypass` and `reduce` make the launch and the IR small, under the eye of `predicate`.
 //! `origin` finds the first wrong value in what is left. The folder is brought up to date after every step, so it is worth having whenever the work stops.
 
 mod blame;
 mod bypass;
 mod case;
+mod contracts;
+mod culprit;
 mod error;
 mod folder;
 mod lab;
@@ -23,12 +26,12 @@ mod step;
 mod subject;
 mod survey;
 mod trail;
-mod waits;
+mod walk;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use blame::{Culprit, Pass, Stage};
+pub use culprit::{Culprit, Pass, Stage};
 pub use step::Step;
 use wavecheck_plan::Plan;
 use wavecheck_session::{Error, Finding, Report, Settings};

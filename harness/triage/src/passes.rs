@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use wavecheck_llvm_mir::{File, Function};
-use wavecheck_toolchain::{Build, Error, Job};
+use wavecheck_toolchain::{Build, Error, Job, Product};
 
 use crate::lab;
 
@@ -16,6 +16,15 @@ pub struct Optional {
     pub pass: String,
     /// The function that it ran on.
     pub function: Option<String>,
+}
+
+/// What a tool printed, even if it went on to crash.
+pub fn stderr_of(outcome: Result<Product, Error>) -> Result<String, Error> {
+    match outcome {
+        Ok(product) => Ok(product.stderr),
+        Err(Error::Crash(crash)) => Ok(crash.stderr),
+        Err(error) => Err(error),
+    }
 }
 
 /// The runs that a tool listed on its standard error, in order.

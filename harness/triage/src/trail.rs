@@ -143,22 +143,15 @@ impl Judge<'_> {
         Some(all)
     }
 
-    /// Whether IR allows all that the binary left in its buffers. It is `None` if the reference cannot tell.
-    fn allows(&self, ir: &str) -> Option<bool> {
-        let Oracle { plan, settings, .. } = self.oracle;
-        let run = lab::run(lab::reference(&lab::ir_source(ir), self.build).ok()?, plan, settings).ok()?;
-        let is_allowed = |at: usize| run.buffers[at].first_forbidden(&self.wrong.buffers[at], None).is_none();
-        (run.findings.is_empty() && !run.has_races).then(|| (0..plan.buffers.len()).all(is_allowed))
-    }
-
     /// To give the expected values is not enough, since a pass may have made others legal too.
     fn rules_out(&self, ir: &str) -> bool {
         self.oracle.interpret(ir, self.build).is_right()
-            && (self.oracle.symptom.kind != Kind::Mismatch || self.allows(ir) == Some(false))
+            && (self.oracle.symptom.kind != Kind::Mismatch
+                || self.oracle.allows(ir, self.build, &self.wrong) == Some(false))
     }
 
     fn repeats(&self, ir: &str) -> bool {
         matches!(self.oracle.interpret(ir, self.build), Outcome::Wrong(finding) if finding.kind == Kind::Mismatch)
-            && self.allows(ir) == Some(true)
+            && self.oracle.allows(ir, self.build, &self.wrong) == Some(true)
     }
 }

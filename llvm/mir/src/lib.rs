@@ -7,6 +7,7 @@
 //! to LLVM IR for the reference to run, and selected code is only compared with other code, by its [`Flow`]. Both take
 //! one block with no calls, and give `None` for whatever they are not sure of.
 
+mod calls;
 mod file;
 mod flow;
 mod latitude;
@@ -14,6 +15,7 @@ mod lift;
 mod read;
 mod spirv;
 
+pub use calls::unset_argument;
 pub use file::{Document, File};
 pub use flow::{Flow, is_bookkeeping};
 pub use latitude::Latitude;
