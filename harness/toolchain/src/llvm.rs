@@ -126,6 +126,14 @@ impl Llvm {
             || self.architectures().any(|architecture| triple.starts_with(architecture))
     }
 
+    /// Whether it also knows the target's processor. One that does not compiles for another, and may never finish.
+    pub fn knows(&self, target: &Target) -> bool {
+        let Target::Amdgpu(gpu) = target else { return self.supports(target) };
+        let mut list = Command::new(self.bin.join("llc"));
+        let listed = Deadline::after(VERSION_TIME_LIMIT).output(list.args(["-mtriple=amdgcn", "-mcpu=help"]));
+        listed.is_ok_and(|it| String::from_utf8_lossy(&it.stderr).split_whitespace().any(|word| word == gpu.processor))
+    }
+
     /// The path of one of its tools.
     pub fn tool(&self, name: &str) -> Result<PathBuf, Error> {
         if self.bin.as_os_str().is_empty() {

@@ -100,14 +100,16 @@ fn lost_argument(subject: &Subject) -> Option<Culprit> {
     Some(Culprit { function: Some(callee), ..Culprit::caught(pass, evidence) })
 }
 
-/// Whether LLVM's own verifier refuses the code straight after `pass`, at the second of two limits and not at the first.
+const VERIFY: &str = "-verify-machineinstrs";
+
+/// The first pass after which LLVM's own verifier refuses the code.
+pub fn first_to_spoil(job: &Job, input: &Path, flags: &[&str]) -> Option<String> {
+    let stderr = stderr_of(job.codegen(input, &[flags, &[VERIFY, "-print-after-all"]].concat())).ok()?;
+    let header = stderr.split_once("*** Bad machine code")?.0.rsplit_once("*** IR Dump After ")?.1.lines().next()?;
+    Some(header.rsplit_once('(')?.1.split_once(')')?.0.into())
+}
+
+/// Whether that is `pass` at the second of two limits, and no pass at the first.
 pub fn spoils_code(job: &Job, input: &Path, pass: &str, [without, with]: &[String; 2]) -> bool {
-    const VERIFY: &str = "-verify-machineinstrs";
-    let last_pass = || {
-        let stderr = stderr_of(job.codegen(input, &[with, VERIFY, "-print-after-all"])).ok()?;
-        let header =
-            stderr.split_once("*** Bad machine code")?.0.rsplit_once("*** IR Dump After ")?.1.lines().next()?;
-        Some(header.contains(&format!("({pass})")))
-    };
-    job.codegen(input, &[without, VERIFY]).is_ok() && last_pass() == Some(true)
+    job.codegen(input, &[without, VERIFY]).is_ok() && first_to_spoil(job, input, &[with]).is_some_and(|it| it == pass)
 }

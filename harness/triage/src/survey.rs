@@ -237,8 +237,7 @@ pub fn alternatives(bad: &Build, language: Language) -> Vec<Build> {
     let targets = Target::defaults().into_iter().rev().chain("gfx900".parse().ok());
     let targets = targets.filter(|target| *target != bad.target && bad.llvm.supports(target));
     builds.extend(targets.map(|target| lab::for_target(bad, target)));
-    let others =
-        Llvm::installed().into_iter().filter(|llvm| llvm.bin() != bad.llvm.bin() && llvm.supports(&bad.target));
+    let others = Llvm::installed().into_iter().filter(|llvm| llvm.bin() != bad.llvm.bin() && llvm.knows(&bad.target));
     builds.extend(others.map(|llvm| Build { llvm, ..bad.clone() }));
     builds.push(lab::for_target(bad, Target::Host));
     builds

@@ -11,7 +11,7 @@ use wavecheck_toolchain::{Build, Job};
 use crate::lab::{self, Oracle, Outcome, Run};
 use crate::passes::{self, Dump};
 use crate::subject::Subject;
-use crate::survey;
+use crate::{contracts, survey};
 
 /// What undefined bits are tried as.
 const GARBAGE: [u8; 3] = [0, 0xff, 0x5a];
@@ -81,6 +81,9 @@ pub fn follow(Subject { ir, build }: &Subject, oracle: &Oracle, flags: &[&str]) 
     }
     let last = &dumps.last()?.function;
     if suspects.len() > 1 || !computes_the_same(&first.function, last) {
+        if suspects.len() == 1 && contracts::first_to_spoil(&job, &input, &[]).as_ref() == Some(&first.pass) {
+            return Some(caught("It passes `-verify-machineinstrs` too, and the code that comes out does not."));
+        }
         suspects.extend(changes.map(|pair| pair[1].pass.clone()));
         return Some(Trail::Among(suspects)).filter(|_| first.function != *last);
     }
@@ -99,7 +102,10 @@ pub fn follow(Subject { ir, build }: &Subject, oracle: &Oracle, flags: &[&str]) 
 }
 
 fn computes_the_same(before: &Function, after: &Function) -> bool {
-    before == after || Flow::of(before).zip(Flow::of(after)).is_some_and(|(before, after)| before.is_kept_by(&after))
+    let is_code = |it: &&mir::Instruction| it.opcode != "OpName";
+    before.blocks == after.blocks
+        && before.instructions.iter().filter(is_code).eq(after.instructions.iter().filter(is_code))
+        || Flow::of(before).zip(Flow::of(after)).is_some_and(|(before, after)| before.is_kept_by(&after))
 }
 
 /// Whether a code object decodes to the instructions that `llc` meant to write.
@@ -111,7 +117,9 @@ fn is_encoded_as(assembly: &str, object: Vec<u8>) -> bool {
     let decoded = listing.lines().filter_map(|line| Some(line.trim_start().split_once("  ")?.1.trim()));
     let code = assembly.lines().take_while(|line| !line.starts_with(".Lfunc_end"));
     let meant = code.filter_map(|line| line.strip_prefix('\t')?.split(';').next()).map(str::trim);
-    meant.filter(|line| line.starts_with(|c: char| c.is_ascii_lowercase())).eq(decoded)
+    // The two spell gfx1250's choice of replay mode differently, and it changes no value.
+    let matters = |line: &&str| !(line.starts_with("s_setreg_imm32_b32 ") && line.contains(", 25, 1), "));
+    meant.filter(|line| line.starts_with(|c: char| c.is_ascii_lowercase())).filter(matters).eq(decoded.filter(matters))
 }
 
 /// The specification's name for an opcode, and which operand is its result.

@@ -97,6 +97,8 @@ impl Machine {
             (_, [], _) if IDLE.iter().any(|start| opcode.starts_with(start)) => return Some(()),
             // The message that frees a wave's registers as it ends.
             ("S_SENDMSG", [], [message]) if message.number() == Some(3) => return Some(()),
+            // On gfx1250 a kernel starts by setting bit 25 of MODE, which only says how memory instructions are replayed.
+            ("S_SETREG_IMM32_B32", [], [_, field]) if field.number() == Some(25 << 6 | 1) => return Some(()),
             ("KILL", ..) if instruction.results.iter().all(|result| !result.is_virtual()) => return Some(()),
             ("IMPLICIT_DEF", [result], []) => vec![Half::Undefined; self.places(result)?.len()],
             // A Boolean's register is as wide as the lane mask that it is given.
