@@ -37,11 +37,11 @@ pub fn routine(inst: &Inst, matrix: Matrix, eight_bit: EightBit, flushes: bool) 
     let product = Product::new(inst, matrix, eight_bit, flushes);
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c") {
-        let is_of_halves = product.is_of_plain_halves();
-        // SAFETY: the host has these features.
+        let for_halves = halves::ways().last().filter(|_| product.is_of_plain_halves());
+        // SAFETY: the host has these features, and those of the way.
         #[allow(unsafe_code)]
         return WaveRoutine::new(inst.mnemonic(), move |operands, results| unsafe {
-            if !(is_of_halves && product.run_on_halves(operands, results.as_flattened_mut())) {
+            if !for_halves.is_some_and(|way| way(&product, operands, results.as_flattened_mut())) {
                 product.run_with_avx2(operands, results);
             }
         });
