@@ -138,9 +138,10 @@ impl Plan {
         let before = |cause| ir.read(self.counters[cause]);
         // Every event sees the counters as they were before the instruction.
         let mut writes = Vec::new();
-        for (event, cause @ (rule, (first, _))) in events {
+        for (event, cause @ (rule, (first, leader))) in events {
+            let first = leader.filter(|_| self.rules[*rule].names_leader).unwrap_or(*first);
             let report = |second, needs, is_close: V| {
-                let (fault, first) = (Fault::new(FaultKind::Hazard, message(self.rules[*rule], needs)), ir.i64(*first));
+                let (fault, first) = (Fault::new(FaultKind::Hazard, message(self.rules[*rule], needs)), ir.i64(first));
                 let mut builder = ir.builder();
                 builder.resume(Origin(second));
                 builder.report_with(fault, first.value, is_close.value);

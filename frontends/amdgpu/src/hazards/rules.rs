@@ -16,6 +16,8 @@ pub struct Rule {
     pub starts: fn(&Op) -> bool,
     /// Whether it must also write a pair of SGPRs that the wave's vector instructions have read, in any function.
     pub is_of_cached_pairs: bool,
+    /// Whether a finding names the [leader](Op::leader) of the first in its place.
+    pub names_leader: bool,
     /// How much must have passed between the first and the second. Zero if they are independent.
     pub needs: fn(&Op, &Op) -> u32,
     /// No less than any answer of `needs`.
@@ -93,7 +95,8 @@ pub const fn states(
     starts: fn(&Op) -> bool,
     needs: fn(&Op, &Op) -> u32,
 ) -> Rule {
-    Rule { name, source, feature, starts, is_of_cached_pairs: false, needs, window, remedy: Remedy::WaitStates }
+    let (is_of_cached_pairs, names_leader, remedy) = (false, false, Remedy::WaitStates);
+    Rule { name, source, feature, starts, is_of_cached_pairs, names_leader, needs, window, remedy }
 }
 
 /// Two instructions in a row, which a third must then not follow.
@@ -256,7 +259,7 @@ pub const RULES: &[Rule] = &[
     until("", ManualWaitStates, |op| op.modes.may_replay && op.is_clause_member() && op.writes.is_empty(), |a, b| {
         when(a.unit == b.unit && b.is_clause_member() && !b.writes.is_empty(), 1)
     }, Remedy::Primes(Link::Both, leaves_clause)),
-    Rule { source: Guide, ..until("with XNACK, a clause of memory instructions that overwrites a source of one of its stores", ManualWaitStates, |_| false, |a, b| {
+    Rule { source: Guide, names_leader: true, ..until("with XNACK, a clause of memory instructions that overwrites a source of one of its stores", ManualWaitStates, |_| false, |a, b| {
         when(a.unit == b.unit && b.is_clause_member() && a.follows(|store| a.writes.meets(&store.reads) || b.writes.meets(&store.reads)), 1)
     }, END_OF_CLAUSE) },
 
