@@ -220,7 +220,7 @@ impl Program {
         &self,
         py: Python,
         kernel: &str,
-        sizes: (Vec<u32>, Vec<u32>, u32),
+        sizes: (Vec<u32>, Vec<u32>, u32, u32),
         storages: Vec<Storage>,
         values: Vec<Option<Value>>,
     ) -> PyResult<Verdict> {
@@ -229,8 +229,11 @@ impl Program {
         if spans.windows(2).any(|pair| pair[1].0 - pair[0].0 < pair[0].1) {
             return Err(PyValueError::new_err("storages overlap"));
         }
-        let (grid, block, shared_bytes) = sizes;
+        let (grid, block, shared_bytes, cluster) = sizes;
         let mut launch = Launch::new(kernel, shape(&grid)?, shape(&block)?).shared_bytes(shared_bytes);
+        if cluster != 1 {
+            launch = launch.cluster(cluster);
+        }
         for storage in &storages {
             // SAFETY: `_memory.py` takes each from an array that it holds on to, and they were just seen not to overlap.
             // As on a GPU, it is for the user to keep other threads off them meanwhile.

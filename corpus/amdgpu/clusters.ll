@@ -7,6 +7,15 @@
 ;
 ; RUN: not %{run} 'LAUNCH: swap<<<4, 64>>>(slots, out)' --check races 2>&1 | FileCheck %s
 ; CHECK: unsupported: {{.*}}cluster
+;
+; The launch says how large a cluster is, if the code object does not. The two must not disagree.
+; RUN: sed 's/ "amdgpu-cluster-dims"="2,1,1"//' %s > %t.ll
+; RUN: not %{run} 'LAUNCH: swap<<<4, 64>>>(slots, out) cluster 4' 2>&1 | FileCheck %s --check-prefix OTHER
+; OTHER: clusters of [4, 1, 1] work-groups, for a kernel that was compiled for [2, 1, 1]
+; RUN: wavecheck compile %t.ll --target gfx1250 -o %t
+; RUN: %{run} 'LAUNCH: swap<<<4, 64>>>(slots, out) cluster 4' -e 'EXPECT: out == [11, 10, 13, 12]'
+; RUN: not %{run} 'LAUNCH: swap<<<4, 64>>>(slots, out) cluster 3' 2>&1 | FileCheck %s --check-prefix RAGGED
+; RAGGED: the grid must be a whole number of clusters
 
 define amdgpu_kernel void @swap(ptr addrspace(1) %slots, ptr addrspace(1) %out) "amdgpu-cluster-dims"="2,1,1" {
   %group = call i32 @llvm.amdgcn.workgroup.id.x()

@@ -118,3 +118,10 @@ def test_the_plugin_runs_an_unedited_suite(pytester: pytest.Pytester) -> None:
     result.assert_outcomes(passed=1, failed=1, skipped=1)
     result.stdout.fnmatch_lines(["*wavecheck: unsupported: timing*"])
     assert (pytester.path / "saved/test_wrong/data.npy").exists()
+
+
+def test_a_program_may_be_a_cluster() -> None:
+    wavecheck.triton.use("gfx1250")
+    data = torch.arange(2100.0)
+    assert double[(2,)](data, 2000, BLOCK=1024, num_ctas=2).metadata.num_ctas == 2
+    assert torch.equal(data, torch.cat([torch.arange(2000.0) * 2, torch.arange(2000.0, 2100.0)]))

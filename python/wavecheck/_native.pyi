@@ -23,7 +23,7 @@ class Program:
     def launch(
         self,
         kernel: str,
-        sizes: tuple[Sequence[int], Sequence[int], int],
+        sizes: tuple[Sequence[int], Sequence[int], int, int],
         storages: Sequence[Storage],
         values: Sequence[Value],
     ) -> _Verdict: ...

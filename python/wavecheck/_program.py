@@ -38,6 +38,8 @@ class Call:
     shared_bytes: int
     storages: list[Storage]
     values: list[Value]
+    cluster: int = 1
+    """Work-groups along the first axis."""
 
 
 class Program:
@@ -74,7 +76,7 @@ class Program:
 
     def _call(self, call: Call) -> Report:
         with translated():
-            sizes = (call.grid, call.block, call.shared_bytes)
+            sizes = (call.grid, call.block, call.shared_bytes, call.cluster)
             return conclude(self._native.launch(call.kernel, sizes, call.storages, call.values))
 
     def run(self, plan: Plan) -> Report:

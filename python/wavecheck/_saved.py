@@ -34,7 +34,8 @@ class Snapshot:
             lines.append(f'BUFFER: {storage.name} {ty}[{len(words)}] = file("{storage.name}.npy")')
         grid, block = (", ".join(map(str, sizes)) for sizes in (self.call.grid, self.call.block))
         arguments = ", ".join(map(_written, self.call.values))
-        lines.append(f"LAUNCH: {self.call.kernel}<<<({grid}), ({block}), {self.call.shared_bytes}>>>({arguments})")
+        launch = f"LAUNCH: {self.call.kernel}<<<({grid}), ({block}), {self.call.shared_bytes}>>>({arguments})"
+        lines.append(launch if self.call.cluster == 1 else f"{launch} cluster {self.call.cluster}")
         (folder / "launch.plan").write_text("".join(f"{line}\n" for line in lines), "utf-8")
         (folder / "kernel.co").write_bytes(self.binary)
         header = [f"RUN: wavecheck cross %s {self.flags}", *lines]

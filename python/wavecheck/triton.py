@@ -143,7 +143,7 @@ class _Launcher:
             names, values = [name for name, _ in named], [value for _, value in named]
             block = [metadata.num_warps * metadata.warp_size, 1, 1]
             bound = bind(values, names, _host_pointers.targets(values))
-            self._run(module, Call(module.name, [x, y, z], block, metadata.shared, *bound))
+            self._run(module, Call(module.name, [x, y, z], block, metadata.shared, *bound, metadata.num_ctas))
         if exit_hook is not None:
             exit_hook(launch_metadata)
 

@@ -29,6 +29,7 @@ pub struct Launch<'a> {
     grid: Shape,
     block: Shape,
     shared_bytes: u32,
+    cluster: Option<Shape>,
     buffers: Vec<Buffer<'a>>,
     arguments: Vec<Value>,
 }
@@ -37,7 +38,15 @@ impl<'a> Launch<'a> {
     /// `kernel` is a symbol or a demangled name. `grid` counts work-groups, and `block` the work-items of each.
     pub fn new(kernel: &str, grid: impl Into<Shape>, block: impl Into<Shape>) -> Launch<'a> {
         let (buffers, arguments) = Default::default();
-        Launch { kernel: kernel.into(), grid: grid.into(), block: block.into(), shared_bytes: 0, buffers, arguments }
+        Launch {
+            kernel: kernel.into(),
+            grid: grid.into(),
+            block: block.into(),
+            shared_bytes: 0,
+            cluster: None,
+            buffers,
+            arguments,
+        }
     }
 
     /// Adds the next argument: a [`Buffer`], a number, or any other [`Argument`].
@@ -57,6 +66,11 @@ impl<'a> Launch<'a> {
     /// Sets the size of dynamic shared memory.
     pub fn shared_bytes(self, bytes: u32) -> Launch<'a> {
         Launch { shared_bytes: bytes, ..self }
+    }
+
+    /// Sets how many work-groups make a cluster, on a processor that has those.
+    pub fn cluster(self, groups: impl Into<Shape>) -> Launch<'a> {
+        Launch { cluster: Some(groups.into()), ..self }
     }
 
     /// A plan of this one launch, and the memory of the plan's buffers.
@@ -88,6 +102,7 @@ impl<'a> Launch<'a> {
             block: self.block.sizes,
             offset: [0; 3],
             shared_bytes: self.shared_bytes,
+            cluster: self.cluster.map(|it| it.sizes),
         };
         Ok((plan::Plan { buffers: declared, steps: vec![plan::Step::Launch(launch)] }, loans))
     }

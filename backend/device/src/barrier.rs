@@ -70,6 +70,12 @@ impl Barrier {
         self.ended += 1;
     }
 
+    /// Ends the first waves, before any has arrived.
+    pub fn end_first(&mut self, count: usize) {
+        self.waves[..count].fill(ENDED);
+        self.ended = count;
+    }
+
     /// Opens the barrier if every wave has arrived or ended.
     #[inline(always)]
     pub fn try_open(&mut self) -> bool {

@@ -32,6 +32,8 @@ pub(crate) struct Job<'a> {
     pub images: &'a Images,
     /// Set if the launch is run again, to see whether it uses what one instruction loaded in a race.
     pub followed: Option<(&'a RacingLoads, Origin)>,
+    /// Whether the checks may be spared the loads from its [inputs](crate::machine::inputs).
+    pub trusts_inputs: bool,
     /// For each wave of a group, its live lanes and their local ids.
     pub waves: Vec<(u64, [Plane; 3])>,
     pub started: Instant,
@@ -47,7 +49,7 @@ impl<'a> Job<'a> {
         options: &'a Options,
         garbage: &'a Pools,
         memory: View<'a>,
-        Prepared { kernel: index, geometry, stack_end }: Prepared,
+        Prepared { kernel: index, geometry, stack_end, cluster }: Prepared,
         images: &'a Images,
     ) -> Job<'a> {
         let info = library.program().info();
@@ -68,9 +70,9 @@ impl<'a> Job<'a> {
             memory,
             map: info.map.clone(),
             kernel,
-            entry: Entry::kernel(index, kernel),
+            entry: Entry::kernel(index, kernel).in_clusters(cluster),
             geometry,
-            cluster: library.program().cluster_size(index),
+            cluster,
             stack_end,
             images,
             waves,
@@ -78,6 +80,7 @@ impl<'a> Job<'a> {
             is_robust: library.program().is_robust(),
             zeroed_shared: library.program().zeroed_shared(index),
             followed: None,
+            trusts_inputs: false,
             started: Instant::now(),
             steps: AtomicU64::new(0),
             printed: AtomicUsize::new(0),
@@ -99,6 +102,12 @@ impl<'a> Job<'a> {
     /// Whether something must see every memory access, in one order.
     pub fn watches_memory(&self) -> bool {
         self.options.check_races || self.checks_order() || self.follows_lanes()
+    }
+
+    /// Whether a check would gain from [`Job::trusts_inputs`], and nothing but memory would have to be undone.
+    pub fn may_trust_inputs(&self) -> bool {
+        let can_be_undone = !self.options.counts_blocks && self.library.program().host().is_none();
+        self.watches_memory() && !self.follows_lanes() && self.groups() > 1 && can_be_undone
     }
 
     /// Whether it must also see them one by one.

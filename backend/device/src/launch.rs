@@ -17,6 +17,8 @@ pub struct Launch {
     pub offset: [u64; 3],
     pub dimensions: u32,
     pub dynamic_shared_bytes: u64,
+    /// In work-groups. Without it, the kernel decides.
+    pub cluster: Option<[u32; 3]>,
     /// One for each of the kernel's params.
     pub arguments: Vec<Argument>,
 }
@@ -38,6 +40,7 @@ pub(crate) struct Prepared {
     pub geometry: Geometry,
     /// Where a lane's stack ends. Only an image lies above that.
     pub stack_end: u32,
+    pub cluster: [u32; 3],
 }
 
 /// Puts the launch's blocks in `memory`.
@@ -51,6 +54,7 @@ pub(crate) fn prepare(
 ) -> Result<Prepared, Error> {
     let kernel = program.info().kernels.get(launch.kernel).ok_or(BadInput::NoSuchKernel(launch.kernel))?;
     check_shape(kernel, launch, images)?;
+    let cluster = program.cluster_size(launch.kernel, launch.cluster).map_err(Error::Unsupported)?;
     if launch.arguments.len() != kernel.params.len() {
         let (wanted, given) = (kernel.params.len(), launch.arguments.len());
         return Err(BadInput::ArgumentCount { kernel: kernel.name.clone(), wanted, given }.into());
@@ -93,7 +97,7 @@ pub(crate) fn prepare(
     };
     let record = program.prepare_launch(launch.kernel, &geometry, &mut block);
     memory.set_launch_blocks([block, record]);
-    Ok(Prepared { kernel: launch.kernel, geometry, stack_end: stack_end as u32 })
+    Ok(Prepared { kernel: launch.kernel, geometry, stack_end: stack_end as u32, cluster })
 }
 
 fn check_shape(kernel: &Kernel, launch: &Launch, images: &Images) -> Result<(), BadInput> {

@@ -46,6 +46,7 @@ pub use wavecheck_jit::InstructionSet;
 
 use crate::job::Job;
 use crate::library::Library;
+use crate::machine::{Record, Stop};
 use crate::memory::Memory;
 
 pub struct Device {
@@ -129,13 +130,29 @@ impl Device {
         let _span = tracing::info_span!("launch", kernel = launch.kernel).entered();
         let Device { options, library, memory, garbage } = self;
         let prepared = launch::prepare(library.program(), launch, images, options, garbage, memory)?;
-        let before = options.check_races.then(|| memory.clone());
-        let job = Job::new(library, options, garbage, memory.view(), prepared, images);
-        let mut records = schedule::run(&job)?;
-        if let (Some(before), [record]) = (before, &mut records[..]) {
+        let mut may_trust = true;
+        let (steps, mut records) = loop {
+            let job = Job::new(library, options, garbage, memory.view(), prepared, images);
+            let job = Job { trusts_inputs: std::mem::take(&mut may_trust) && job.may_trust_inputs(), ..job };
+            let (records, steps) = (schedule::run(&job)?, job.steps.into_inner());
+            records.iter().for_each(|record| memory.mark(&record.has_written));
+            match &records[..] {
+                [Record { stop: Some((_, stop)), originals, .. }] if matches!(**stop, Stop::Mistrust) => {
+                    tracing::debug!("running again, since an input is written");
+                    memory.restore(originals);
+                }
+                _ => break (steps, records),
+            }
+        };
+        if let [record] = &mut records[..]
+            && unused::may_drop_races(record)
+        {
+            let mut before = memory.clone();
+            before.restore(&record.originals);
+            let job = Job::new(library, options, garbage, memory.view(), prepared, images);
             unused::drop_harmless_races(&job, prepared, &before, record);
         }
-        schedule::gather(job.steps.into_inner(), records)
+        schedule::gather(steps, records)
     }
 }
 

@@ -29,6 +29,8 @@ pub(crate) struct Allocation {
     lent: Option<Lent>,
     /// A bit for each byte, if it is writable.
     written: Vec<u64>,
+    /// False if all of those are clear, which spares a large input from being cleared and searched at every launch.
+    is_marked: bool,
 }
 
 /// The memory of a [`Loan`].
@@ -43,23 +45,26 @@ unsafe impl Sync for Lent {}
 
 /// The bytes of a buffer that launches have written.
 #[derive(Clone, Copy, Debug)]
-pub struct Written<'a>(&'a [u64]);
+pub struct Written<'a> {
+    words: &'a [u64],
+    is_marked: bool,
+}
 
 impl Written<'_> {
     /// Whether any of these bytes was written.
     pub fn any(&self, bytes: Range<usize>) -> bool {
-        bits_of(bytes.start as u64..bytes.end as u64)
-            .any(|(word, bits)| self.0.get(word).is_some_and(|set| set & bits != 0))
+        let is_set = |(word, bits)| self.words.get(word).is_some_and(|set: &u64| set & bits != 0);
+        self.is_marked && bits_of(bytes.start as u64..bytes.end as u64).any(is_set)
     }
 
     /// How many bytes were written.
     pub fn count(&self) -> u64 {
-        self.0.iter().map(|word| u64::from(word.count_ones())).sum()
+        self.words.iter().map(|word| u64::from(word.count_ones())).sum()
     }
 
     /// Byte `n` has bit `n % 64` of word `n / 64`.
     pub fn words(&self) -> &[u64] {
-        self.0
+        self.words
     }
 }
 
@@ -206,6 +211,22 @@ impl Memory {
         }
     }
 
+    /// Takes note of which allocations of the last view a thread has written to.
+    pub fn mark(&mut self, has_written: &[bool]) {
+        self.fixed.iter_mut().chain(&mut self.buffers).zip(has_written).for_each(|(it, has)| it.is_marked |= has);
+    }
+
+    /// Gives some allocations, by their places in a view, all their bytes again.
+    #[allow(unsafe_code)]
+    pub fn restore(&mut self, originals: &[(usize, Box<[u8]>)]) {
+        let view = self.view();
+        for (region, bytes) in originals {
+            let Window { host, length, .. } = view.0[*region].window;
+            // SAFETY: the view borrows these bytes exclusively, and only a writable allocation has an original.
+            unsafe { std::slice::from_raw_parts_mut(host, length as usize) }.copy_from_slice(bytes);
+        }
+    }
+
     pub fn view(&mut self) -> View<'_> {
         let fixed = self.fixed.len();
         let all = self.fixed.iter_mut().chain(&mut self.buffers).enumerate();
@@ -230,6 +251,7 @@ impl Allocation {
             address,
             writable,
             written: vec![0; if writable { storage.len().div_ceil(64) } else { 0 }],
+            is_marked: false,
             storage,
             lent: None,
         }
@@ -248,11 +270,13 @@ impl Allocation {
     }
 
     pub fn written(&self) -> Written<'_> {
-        Written(&self.written)
+        Written { words: &self.written, is_marked: self.is_marked }
     }
 
     pub fn forget_writes(&mut self) {
-        self.written.fill(0);
+        if std::mem::take(&mut self.is_marked) {
+            self.written.fill(0);
+        }
     }
 
     fn region(&mut self, region: usize, is_buffer: bool) -> Region<'_> {
@@ -314,7 +338,9 @@ impl Window {
     #[allow(unsafe_code)]
     #[cfg(target_arch = "x86_64")]
     pub fn mark_lines(&self, offset: u64, lines: usize) -> Option<()> {
-        self.find(self.start + offset, 64 * lines as u64).filter(|_| self.writable)?;
+        if !self.writable || offset >= self.length.saturating_sub(64 * lines as u64 - 1) {
+            return None;
+        }
         // SAFETY: a writable allocation has a bit for each of these bytes, and only atomics reach them while it is viewed.
         let word = |nth: usize| unsafe { AtomicU64::from_ptr(self.written.add(offset as usize / 64 + nth)) };
         let first = u64::MAX << (offset % 64);

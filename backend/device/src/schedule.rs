@@ -56,7 +56,7 @@ pub(crate) fn run(job: &Job) -> Result<Vec<Record>, Error> {
         if !is_chosen && job.groups() > 16 {
             let solo_end = Instant::now() + SOLO_TIME;
             schedule.alone(|| Instant::now() < solo_end);
-            written = std::mem::take(&mut schedule.records[0].has_written);
+            written.clone_from(&schedule.records[0].has_written);
         }
         if !has_atomics() {
             schedule.speculate(Policy { written, is_fine: false });
@@ -224,7 +224,9 @@ pub(crate) fn gather(steps: u64, mut records: Vec<Record>) -> Result<Outcome, Er
         Some(Stop::Finding(finding)) => outcome.findings.push(finding),
         Some(Stop::Unsupported(unsupported)) => outcome.unsupported = Some(unsupported),
         Some(Stop::Error(error)) => return Err(error),
-        Some(Stop::Abandoned | Stop::Conflict(_)) => unreachable!("the round was undone, or an earlier group stopped"),
+        Some(Stop::Abandoned | Stop::Conflict(_) | Stop::Mistrust) => {
+            unreachable!("it was undone, or an earlier group stopped")
+        }
         Some(Stop::Answered) | None => {}
     }
     Ok(outcome)

@@ -8,12 +8,13 @@ use crate::machine::Record;
 use crate::memory::Memory;
 use crate::{FindingKind, Options, schedule};
 
+pub(crate) fn may_drop_races(record: &Record) -> bool {
+    !record.race_loads.is_empty() && !record.racing_loads.is_partial && record.stop.is_none()
+}
+
 /// Runs the launch again, from the memory as it was `before`, for each instruction whose loads raced. That stops at
 /// the first use of what they gave, so it takes long only where the race is harmless.
 pub(crate) fn drop_harmless_races(job: &Job, prepared: Prepared, before: &Memory, record: &mut Record) {
-    if record.race_loads.is_empty() || record.racing_loads.is_partial || record.stop.is_some() {
-        return;
-    }
     let _span = tracing::debug_span!("follow racing loads").entered();
     let (library, options) = (
         job.library.observed(job.options),

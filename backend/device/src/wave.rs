@@ -55,7 +55,7 @@ impl<'a> Wave<'a> {
     /// Makes this a new wave, at the start of a kernel. `number` picks its garbage.
     #[inline(always)]
     pub fn start(&mut self, job: &Job, kernel: &'a Compiled, number: u64) {
-        (self.garbage_key, self.steps) = ((number as usize).wrapping_mul(131), 0);
+        self.steps = 0;
         self.private.clear();
         if kernel.calls {
             self.callers.clear();
@@ -63,10 +63,17 @@ impl<'a> Wave<'a> {
             self.started.copy_from_slice(&kernel.exposure.mentioned);
             self.entered = 0;
         }
+        self.renumber(job, kernel, number);
+        self.set_frame(kernel, 0, None);
+    }
+
+    /// The same for a wave that has ended without leaving its code once.
+    #[inline(always)]
+    pub fn renumber(&mut self, job: &Job, kernel: &'a Compiled, number: u64) {
+        self.garbage_key = (number as usize).wrapping_mul(131);
         if !kernel.exposure.exposed.is_empty() {
             self.give_garbage(job, kernel, false);
         }
-        self.set_frame(kernel, 0, None);
     }
 
     /// How many frames it has.

@@ -70,9 +70,10 @@ pub trait Program: Send + Sync {
         &[]
     }
 
-    /// How many of a kernel's work-groups, on each axis, run at the same time and share a barrier.
-    fn cluster_size(&self, _kernel: usize) -> [u32; 3] {
-        [1; 3]
+    /// How many of a kernel's work-groups, on each axis, run at the same time and share a barrier, in a launch that has
+    /// `asked` for so many. Each is from 1 to 256.
+    fn cluster_size(&self, _kernel: usize, asked: Option<[u32; 3]>) -> Result<[u32; 3], crate::Refusal> {
+        asked.map_or(Ok([1; 3]), |_| Err(crate::Refusal::new("clusters of work-groups on this target")))
     }
 
     fn describe(&self, origin: Origin) -> Location;
@@ -135,7 +136,7 @@ pub struct Entry {
     pub kind: EntryKind,
     /// Zero for a kernel.
     pub address: u64,
-    /// Whatever else the frontend wants the code specialised for, such as a float mode. Zero for a kernel.
+    /// Whatever else the frontend wants the code specialised for, such as a float mode. For a kernel, its clusters.
     pub context: u32,
     pub wave_size: u32,
 }
@@ -152,6 +153,17 @@ pub enum EntryKind {
 impl Entry {
     pub fn kernel(index: usize, kernel: &Kernel) -> Entry {
         Entry { kind: EntryKind::Kernel(index), address: 0, context: 0, wave_size: kernel.wave_size }
+    }
+
+    /// A kernel's entry, for a launch with this [`Program::cluster_size`].
+    pub fn in_clusters(self, size: [u32; 3]) -> Entry {
+        let [x, y, z] = size.map(|groups| (groups - 1) as u8);
+        Entry { context: u32::from_le_bytes([x, y, z, 0]), ..self }
+    }
+
+    /// The reverse of [`Entry::in_clusters`].
+    pub fn cluster_size(self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| u32::from(self.context.to_le_bytes()[axis]) + 1)
     }
 }
 

@@ -207,10 +207,10 @@ unsafe fn put(plane: u64, first: usize, values: [u32; RUN], wanted: u32) {
     if wanted == u32::MAX {
         *run = values;
     } else {
-        let (mut merged, is_wanted) = (*run, vectors::expand::<RUN>(wanted.into()));
+        let is_wanted = vectors::expand::<RUN>(wanted.into());
+        // If this made an array too, LLVM would copy from one of the two, and keep both on the stack for that.
         for lane in 0..RUN {
-            merged[lane] = merged[lane] & !is_wanted[lane] | values[lane] & is_wanted[lane];
+            run[lane] = run[lane] & !is_wanted[lane] | values[lane] & is_wanted[lane];
         }
-        *run = merged;
     }
 }

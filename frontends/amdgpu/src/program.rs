@@ -8,7 +8,7 @@ use wavecheck_amdgpu_isa::table::Row;
 use wavecheck_amdgpu_isa::{Encoding, Field, Target, decode};
 use wavecheck_ir::{
     Entry, EntryKind, Function, FunctionTable, Geometry, Host, LiftError, LoadOptions, Location, MemoryModel, Origin,
-    Program, ProgramInfo, Segment,
+    Program, ProgramInfo, Refusal, Segment,
 };
 
 use crate::callee::{Call, RETURNS, Start};
@@ -217,8 +217,9 @@ impl Program for Linked {
         })
     }
 
-    fn cluster_size(&self, kernel: usize) -> [u32; 3] {
-        self.image.kernels[kernel].metadata.as_ref().and_then(|it| it.cluster_size).unwrap_or([1; 3])
+    fn cluster_size(&self, kernel: usize, asked: Option<[u32; 3]>) -> Result<[u32; 3], Refusal> {
+        let own = self.image.kernels[kernel].metadata.as_ref().and_then(|it| it.cluster_size);
+        lift::cluster_size(self.image.header.processor.set, own, asked)
     }
 
     fn describe(&self, Origin(address): Origin) -> Location {

@@ -29,8 +29,9 @@ impl Plan {
         let (grid, block) = (tuple(launch.grid.map(u64::from)), tuple(launch.block.map(u64::from)));
         let shared = if launch.shared_bytes == 0 { String::new() } else { format!(", {}", launch.shared_bytes) };
         let offset = if launch.offset == [0; 3] { String::new() } else { format!(" offset {}", tuple(launch.offset)) };
+        let cluster = launch.cluster.map_or(String::new(), |it| format!(" cluster {}", tuple(it.map(u64::from))));
         let arguments = commas(&launch.arguments, |argument| self.argument_text(argument));
-        format!("{}<<<{grid}, {block}{shared}>>>({arguments}){offset}", launch.kernel)
+        format!("{}<<<{grid}, {block}{shared}>>>({arguments}){offset}{cluster}", launch.kernel)
     }
 
     /// An argument as it is written in a launch.

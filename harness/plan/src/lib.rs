@@ -133,6 +133,8 @@ pub struct Launch {
     pub block: [u32; 3],
     pub offset: [u64; 3],
     pub shared_bytes: u32,
+    /// Work-groups of a cluster in each dimension.
+    pub cluster: Option<[u32; 3]>,
     pub arguments: Vec<Argument>,
 }
 
@@ -200,6 +202,12 @@ impl Expect {
             Expected::All(bits) => Some((index, *bits)),
             Expected::Each(list) => Some((index, list[nth]?)),
         })
+    }
+
+    /// The index in the buffer of each element that is `_`.
+    pub fn skipped(&self) -> impl Iterator<Item = usize> {
+        let list = if let Expected::Each(list) = &self.values { &list[..] } else { &[] };
+        self.slice.range.clone().zip(list).filter_map(|(index, bits)| bits.is_none().then_some(index))
     }
 }
 

@@ -141,11 +141,16 @@ impl Parser<'_> {
         cursor.require("(")?;
         let arguments = cursor.list(")", |cursor| self.perhaps_named(cursor))?;
         let offset = if cursor.eat_word("offset") { tuple(cursor, "an offset", 0u64)?.0 } else { [0; 3] };
+        let cluster = cursor.eat_word("cluster").then(|| tuple(cursor, "a count of work-groups", 1u32)).transpose()?;
+        let cluster = cluster.map(|(sizes, _)| sizes);
+        if cluster.is_some_and(|sizes| std::iter::zip(grid, sizes).any(|(all, each)| !all.is_multiple_of(each))) {
+            return Err(cursor.mistake("the grid must be a whole number of clusters in each dimension"));
+        }
         let dimensions = grid_dimensions.max(block_dimensions);
         if offset[dimensions.into()..].iter().any(|&unused| unused != 0) {
             return Err(cursor.mistake(format!("the offset has more dimensions than the launch's {dimensions}")));
         }
-        Ok(Launch { place, kernel, dimensions, grid, block, offset, shared_bytes, arguments })
+        Ok(Launch { place, kernel, dimensions, grid, block, offset, shared_bytes, cluster, arguments })
     }
 
     /// An argument, after any `NAME =` or `SET:BINDING =`.

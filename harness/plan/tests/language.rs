@@ -27,7 +27,7 @@ BUFFER: a f32[3] = [1.5, -0.0, bits(0xffc00001)]
 TOLERANCE: a within 2 ulp
 BUFFER: b i8[4] = random(1, -3, 3)
 BUFFER: c f16[2] = 0.1
-LAUNCH: ns::f<g<int>><<<(2, 1), (3, 4), 16>>>(a, a + 2, null, local(8), -1i8, -inf_f32, 0x10, {b, {2.5, 3u16}}) offset (0, 7)
+LAUNCH: ns::f<g<int>><<<(2, 1), (3, 4), 16>>>(a, a + 2, null, local(8), -1i8, -inf_f32, 0x10, {b, {2.5, 3u16}}) offset (0, 7) cluster (2, 1)
 EXPECT: b[1..3] == [_, -128] within 1.0
 EXPECT: c[1] == nan
 PRINT: a

@@ -1,11 +1,12 @@
 //! Binaries, run on wavecheck's own device.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use wavecheck_device::{self as device, Device, FindingKind, Garbage, GarbageSource, TraceFocus};
 use wavecheck_ir::{Kernel, Lean, LoadOptions, Program, RemarkKind};
-use wavecheck_plan::{Launch, Plan};
+use wavecheck_plan::{Expect, Launch, Plan};
 
 use crate::compare::{self, View};
 use crate::{
@@ -146,6 +147,7 @@ pub(crate) fn bound(
         offset: launch.offset,
         dimensions: launch.dimensions.into(),
         dynamic_shared_bytes: launch.shared_bytes.into(),
+        cluster: launch.cluster,
         arguments: bound.values.into_iter().map(argument).collect(),
     })
 }
@@ -326,8 +328,17 @@ impl Run<'_> {
 
     /// The first buffer in which another machine has come to differ from ours.
     fn first_difference(&self, other: &Machine) -> Option<usize> {
-        let mut buffers = self.plan.buffers.iter().enumerate();
-        buffers.position(|(index, buffer)| !compare::agree(buffer, self.machine.buffer(index), other.buffer(index)))
+        let is_same = |index| self.machine.buffer(index) == other.buffer(index);
+        (0..self.plan.buffers.len()).find(|&index| !is_same(index) && self.differing(index, other).next().is_some())
+    }
+
+    /// Leaves out the elements that the plan skips with `_` and never expects, such as the padding of a `float3`.
+    fn differing(&self, index: usize, other: &Machine) -> impl Iterator<Item = usize> {
+        let expects = || self.plan.expects().filter(|expect| expect.slice.buffer == index);
+        let mut skipped = BTreeSet::from_iter(expects().flat_map(Expect::skipped));
+        expects().flat_map(Expect::elements).for_each(|(element, _)| _ = skipped.remove(&element));
+        let (buffer, ours, theirs) = (&self.plan.buffers[index], self.machine.buffer(index), other.buffer(index));
+        (0..buffer.count).filter(move |&nth| !compare::agree_at(buffer, ours, theirs, nth) && !skipped.contains(&nth))
     }
 
     /// Runs a launch on the twins. It reports only the first dependence on garbage, since later ones may follow from it.
@@ -386,12 +397,8 @@ impl Run<'_> {
             is_reference: false,
             bytes: machine.buffer(index),
         });
-        let difference = compare::difference(
-            buffer,
-            compare::differing(buffer, &views),
-            &views.map(|view| vec![view]),
-            buffer.tolerance,
-        );
+        let difference =
+            compare::difference(buffer, self.differing(index, twin.1), &views.map(|view| vec![view]), buffer.tolerance);
         let first = difference.indices[0];
         Finding {
             message: format!("`{}[{first}]` depends on {source}", buffer.name),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use wavecheck_plan::Plan;
+use wavecheck_plan::{Plan, Step};
 use wavecheck_toolchain::Latitude;
 
 use crate::judge::judge;
@@ -85,7 +85,10 @@ fn judge_fairly(mut variants: Vec<Variant>, plan: &Plan, latitude: &Latitude, se
     let mut mismatches = report.findings.iter_mut().filter(is_mismatch).peekable();
     if mismatches.peek().is_some() && !settings.checks.undefined {
         let checks = Checks { undefined: true, ..Checks::NONE };
-        let (again, _) = judge(&variants, plan, &seen, &Settings { checks, ..settings.clone() });
+        // Variants are compared even on elements that an `EXPECT` skips.
+        let mut bare = plan.clone();
+        bare.steps.retain(|step| !matches!(step, Step::Expect(_)));
+        let (again, _) = judge(&variants, &bare, &seen, &Settings { checks, ..settings.clone() });
         for mismatch in mismatches {
             let causes = again
                 .findings

@@ -299,6 +299,7 @@ impl Bench {
             offset,
             dimensions,
             dynamic_shared_bytes: dynamic_shared_bytes.into(),
+            cluster: None,
             arguments,
         })
     }

@@ -83,6 +83,7 @@ impl Dispatch<'_> {
             block: kernel.required_group_size.unwrap_or([1; 3]),
             offset: [0; 3],
             shared_bytes: 0,
+            cluster: None,
             arguments: kernel.params.iter().map(|param| self.argument(param, memory)).collect(),
         };
         let buffer = |(name, bytes): &(String, Vec<u8>)| Buffer {

@@ -54,6 +54,7 @@ pub fn run(module: &[u8], setup: &Setup, buffers: &[Vec<u8>]) -> Result<Ran, Err
         offset: setup.offset,
         dimensions: if setup.grid[1..] == [1, 1] && setup.group[1..] == [1, 1] { 1 } else { 3 },
         dynamic_shared_bytes: 256,
+        cluster: None,
         arguments: allocated.iter().map(|&buffer| Argument::Buffer(buffer)).collect(),
     })?;
     Ok(Ran { outcome, buffers: allocated.iter().map(|&buffer| device.contents(buffer).to_vec()).collect(), warnings })

@@ -131,6 +131,7 @@ fn run(program: Arc<dyn Program>, kernel: usize, trace: Option<TraceFocus>) -> R
         offset: [0; 3],
         dimensions: 1,
         dynamic_shared_bytes: 0,
+        cluster: None,
         arguments: buffers.map(Argument::Buffer).into(),
     })?;
     ensure!(

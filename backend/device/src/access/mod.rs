@@ -22,6 +22,8 @@ use crate::machine::{Machine, Sharing};
 pub(crate) fn handler(site: &Site, set: InstructionSet) -> Handler {
     if site.observed.is_some() {
         return any_instruction;
+    } else if let Kind::Order(_) = site.kind {
+        return order;
     }
     #[cfg(target_arch = "x86_64")]
     if let Some(handler) = avx2::handler(site).filter(|_| set.has_avx2()) {
@@ -37,6 +39,15 @@ pub(crate) fn handler(site: &Site, set: InstructionSet) -> Handler {
 unsafe fn parts<'a>(context: *mut Context) -> (&'a mut Context, &'a mut Machine<'a>) {
     // SAFETY: the worker points `host` at its machine, and touches neither until compiled code has returned.
     unsafe { (&mut *context, &mut *(*context).host.cast()) }
+}
+
+/// The `memory-order` check has several of these around each access.
+unsafe extern "C" fn order(raw: *mut Context, site: &Site, _: u64) {
+    // SAFETY: this is a handler.
+    let (_, machine) = unsafe { parts(raw) };
+    if let (&Kind::Order(order), false) = (&site.kind, machine.has_stopped()) {
+        machine.order(order);
+    }
 }
 
 #[inline(never)]
@@ -75,7 +86,6 @@ unsafe extern "C" fn any_instruction(raw: *mut Context, site: &Site, mask: u64) 
             machine.issue_store(operands.get(2, 0) as u32, site.origin, offsets, access.bytes);
         }
         Kind::StoresLanded => machine.land_stores(operands.get(0, 0) as u32),
-        Kind::Order(order) => machine.order(*order),
         Kind::LaneBarrier => machine.order_lanes(),
         Kind::Print(printer) => print(machine, &mut operands, &**printer, mask),
         Kind::Report(fault) => {

@@ -45,7 +45,7 @@ unsafe extern "C" fn uniform_load(raw: *mut Context, site: &Site, mask: u64) {
     let (context, machine) = unsafe { parts(raw) };
     let address = context.operand_words(0)[0];
     if let Kind::Load(access @ Access { bytes: 4.., .. }) = &site.kind
-        && machine.care == Care::None
+        && !machine.is_watched(machine.place(access, address), false)
         && let Some(host) = (machine.recent(access, address, access.bytes.into(), false))
             .or_else(|| machine.host(machine.place(access, address), access.bytes.into(), false))
     {
@@ -138,7 +138,7 @@ unsafe fn transfer_run<const STORES: bool, const N: usize, const BYTES: usize, c
             false => data.in_rows(host, data.bytes, 4),
         }
     }
-    if is_watched {
+    if is_watched && machine.is_watched(machine.place(access, start), STORES) {
         watch_run(machine, site, access, start, mask, changes);
     }
     Some(())
@@ -196,7 +196,7 @@ unsafe fn transfer<const STORES: bool, const N: usize, const BYTES: usize, const
             } else {
                 data.by_lanes::<AVX2>(host, span, |lane| spread.distance(lane));
             }
-            if machine.care == Care::Waves {
+            if machine.care == Care::Waves && machine.is_watched(place, STORES) {
                 let action = if STORES { Action::Store { changes: true } } else { Action::Load };
                 machine.watch_wave(&Sweep { changes, ..spread.sweep(site, access, action, place, mask) });
             }
@@ -252,7 +252,7 @@ unsafe fn update_words<const N: usize, const ADDS: bool, const AVX2: bool>(
         let spread = Spread::<N>::of(context, site, mask)?;
         let (place, span) = machine.span(access, spread.lowest, spread.reach, 4)?;
         let low_bits = spread.indices.iter().fold(0, |bits, index| bits | index) << spread.shift;
-        if machine.care == Care::Lanes || (low_bits | place.offset() as u32) % 4 != 0 {
+        if machine.care == Care::Lanes || !(low_bits | place.offset() as u32).is_multiple_of(4) {
             return None;
         }
         let (operands, results) =

@@ -122,6 +122,10 @@ impl Machine<'_> {
     fn watch_order(&mut self, sweep: &Sweep) {
         let who = self.who(sweep.lanes);
         let Some(staleness) = &mut self.watchers.staleness else { return };
+        if staleness.bytes() > limits::race_bytes() {
+            let error = BadInput::TooManyAccesses { check: "memory-order", limit: limits::race_bytes() };
+            return self.stop(Stop::Error(error.into()));
+        }
         staleness.access(who, sweep);
         for (event, wave, origin) in staleness.overtaken(who.wave, sweep) {
             self.note((FindingKind::MissingWait, event.origin, origin), |machine| {
@@ -177,17 +181,14 @@ impl Machine<'_> {
         self.watchers.staleness.iter_mut().for_each(|staleness| staleness.arrive(self.wave));
     }
 
+    #[inline(always)]
     pub(crate) fn order(&mut self, order: Order) {
         let who = self.who(1);
         if let (Order::Fence(fence), Some(races)) = (order, &mut self.watchers.races) {
             races.fence(who, fence);
         }
-        let Some(staleness) = &mut self.watchers.staleness else { return };
-        staleness.order(who, order);
-        if staleness.bytes() > limits::race_bytes() {
-            self.stop(Stop::Error(
-                BadInput::TooManyAccesses { check: "memory-order", limit: limits::race_bytes() }.into(),
-            ));
+        if let Some(staleness) = &mut self.watchers.staleness {
+            staleness.order(who, order);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use wavecheck_ir::{Access, Origin, Space};
 
-use super::{Machine, Sharing, Stop};
+use super::{Care, Machine, Sharing, Stop};
 use crate::event::Place;
 use crate::memory::Window;
 use crate::{BufferPlace, Finding, FindingKind, GarbageSource};
@@ -48,15 +48,32 @@ impl Machine<'_> {
     #[inline(always)]
     #[cfg(target_arch = "x86_64")]
     pub(crate) fn unwatched_run<const WRITES: bool>(&mut self, address: u64, lines: usize) -> Option<*mut u8> {
-        let window = &self.windows[window_slot(address)];
-        let is_free = self.care == super::Care::None && matches!(self.sharing, Sharing::Alone);
-        let host = window.find(address, 64 * lines as u64).filter(|_| is_free)?;
-        if WRITES {
-            let has_written = self.record.has_written.get_mut(window.region as usize)?;
-            window.mark_lines(address - window.start, lines)?;
-            *has_written = true;
+        let slot = window_slot(address);
+        let Window { start, length, host, region, .. } = self.windows[slot];
+        let offset = address.wrapping_sub(start);
+        if offset >= length.saturating_sub(64 * lines as u64 - 1)
+            || self.care != Care::None && (WRITES || !self.trusts(region))
+            || matches!(&self.sharing, Sharing::Claiming(it) if WRITES || it.watches(&self.windows[slot]))
+        {
+            return None;
+        } else if WRITES {
+            self.record.has_written.get(region as usize).filter(|&&has| has)?;
+            self.windows[slot].mark_lines(offset, lines)?;
         }
-        Some(host)
+        Some(host.wrapping_add(offset as usize))
+    }
+
+    /// Whether the checks must be shown an access that has been found to be in bounds.
+    #[inline(always)]
+    pub(crate) fn is_watched(&mut self, place: Place, writes: bool) -> bool {
+        self.care != Care::None
+            && match place {
+                Place::Global(address) if !writes => {
+                    let window = &self.windows[window_slot(address)];
+                    window.find(address, 1).is_none() || !self.trusts(window.region)
+                }
+                _ => true,
+            }
     }
 
     /// The place and the length of all that lanes touch, whose addresses go from `lowest` to `reach` beyond it.
@@ -105,7 +122,7 @@ impl Machine<'_> {
         self.take(slot, start, length, writes).then_some(host)
     }
 
-    /// Gets the right to bytes of a recent window, and records a write. False if a conflict has stopped this thread.
+    /// Gets the right to bytes of a recent window, and records a write. False if that has stopped this thread.
     #[inline(always)]
     fn take(&mut self, slot: usize, address: u64, bytes: u64, writes: bool) -> bool {
         let window = &self.windows[slot];
@@ -119,8 +136,10 @@ impl Machine<'_> {
             }
         }
         if writes {
-            window.mark_written(offsets, is_shared);
-            self.record.has_written[window.region as usize] = true;
+            if !self.record.has_written[window.region as usize] && !self.start_writing(*window) {
+                return false;
+            }
+            self.windows[slot].mark_written(offsets, is_shared);
         }
         true
     }

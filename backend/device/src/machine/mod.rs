@@ -2,6 +2,7 @@
 
 mod checks;
 mod images;
+pub(crate) mod inputs;
 mod locate;
 
 use std::sync::Mutex;
@@ -35,6 +36,8 @@ pub(crate) struct Machine<'a> {
     pub watchers: Watchers<'a>,
     pub record: Record,
     noted: FxHashSet<NoteKey>,
+    /// For each allocation, whether the checks have been spared a load from it.
+    was_trusted: Vec<bool>,
 }
 
 /// How memory accesses must be made.
@@ -68,6 +71,8 @@ pub(crate) struct Record {
     pub images: Images,
     /// For each allocation, whether the thread has written to it.
     pub has_written: Vec<bool>,
+    /// What those held before, if the launch may have to run again.
+    pub originals: Vec<(usize, Box<[u8]>)>,
     pub undo: Undo,
     /// For each pair of instructions that race, the one that loads, or `None` if both write.
     pub race_loads: FxHashMap<(Origin, Origin), FxHashSet<Option<Origin>>>,
@@ -93,6 +98,8 @@ pub(crate) enum Stop {
     Abandoned,
     /// It was run to see whether a racing load is used, and it is.
     Answered,
+    /// It has written to what was taken for one of its [`inputs`], and must run again.
+    Mistrust,
     /// It does not end, but the round of threads must be undone.
     Conflict(Conflict),
 }
@@ -112,6 +119,7 @@ impl<'a> Machine<'a> {
             watchers: Watchers::new(job),
             record: Record { has_written: vec![false; job.memory.regions().len()], ..Record::default() },
             noted: FxHashSet::default(),
+            was_trusted: vec![false; job.memory.regions().len()],
         }
     }
 

@@ -11,8 +11,10 @@
 //! One time stands for a whole vector clock, so a wave may be thought to know too much, which can only hide a fault.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 use wavecheck_ir::{Cache, Caches, Hierarchy, Order, Origin, Queue, Sharers};
 
 use super::writers::{NEVER, Store, StoreId, Writers};
@@ -29,6 +31,8 @@ pub(crate) struct Staleness {
     now: u64,
     waves: Vec<Wave>,
     writers: Writers,
+    /// The time of the last store to shared memory.
+    shared_store: u64,
     /// The running group's stores that may still be in a cache of its own.
     dirty: Vec<StoreId>,
     /// For each work-group, the time of its last store that served as a flag.
@@ -101,14 +105,14 @@ enum InFlight {
     Store(StoreId),
     WriteBack(Vec<StoreId>),
     Acquire(Known),
-    SharedLoad(Origin, Vec<std::ops::Range<u64>>),
+    SharedLoad(Origin, SmallVec<[Range<u32>; 4]>),
 }
 
 impl Staleness {
     pub fn new(model: Hierarchy, waves: usize) -> Staleness {
         let (writers, dirty, released, lines, arriving, exposed) = Default::default();
         let waves = (0..waves).map(|_| Wave::default()).collect();
-        Staleness { model, now: 0, waves, writers, dirty, released, lines, arriving, exposed }
+        Staleness { model, now: 0, waves, writers, shared_store: 0, dirty, released, lines, arriving, exposed }
     }
 
     pub fn model(&self) -> &Hierarchy {
@@ -120,13 +124,17 @@ impl Staleness {
     }
 
     pub fn start_group(&mut self) {
-        self.waves.fill_with(Wave::default);
+        for wave in &mut self.waves {
+            wave.in_flight.iter_mut().for_each(VecDeque::clear);
+            *wave = Wave { in_flight: std::mem::take(&mut wave.in_flight), ..Wave::default() };
+        }
         self.dirty.drain(..).for_each(|store| self.writers.release(store));
         self.writers.forget_shared();
         self.arriving.clear();
         self.exposed.clear();
     }
 
+    #[inline(always)]
     pub fn order(&mut self, who: Who, order: Order) {
         let index = who.wave as usize;
         let wave = &mut self.waves[index];
@@ -157,7 +165,17 @@ impl Staleness {
         }
     }
 
+    #[inline(always)]
     fn wait(&mut self, index: usize, queue: Queue, count: u32) {
+        let wave = &self.waves[index];
+        let oldest = wave.in_flight[queue as usize].front();
+        if oldest.is_some_and(|(number, _)| wave.issued[queue as usize].wrapping_sub(*number) >= count) {
+            self.finish(index, queue, count);
+        }
+    }
+
+    /// Finishes all but the last `count` instructions of a queue.
+    fn finish(&mut self, index: usize, queue: Queue, count: u32) {
         let (wave, now) = (&mut self.waves[index], self.now);
         let issued = wave.issued[queue as usize];
         let has_finished = |(number, _): &mut (u32, InFlight)| issued.wrapping_sub(*number) >= count;
@@ -188,7 +206,7 @@ impl Staleness {
     pub fn arrive(&mut self, wave: u32) {
         for (_, pending) in &self.waves[wave as usize].in_flight[Queue::Shared as usize] {
             if let InFlight::SharedLoad(origin, ranges) = pending {
-                self.arriving.extend(ranges.iter().cloned().flatten().map(|byte| (byte, (wave, *origin))));
+                self.arriving.extend(ranges.iter().cloned().flatten().map(|byte| (byte.into(), (wave, *origin))));
             }
         }
     }
@@ -239,19 +257,34 @@ impl Staleness {
         // Neighbours that follow each other in one line count as one wide access, of so many bytes for each lane.
         let (bytes, differs) = (sweep.model.bytes, sweep.changes ^ sweep.changes << 1);
         let follows = if sweep.model.atomic || !bytes.is_power_of_two() { 0 } else { sweep.follows & !differs };
+        let wave = &mut self.waves[who.wave as usize];
+        match (sweep.model.place, sweep.model.action) {
+            // Shared memory is never stale, so a wave that has heard of every store to it has nothing to learn there.
+            (Place::Shared(_), Action::Load) if wave.clock.known.near >= self.shared_store => {
+                let range = |run: Range<usize>| (sweep.offset(run.start), bytes * run.len() as u32);
+                let ranges = runs(sweep.lanes & !sweep.repeated_loads(), follows).map(range);
+                return wave.load_shared(sweep.model.origin, ranges);
+            }
+            (Place::Shared(_), Action::Store { .. } | Action::Update) => self.shared_store = self.now,
+            _ => {}
+        }
         // LLVM widens loads of constants, so only their first byte is sure to be wanted.
         let is_constant =
             self.caches(self.waves[who.wave as usize].caches).any(|(_, it)| it.sharers == Sharers::Nobody);
+        if sweep.model.action == Action::Update {
+            return sweep.events().for_each(|event| {
+                self.load(who, &event, bytes, is_constant);
+                self.store(who, &event);
+            });
+        }
         for mut run in runs(sweep.lanes & !sweep.repeated_loads(), follows) {
             while !run.is_empty() {
                 let in_line = ((LINE_BYTES - 1 - sweep.offset(run.start) % LINE_BYTES) >> bytes.ilog2()) as usize + 1;
                 let count = run.len().min(in_line);
                 let event = Event { bytes: bytes * count as u32, ..sweep.event(run.start) };
-                if !matches!(event.action, Action::Store { .. }) {
-                    self.load(who, &event, bytes, is_constant);
-                }
-                if event.action != Action::Load {
-                    self.store(who, &event);
+                match event.action {
+                    Action::Load => self.load(who, &event, bytes, is_constant),
+                    _ => self.store(who, &event),
                 }
                 run.start += count;
             }
@@ -323,7 +356,9 @@ impl Staleness {
                 let least = &mut page[(line % PAGE_LINES) as usize];
                 *least = Known { near: least.near.min(near.max(far)), far: least.far.min(far) };
             }
-            Place::Shared(offset) if event.action == Action::Load => wave.load_shared(event, offset),
+            Place::Shared(offset) if event.action == Action::Load => {
+                wave.load_shared(event.origin, [(offset, event.bytes)])
+            }
             _ => {}
         }
     }
@@ -410,15 +445,20 @@ impl Wave {
         self.in_flight[queue as usize].push_back((self.issued[queue as usize], what));
     }
 
-    fn load_shared(&mut self, event: &Event, offset: u64) {
-        let (bytes, queue) = (offset..offset + u64::from(event.bytes), Queue::Shared as usize);
-        match self.in_flight[queue].back_mut() {
-            Some((number, InFlight::SharedLoad(_, ranges))) if *number == self.issued[queue] => match ranges.last_mut()
-            {
-                Some(last) if last.end == bytes.start => last.end = bytes.end,
-                _ => ranges.push(bytes),
-            },
-            _ => self.begin(Queue::Shared, InFlight::SharedLoad(event.origin, vec![bytes])),
+    /// Notes that the instruction in hand loads so many bytes at each of some offsets.
+    #[inline(always)]
+    fn load_shared(&mut self, origin: Origin, pieces: impl IntoIterator<Item = (u64, u32)>) {
+        let queue = Queue::Shared as usize;
+        if !matches!(self.in_flight[queue].back(), Some((number, InFlight::SharedLoad(..))) if *number == self.issued[queue])
+        {
+            self.begin(Queue::Shared, InFlight::SharedLoad(origin, smallvec![]));
+        }
+        let Some((_, InFlight::SharedLoad(_, ranges))) = self.in_flight[queue].back_mut() else { return };
+        for (offset, bytes) in pieces {
+            match ranges.last_mut() {
+                Some(last) if last.end == offset as u32 => last.end += bytes,
+                _ => ranges.push(offset as u32..offset as u32 + bytes),
+            }
         }
     }
 }

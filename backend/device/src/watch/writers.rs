@@ -68,10 +68,24 @@ struct Records {
 }
 
 impl Records {
+    /// Gives a word's entry to a store, if it is another's, and adds some `bits` to it.
+    #[inline(always)]
+    fn set(&mut self, entry: &mut u32, store: StoreId, bits: u32) {
+        if *entry == 0 || *entry >> RECORD_AT != store.0 {
+            self.all[store.0 as usize].holders += 1;
+            let old = std::mem::replace(entry, store.0 << RECORD_AT);
+            (old != 0).then(|| self.release(old >> RECORD_AT));
+        }
+        *entry |= bits;
+    }
+
+    #[inline(always)]
     fn release(&mut self, index: u32) {
         let holders = &mut self.all[index as usize].holders;
         *holders -= 1;
-        self.free.extend((*holders == 0).then_some(index));
+        if *holders == 0 {
+            self.free.push(index);
+        }
     }
 }
 
@@ -105,7 +119,16 @@ impl Writers {
     }
 
     /// A store to part of a word makes the rest of it nobody's. It `matters` if an older value would differ.
+    #[inline(always)]
     pub fn write(&mut self, place: Place, bytes: u32, store: StoreId, matters: bool) {
+        let (pages, at) = (&mut self.pages[usize::from(matches!(place, Place::Shared(_)))], place.offset());
+        let Some(page) = pages.get_mut(&(at / PAGE_BYTES)).filter(|_| bytes == 4 && at % 4 == 0) else {
+            return self.write_many(place, bytes, store, matters);
+        };
+        self.records.set(&mut page[at as usize / 4 % PAGE_WORDS], store, 15 | if matters { MATTERS } else { 0 });
+    }
+
+    fn write_many(&mut self, place: Place, bytes: u32, store: StoreId, matters: bool) {
         let pages = &mut self.pages[usize::from(matches!(place, Place::Shared(_)))];
         for (number, range) in by_page(place, bytes) {
             let page = pages.entry(number).or_insert_with(|| Box::new([0; PAGE_WORDS]));
@@ -124,13 +147,11 @@ impl Writers {
                 continue;
             }
             for (word, mask) in words(range) {
-                let entry = &mut page[word as usize % PAGE_WORDS];
-                if *entry == 0 || *entry >> RECORD_AT != store.0 {
-                    self.records.all[store.0 as usize].holders += 1;
-                    let old = std::mem::replace(entry, store.0 << RECORD_AT);
-                    (old != 0).then(|| self.records.release(old >> RECORD_AT));
-                }
-                *entry |= mask | if matters { MATTERS } else { 0 };
+                self.records.set(
+                    &mut page[word as usize % PAGE_WORDS],
+                    store,
+                    mask | if matters { MATTERS } else { 0 },
+                );
             }
         }
     }
@@ -143,6 +164,18 @@ impl Writers {
             let (start, number) = (bytes.start, bytes.start / PAGE_BYTES);
             bytes.start = bytes.end.min((number + 1) * PAGE_BYTES);
             let Some(page) = self.pages[usize::from(is_shared)].get(&number) else { continue };
+            if bytes.start - start == 4 && start % 4 == 0 {
+                match page[start as usize / 4 % PAGE_WORDS] {
+                    0 => continue,
+                    entry => {
+                        return Some((
+                            start + u64::from(entry.trailing_zeros()),
+                            StoreId(entry >> RECORD_AT),
+                            entry & MATTERS != 0,
+                        ));
+                    }
+                }
+            }
             let entries = words(start..bytes.start).map(|(word, mask)| (word, page[word as usize % PAGE_WORDS], mask));
             let Some((word, entry, mask)) = { entries }.find(|(_, entry, mask)| entry & mask != 0) else { continue };
             let rest = &page[word as usize % PAGE_WORDS..=(bytes.start - 1) as usize / 4 % PAGE_WORDS];

@@ -113,6 +113,9 @@ impl<'a> Worker<'a> {
     /// False if the group has ended the launch.
     pub fn run_group(&mut self, group: u64) -> bool {
         self.start_group(group);
+        if self.is_plain && self.job.geometry.private_bytes == 0 && !self.job.watches_memory() && !self.has_stopped() {
+            self.give_first_turns();
+        }
         while self.advance() {}
         self.end_group()
     }
@@ -136,7 +139,7 @@ impl<'a> Worker<'a> {
     /// Gives the group's waves a turn each. False if none could take one, or the launch has ended.
     pub fn advance(&mut self) -> bool {
         let is_over = self.barrier.all_have_ended() || self.has_stopped();
-        !is_over && if self.is_plain { self.give_turns::<true>() } else { self.give_turns::<false>() }
+        !is_over && if self.is_plain { self.give_turns::<true>(0) } else { self.give_turns::<false>(0) }
     }
 
     /// For a group that cannot advance. False if it has ended the launch.
@@ -195,12 +198,40 @@ impl<'a> Worker<'a> {
         self.machine.record
     }
 
-    /// Gives a turn to each wave that can run, and says whether there was any. Turns are short, so there is a `PLAIN`
+    /// Most waves end in their first turn. For as long as they do, each takes over the registers of the one before, and
+    /// the barriers hear of none of them. The launch must be plain, with no private memory and no check of order.
+    #[inline(never)]
+    fn give_first_turns(&mut self) {
+        let (job, entry, first) = (self.job, self.entry, self.machine.group * self.job.waves.len() as u64);
+        let mut wave = self.spare_waves.pop().unwrap_or_else(|| Box::new(Wave::new(job, entry)));
+        wave.start(job, entry, first);
+        for index in 0..job.waves.len() {
+            if index != 0 {
+                wave.renumber(job, entry, first + index as u64);
+            }
+            self.turn_to(index, 0);
+            let exit = self.run_code::<true>(&mut wave);
+            let steps = self.steps + (self.slice - self.context.budget).max(1);
+            if !matches!(exit.kind, ExitKind::Exit | ExitKind::Return) || steps >= SLICE_STEPS || self.has_stopped() {
+                self.barrier.end_first(index);
+                self.finish_turn::<true>(index, wave, exit);
+                if !self.has_stopped() {
+                    self.give_turns::<true>(index + 1);
+                }
+                return;
+            }
+            self.steps = steps;
+        }
+        self.barrier.end_first(job.waves.len());
+        self.spare_waves.push(wave);
+    }
+
+    /// Gives a turn to each wave from `first` on that can run, and says whether there was any. Turns are short, so there is a `PLAIN`
     /// copy of this code, for a launch with no host, no limit on steps, no private images and nothing that follows lanes.
     #[inline(never)]
-    fn give_turns<const PLAIN: bool>(&mut self) -> bool {
+    fn give_turns<const PLAIN: bool>(&mut self, first: usize) -> bool {
         let mut has_run = false;
-        for index in 0..self.waves.len() {
+        for index in first..self.waves.len() {
             if self.barrier.can_run(index) && self.named_barriers.can_run(index) && self.cluster.can_run(index) {
                 has_run = true;
                 self.take_turn::<PLAIN>(index);
@@ -214,38 +245,49 @@ impl<'a> Worker<'a> {
 
     #[inline(always)]
     fn take_turn<const PLAIN: bool>(&mut self, index: usize) {
-        let (job, slice, is_new) = (self.job, self.slice, self.waves[index].is_none());
+        let (job, is_new) = (self.job, self.waves[index].is_none());
         let mut wave = self.waves[index].take().unwrap_or_else(|| {
             let mut wave = self.spare_waves.pop().unwrap_or_else(|| Box::new(Wave::new(job, self.entry)));
             wave.start(job, self.entry, self.machine.group * job.waves.len() as u64 + index as u64);
             wave
         });
-        let (live_lanes, local_ids) = &job.waves[index];
+        self.turn_to(index, wave.steps);
+        if job.geometry.private_bytes != 0 {
+            std::mem::swap(&mut self.machine.private, &mut wave.private);
+        }
+        if !PLAIN && is_new && !job.images.private.is_empty() {
+            self.machine.preset_private();
+        }
+        let exit = self.run_code::<PLAIN>(&mut wave);
+        self.finish_turn::<PLAIN>(index, wave, exit);
+    }
+
+    /// Tells the code and the machine which wave runs next, and how many steps that has taken.
+    #[inline(always)]
+    fn turn_to(&mut self, index: usize, steps: i64) {
+        let (live_lanes, local_ids) = &self.job.waves[index];
         self.machine.wave = index as u32;
         self.context.builtins.wave_index = index as u32;
         self.context.builtins.live_lanes = *live_lanes;
         self.context.local_ids = local_ids.as_ptr();
-        (self.context.budget, self.context.clock) = (slice, wave.steps + slice);
+        (self.context.budget, self.context.clock) = (self.slice, steps + self.slice);
+    }
 
-        let has_private = job.geometry.private_bytes != 0;
-        if has_private {
-            std::mem::swap(&mut self.machine.private, &mut wave.private);
-        }
-        let has_images = !PLAIN && !job.images.private.is_empty();
-        if has_images && is_new {
-            self.machine.preset_private();
-        }
+    /// The rest of a turn, once its code has returned for the first time.
+    #[inline(always)]
+    fn finish_turn<const PLAIN: bool>(&mut self, index: usize, mut wave: Box<Wave<'a>>, mut exit: &'a Exit) {
+        let (job, slice) = (self.job, self.slice);
         let (origin, next) = loop {
-            let exit = self.run_code::<PLAIN>(&mut wave);
             let next = if self.machine.has_stopped() { Next::Pause } else { self.follow(&mut wave, exit) };
             if next != Next::Run || self.context.budget < 0 {
                 break (exit.origin, next);
             }
+            exit = self.run_code::<PLAIN>(&mut wave);
         };
-        if has_images && next == Next::End {
+        if !PLAIN && next == Next::End && !job.images.private.is_empty() {
             self.machine.save_private();
         }
-        if has_private {
+        if job.geometry.private_bytes != 0 {
             std::mem::swap(&mut self.machine.private, &mut wave.private);
         }
 

@@ -106,6 +106,7 @@ impl Rig {
             offset: [0; 3],
             dimensions: 1,
             dynamic_shared_bytes: 0,
+            cluster: None,
             arguments: ids.iter().map(|&id| Argument::Buffer(id)).collect(),
         };
         let outcome = device.launch_with(&launch, &self.images)?;

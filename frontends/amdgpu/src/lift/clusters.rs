@@ -1,7 +1,7 @@
 //! Where a work-group is in its cluster.
 
-use wavecheck_amdgpu_isa::scalar;
-use wavecheck_ir::{Builtin, Fault, Op};
+use wavecheck_amdgpu_isa::{Feature, InstructionSet, scalar};
+use wavecheck_ir::{Builtin, Fault, Op, Refusal};
 
 use super::{Lifter, Step};
 use crate::expr::V;
@@ -11,13 +11,22 @@ const POSITION: u8 = scalar::TTMP + 6;
 const LARGEST_FLAT_AT: u64 = 24;
 const MOST_GROUPS: u32 = 16;
 
+/// The size of a launch's clusters. Code objects have the kernel's `own` from version 6 on.
+pub fn cluster_size(set: InstructionSet, own: Option<[u32; 3]>, asked: Option<[u32; 3]>) -> Result<[u32; 3], Refusal> {
+    let Some(size) = asked.or(own) else { return Ok([1; 3]) };
+    let why = match own {
+        _ if !set.has(Feature::Clusters) => "on a processor that has none".into(),
+        Some(own) if own != size => format!("for a kernel that was compiled for {own:?}"),
+        _ if (1..=MOST_GROUPS).contains(&size.into_iter().fold(1, u32::saturating_mul)) => return Ok(size),
+        _ => format!("when the hardware takes from 1 to {MOST_GROUPS}"),
+    };
+    Err(Refusal::new(format!("clusters of {size:?} work-groups, {why}")))
+}
+
 impl<'a> Lifter<'a> {
     /// Tells the wave its place in a cluster of `size`, and returns the cluster's ids, which stand for the group's.
     pub(super) fn enter_cluster(&mut self, size: [u32; 3]) -> Step<[V<'a>; 3]> {
-        let (ir, count) = (self.ir, size.into_iter().fold(1u32, u32::saturating_mul));
-        if !(1..=MOST_GROUPS).contains(&count) {
-            return Err(Fault::unsupported(format!("clusters of {size:?} work-groups")));
-        }
+        let (ir, count) = (self.ir, size.into_iter().product::<u32>());
         let mut position = ir.i32((count - 1) << LARGEST_FLAT_AT);
         let ids = [0, 1, 2].map(|axis| {
             let (group, size) = (ir.builtin(Builtin::GroupId(axis)), u64::from(size[usize::from(axis)]));

@@ -40,10 +40,13 @@ impl<'a> Lifter<'a> {
     /// Most addresses are formed so, and a memory access then does that op itself.
     pub(super) fn high_half(&mut self, op: Op, [a, b, carry]: [V<'a>; 3], lanes: V<'a>) -> Option<V<'a>> {
         let low = *self.known.carries.get(&carry.value).filter(|low| low.op == op && low.lanes.value == lanes.value)?;
-        // The halves of a sum may be paired either way. Those of a scalar belong together.
-        let is_crossed = op == Op::Add
-            && low.operands[0].is_uniform() != a.is_uniform()
-            && low.operands[0].is_uniform() == b.is_uniform();
+        // The halves of a sum may be paired either way. Those of a scalar belong together, and an index takes the zero.
+        let suits_index = |high: V| (!high.is_uniform(), high.as_constant() == Some(0));
+        let is_crossed = match low.operands.map(V::is_uniform) {
+            [false, true] => op == Op::Add && suits_index(b) > suits_index(a),
+            [true, false] => op == Op::Add && suits_index(a) > suits_index(b),
+            _ => false,
+        };
         let [a, b] = if is_crossed { [b, a] } else { [a, b] };
         let whole = low.operands[0].join(a).binary(op, low.operands[1].join(b));
         let holds_low =

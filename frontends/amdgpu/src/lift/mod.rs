@@ -32,6 +32,7 @@ use wavecheck_ir::{
 
 pub use buffer::scratch_descriptor;
 pub use call::Shader;
+pub use clusters::cluster_size;
 pub use context::Context;
 pub use flow::{Flow, branch_target, fetch};
 pub use hardware::banks_after;
@@ -75,10 +76,11 @@ struct Start {
     address: u64,
     context: Context,
     target: Target,
+    cluster_size: [u32; 3],
 }
 
 impl Start {
-    fn of(program: &Linked, Entry { kind, address, context, wave_size }: Entry) -> Result<Self, LiftError> {
+    fn of(program: &Linked, entry @ Entry { kind, address, context, wave_size }: Entry) -> Result<Self, LiftError> {
         let (image, context) = (&program.image, Context::from_bits(context));
         let target = Target { set: image.header.processor.set, wave64: wave_size == 64 };
         if let EntryKind::Kernel(index) = kind {
@@ -88,6 +90,7 @@ impl Start {
                 address: prologue::entry(descriptor),
                 context: Context::at_start(descriptor),
                 target,
+                cluster_size: entry.cluster_size(),
             });
         }
         // The hardware ignores the low bits, and so a jump that resumes code can set one to differ from a return.
@@ -110,7 +113,9 @@ impl Start {
             }
             _ => None,
         };
-        refusal.map_or(Ok(Self { kind, address, context, target }), |what| Err(LiftError::NotCode(what)))
+        refusal.map_or(Ok(Self { kind, address, context, target, cluster_size: [1; 3] }), |what| {
+            Err(LiftError::NotCode(what))
+        })
     }
 
     fn lift(&self, program: &Linked, flow: &mut Flow, plan: Option<&Plan>) -> (Function, Option<Plan>) {
@@ -162,7 +167,7 @@ impl Start {
         }
         let started = match self.kind {
             EntryKind::Kernel(index) => match &program.image.kernels[index].start {
-                How::Hardware => lifter.prologue(&program.image.kernels[index]),
+                How::Hardware => lifter.prologue(&program.image.kernels[index], self.cluster_size),
                 How::Call(call) => lifter.call_described(call, Linked::return_address(index)),
                 How::Refused(reason) => Err(Fault::unsupported(reason.to_string())),
             },

@@ -16,7 +16,7 @@ pub fn entry(descriptor: &Descriptor) -> u64 {
 }
 
 impl<'a> Lifter<'a> {
-    pub(super) fn prologue(&mut self, KernelCode { descriptor, metadata, .. }: &KernelCode) -> Step {
+    pub(super) fn prologue(&mut self, KernelCode { descriptor, .. }: &KernelCode, cluster_size: [u32; 3]) -> Step {
         if descriptor.traps_exceptions {
             return Err(Fault::unsupported("a kernel that enables exceptions"));
         }
@@ -33,7 +33,7 @@ impl<'a> Lifter<'a> {
 
         let (groups, wave) = ([0, 1, 2].map(|axis| ir.builtin(Builtin::GroupId(axis))), ir.builtin(Builtin::WaveIndex));
         let mut system = Vec::new();
-        self.set_trap_registers(metadata.as_ref().and_then(|it| it.cluster_size).unwrap_or([1; 3]))?;
+        self.set_trap_registers(cluster_size)?;
         if !self.target.has(Feature::IdsInTrapRegisters) {
             system.extend(groups.into_iter().zip(descriptor.group_ids).filter_map(|(id, wanted)| wanted.then_some(id)));
         }

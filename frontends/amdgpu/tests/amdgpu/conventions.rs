@@ -99,6 +99,7 @@ pub fn launch(
         offset: [0; 3],
         dimensions: 3,
         dynamic_shared_bytes: 0,
+        cluster: None,
         arguments,
     })?;
     match (outcome.unsupported, outcome.findings.first()) {

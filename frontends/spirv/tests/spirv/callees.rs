@@ -170,7 +170,16 @@ fn call(bits: u32, callee: Callee, records: &[u32], lanes: u64, images: &Images)
     let arguments =
         vec![Argument::Buffer(arguments), Argument::Buffer(results), Argument::Bytes(lanes.to_le_bytes().into())];
     let (grid, group) = ([1; 3], [LANES as u32, 1, 1]);
-    let launch = Launch { kernel, grid, group, offset: [0; 3], dimensions: 1, dynamic_shared_bytes: 0, arguments };
+    let launch = Launch {
+        kernel,
+        grid,
+        group,
+        offset: [0; 3],
+        dimensions: 1,
+        dynamic_shared_bytes: 0,
+        cluster: None,
+        arguments,
+    };
     let outcome = device.launch_with(&launch, images)?;
     Ok((outcome, device.contents(results).as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()))
 }

@@ -161,6 +161,7 @@ impl Machine {
             offset: [0; 3],
             dimensions: 1,
             dynamic_shared_bytes: 0,
+            cluster: None,
             arguments: vec![Argument::Buffer(self.buffer), Argument::Bytes(self.functions[index].to_le_bytes().into())],
         })?;
         match (outcome.unsupported, outcome.findings.first()) {
