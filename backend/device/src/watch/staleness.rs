@@ -31,8 +31,7 @@ pub(crate) struct Staleness {
     now: u64,
     waves: Vec<Wave>,
     writers: Writers,
-    /// The time of the last store to shared memory.
-    shared_store: u64,
+    shared_stores: SharedStores,
     /// The running group's stores that may still be in a cache of its own.
     dirty: Vec<StoreId>,
     /// For each work-group, the time of its last store that served as a flag.
@@ -43,6 +42,24 @@ pub(crate) struct Staleness {
     /// The shared bytes that were being loaded when their wave came to the barrier that is not yet open, and to the last.
     arriving: FxHashMap<u64, (u32, Origin)>,
     exposed: FxHashMap<u64, (u32, Origin)>,
+}
+
+/// When the running group last stored to shared memory, and when a wave other than that store's did.
+#[derive(Default)]
+struct SharedStores {
+    wave: u32,
+    last: u64,
+    by_another: u64,
+}
+
+impl SharedStores {
+    fn last_but_for(&self, wave: u32) -> u64 {
+        if wave == self.wave { self.by_another } else { self.last }
+    }
+
+    fn note(&mut self, wave: u32, time: u64) {
+        *self = SharedStores { wave, last: time, by_another: self.last_but_for(wave) };
+    }
 }
 
 /// A load, and the step that was missing for it to be sure of a store.
@@ -110,9 +127,9 @@ enum InFlight {
 
 impl Staleness {
     pub fn new(model: Hierarchy, waves: usize) -> Staleness {
-        let (writers, dirty, released, lines, arriving, exposed) = Default::default();
+        let (writers, shared_stores, dirty, released, lines, arriving, exposed) = Default::default();
         let waves = (0..waves).map(|_| Wave::default()).collect();
-        Staleness { model, now: 0, waves, writers, shared_store: 0, dirty, released, lines, arriving, exposed }
+        Staleness { model, now: 0, waves, writers, shared_stores, dirty, released, lines, arriving, exposed }
     }
 
     pub fn model(&self) -> &Hierarchy {
@@ -130,6 +147,7 @@ impl Staleness {
         }
         self.dirty.drain(..).for_each(|store| self.writers.release(store));
         self.writers.forget_shared();
+        self.shared_stores = SharedStores::default();
         self.arriving.clear();
         self.exposed.clear();
     }
@@ -257,15 +275,17 @@ impl Staleness {
         // Neighbours that follow each other in one line count as one wide access, of so many bytes for each lane.
         let (bytes, differs) = (sweep.model.bytes, sweep.changes ^ sweep.changes << 1);
         let follows = if sweep.model.atomic || !bytes.is_power_of_two() { 0 } else { sweep.follows & !differs };
+        // Shared memory is never stale, so a wave that has heard of the others' stores has nothing to learn there.
+        let is_shared = matches!(sweep.model.place, Place::Shared(_));
+        let news = if is_shared { self.shared_stores.last_but_for(who.wave) } else { NEVER };
         let wave = &mut self.waves[who.wave as usize];
         match (sweep.model.place, sweep.model.action) {
-            // Shared memory is never stale, so a wave that has heard of every store to it has nothing to learn there.
-            (Place::Shared(_), Action::Load) if wave.clock.known.near >= self.shared_store => {
+            (Place::Shared(_), Action::Load) if wave.clock.known.near >= news => {
                 let range = |run: Range<usize>| (sweep.offset(run.start), bytes * run.len() as u32);
                 let ranges = runs(sweep.lanes & !sweep.repeated_loads(), follows).map(range);
                 return wave.load_shared(sweep.model.origin, ranges);
             }
-            (Place::Shared(_), Action::Store { .. } | Action::Update) => self.shared_store = self.now,
+            (Place::Shared(_), Action::Store { .. } | Action::Update) => self.shared_stores.note(who.wave, self.now),
             _ => {}
         }
         // LLVM widens loads of constants, so only their first byte is sure to be wanted.
@@ -273,7 +293,9 @@ impl Staleness {
             self.caches(self.waves[who.wave as usize].caches).any(|(_, it)| it.sharers == Sharers::Nobody);
         if sweep.model.action == Action::Update {
             return sweep.events().for_each(|event| {
-                self.load(who, &event, bytes, is_constant);
+                if self.waves[who.wave as usize].clock.known.near < news {
+                    self.load(who, &event, bytes, is_constant);
+                }
                 self.store(who, &event);
             });
         }
