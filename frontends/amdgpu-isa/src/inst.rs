@@ -1,5 +1,7 @@
 //! A decoded instruction.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 
 use crate::table::Row;
@@ -20,7 +22,10 @@ impl Decoded {
 
     /// With the VGPRs that it names when `s_set_vgpr_msb` has chosen `banks`: two bits for each of three sources, and
     /// then for the destination.
-    pub fn in_banks(&self, banks: u8) -> Self {
+    pub fn in_banks(&self, banks: u8) -> Cow<'_, Self> {
+        if banks == 0 {
+            return Cow::Borrowed(self);
+        }
         let mut moved = self.clone();
         for inst in std::iter::once(&mut moved.first).chain(moved.second.as_deref_mut()) {
             for index in 0..inst.operands.len() {
@@ -30,7 +35,7 @@ impl Decoded {
                 }
             }
         }
-        moved
+        Cow::Owned(moved)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use wavecheck_toolchain::Llvm;
 
 use crate::engines::Bench;
@@ -16,8 +16,11 @@ pub fn validating(bench: &Bench, files: &[PathBuf]) -> Result<()> {
     let own = [PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../corpus/validate/Inputs/conventions.ll")];
     for file in if files.is_empty() { &own } else { files } {
         let mut commands = [Command::new(Llvm::choose(None)?.tool("llc")?), Command::new(&bench.wavecheck)];
-        commands[0].args(["-mtriple=amdgcn-amd-amdpal", "-filetype=obj", &format!("-mcpu={PROCESSOR}"), "-o"]);
+        // The small test has shaders, which HSA forbids.
+        let triple = if files.is_empty() { "-mtriple=amdgcn-amd-amdpal" } else { "-mtriple=amdgcn-amd-amdhsa" };
+        commands[0].args([triple, "-filetype=obj", &format!("-mcpu={PROCESSOR}"), "-o"]);
         commands[0].arg(bench.path("object")).arg(file);
+        ensure!(commands[0].output()?.status.success(), "llc cannot compile {}", file.display());
         commands[1].args(["validate", "--target", PROCESSOR]).arg(file);
         let seconds = Samples::in_turns(bench.rounds, 2, |nth| processor_time(bench, &commands[nth]))?;
         row(&file.file_name().unwrap_or_default().to_string_lossy(), &[seconds[1].over(&seconds[0])]);

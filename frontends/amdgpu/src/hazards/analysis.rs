@@ -1,20 +1,21 @@
 //! Which first instructions of a hazard may be how close, at each point of a function.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavecheck_amdgpu_isa::Field;
 
 use super::rules::{ALL, Link, Remedy, Rule};
-use super::{Cause, Code, Event, Modes, Op, Site};
+use super::{Cause, Code, Event, Modes, Op};
 use crate::lift::{Flow, branch_target};
 use crate::program::Linked;
 use crate::registers::Register;
 use crate::rows::{Condition, Control};
 
-/// The least that can have passed since each cause that may still matter.
-type Pending = SmallVec<[(Cause, u32); 8]>;
+/// Each cause that may still matter, with the least that can have passed since, and its first instruction.
+type Pending = SmallVec<[(Cause, u32, Rc<Op>); 8]>;
 type Observer<'o> = &'o mut dyn FnMut(u64, Event, Cause);
 
 pub struct Analysis<'a, 'f> {
@@ -22,7 +23,8 @@ pub struct Analysis<'a, 'f> {
     flow: &'a mut Flow<'f>,
     code: Code,
     rules: &'a [&'static Rule],
-    ops: FxHashMap<Site, Op>,
+    /// The pairs of SGPRs that each instruction reads into the cache, if any, or `None` if it empties that.
+    cached: FxHashMap<u64, Option<u64>>,
     /// At the start of each block.
     starts: FxHashMap<u64, State>,
     /// For each call and return, the pairs of SGPRs that have been read on every path to it.
@@ -50,8 +52,8 @@ impl State {
 
 impl<'a, 'f> Analysis<'a, 'f> {
     pub fn new(program: &'a Linked, flow: &'a mut Flow<'f>, code: Code, rules: &'a [&'static Rule]) -> Self {
-        let (ops, starts, handed_on) = Default::default();
-        Self { program, flow, code, rules, ops, starts, handed_on }
+        let (cached, starts, handed_on) = Default::default();
+        Self { program, flow, code, rules, cached, starts, handed_on }
     }
 
     /// Walks the blocks until what is pending at their starts no longer changes.
@@ -75,11 +77,11 @@ impl<'a, 'f> Analysis<'a, 'f> {
 
     /// Where to note which pairs of SGPRs have been read. A function with no use for that only tells the next.
     pub fn pairs(&self, is_exact: bool) -> FxHashMap<u64, Option<u64>> {
-        let note = |(&(address, _), op): (&Site, &Op)| {
-            let pairs = if is_exact { op.cached_pairs() } else { self.handed_on.get(&address).copied().unwrap_or(0) };
-            if empties_cache(op) { Some((address, None)) } else { (pairs != 0).then_some((address, Some(pairs))) }
-        };
-        self.ops.iter().filter_map(note).collect()
+        let mut notes: FxHashMap<_, _> =
+            self.cached.clone().into_iter().filter(|it| is_exact || it.1.is_none()).collect();
+        let handed_on = self.handed_on.iter().filter(|(_, pairs)| !is_exact && **pairs != 0);
+        notes.extend(handed_on.map(|(&address, &pairs)| (address, Some(pairs))));
+        notes
     }
 
     /// Every event, with its address, once all has settled.
@@ -97,17 +99,17 @@ impl<'a, 'f> Analysis<'a, 'f> {
             (self.starts[&address].clone(), self.rules.iter().any(|it| it.is_of_cached_pairs));
         while let (true, Ok((decoded, actions))) = (Some(address) != self.code.end, self.flow.fetch(address)) {
             let modes = state.modes;
-            let op = self.ops.entry((address, None));
-            let op = op.or_insert_with(|| Op::new(&decoded.in_banks(modes.banks), actions, modes));
+            let op = Rc::new(Op::new(&decoded.in_banks(modes.banks), actions, modes));
             let (next, control) = (address + u64::from(decoded.bytes), op.control);
             let target = branch_target(&op.inst, next);
             state.modes = modes.after(&op.inst);
             if follows_pairs {
-                let (kept, read) = (if empties_cache(op) { 0 } else { u64::MAX }, op.cached_pairs());
+                let (kept, read) = (if empties_cache(&op) { 0 } else { u64::MAX }, op.cached_pairs());
+                self.cached.extend((kept == 0 || read != 0).then_some((address, Some(read).filter(|_| kept != 0))));
                 (state.maybe_read, state.surely_read) =
                     (state.maybe_read & kept | read, state.surely_read & kept | read);
             }
-            self.step(address, &mut state, observe);
+            self.step(address, &op, &mut state, observe);
             if matches!(control, Control::Call | Control::Jump) {
                 self.handed_on.insert(address, std::mem::take(&mut state.surely_read));
                 state.maybe_read = u64::MAX;
@@ -123,34 +125,33 @@ impl<'a, 'f> Analysis<'a, 'f> {
         (state, SmallVec::new())
     }
 
-    fn step(&mut self, address: u64, state: &mut State, observe: Observer) {
+    fn step(&self, address: u64, op: &Rc<Op>, state: &mut State, observe: Observer) {
         let (here, mut started) = ((address, None), Pending::new());
-        let op = &self.ops[&here];
-        state.pending.retain(|&mut (cause @ (index, site), ref mut passed)| {
-            let (rule, first) = (self.rules[index], &self.ops[&site]);
+        state.pending.retain(|&mut (cause @ (index, site), ref mut passed, ref first)| {
+            let rule = self.rules[index];
             let (needs, link) =
                 ((rule.needs)(first, op), if let Remedy::Primes(link, _) = rule.remedy { Some(link) } else { None });
             match link {
                 _ if *passed >= needs => {}
                 None => observe(address, Event::Meets { needs }, cause),
                 Some(link) => {
-                    let (next, count) = match link {
-                        Link::Second => (here, 0),
-                        Link::Both => ((address, Some(site.0)), 0),
-                        Link::First => (site, *passed),
+                    let (next, count, next_first) = match link {
+                        Link::Second => (here, 0, op.clone()),
+                        Link::Both => ((address, Some(site.0)), 0, Rc::new(op.led_by(first))),
+                        Link::First => (site, *passed, first.clone()),
                     };
                     observe(
                         address,
                         Event::Primed { by: cause, needs, goes_on: link == Link::First },
                         (index + 1, next),
                     );
-                    started.push(((index + 1, next), count));
+                    started.push(((index + 1, next), count, next_first));
                 }
             }
             let mut progress = rule.progress(first, op);
             if matches!(op.control, Control::Call | Control::Jump) {
                 if link.is_none() {
-                    self.follow_jump(address, cause, *passed, observe);
+                    self.follow_jump(address, [first, op], cause, *passed, observe);
                 }
                 // What a callee does after its first branch is not followed, so it is taken to end everything.
                 progress = Event::Passes(ALL);
@@ -165,22 +166,15 @@ impl<'a, 'f> Analysis<'a, 'f> {
             let pairs = rule.is_of_cached_pairs.then(|| op.writes.pairs());
             if pairs.is_none_or(|pairs| pairs & state.maybe_read != 0) {
                 observe(address, pairs.map_or(Event::Starts, Event::StartsOnPairs), (index, here));
-                started.push(((index, here), 0));
-            }
-        }
-        for &((_, site), _) in &started {
-            if let (Some(leader), false) = (site.1, self.ops.contains_key(&site)) {
-                let mut op = self.ops[&(site.0, None)].clone();
-                op.leader = Some(Box::new(self.ops[&(leader, None)].clone()));
-                self.ops.insert(site, op);
+                started.push(((index, here), 0, op.clone()));
             }
         }
         merge(&mut state.pending, &started);
     }
 
     /// Looks for the second instruction wherever the call or the return at `address` may land.
-    fn follow_jump(&self, address: u64, cause @ (index, first): Cause, passed: u32, observe: Observer) {
-        let (rule, first, jump) = (self.rules[index], &self.ops[&first], &self.ops[&(address, None)]);
+    fn follow_jump(&self, address: u64, [first, jump]: [&Op; 2], cause: Cause, passed: u32, observe: Observer) {
+        let rule = self.rules[cause.0];
         let Some(through) = jump.inst.operand(Field::Src0).and_then(|it| Register::at(it.place)) else { return };
         let own = rule.progress(first, jump).applied_to(0);
         if passed + own >= rule.window {
@@ -222,10 +216,10 @@ impl Event {
 
 /// Adds what may be pending on another path. Returns whether that changed anything.
 fn merge(pending: &mut Pending, other: &Pending) -> bool {
-    other.iter().fold(false, |changed, &(cause, passed)| match pending.iter_mut().find(|it| it.0 == cause) {
-        Some((_, least)) => changed | (std::mem::replace(least, passed.min(*least)) > passed),
+    other.iter().fold(false, |changed, new @ &(cause, passed, _)| match pending.iter_mut().find(|it| it.0 == cause) {
+        Some((_, least, _)) => changed | (std::mem::replace(least, passed.min(*least)) > passed),
         None => {
-            pending.push((cause, passed));
+            pending.push(new.clone());
             true
         }
     })

@@ -164,6 +164,10 @@ impl Op {
         op
     }
 
+    pub fn led_by(&self, leader: &Op) -> Self {
+        Self { leader: Some(Box::new(leader.clone())), ..self.clone() }
+    }
+
     fn add_operands(&mut self, inst: &Inst, action: &Action) {
         let has = |quirk| matches!(action, Action::Alu(row) if row.has(quirk));
         let mask = |first| Set::scalar(first, 1 + u16::from(inst.target.wave64)).0;

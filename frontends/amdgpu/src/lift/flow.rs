@@ -17,7 +17,11 @@ type Fetched = Step<(Decoded, SmallVec<[Action; 1]>)>;
 pub struct Flow<'a> {
     image: &'a Image,
     target: Target,
-    code: FxHashMap<u64, Box<Fetched>>,
+    /// Indices into `distinct`, by address and by the instruction's bytes. Long code repeats itself.
+    code: FxHashMap<u64, u32>,
+    spellings: FxHashMap<&'a [u8], u32>,
+    #[allow(clippy::vec_box)] // They are too large to move as it grows.
+    distinct: Vec<Box<Fetched>>,
     explored: FxHashSet<u64>,
     leaders: FxHashSet<u64>,
     branch_targets: FxHashSet<u64>,
@@ -31,6 +35,8 @@ impl<'a> Flow<'a> {
             image,
             target,
             code: FxHashMap::default(),
+            spellings: FxHashMap::default(),
+            distinct: Vec::new(),
             explored: FxHashSet::default(),
             leaders: FxHashSet::default(),
             branch_targets: FxHashSet::default(),
@@ -40,16 +46,33 @@ impl<'a> Flow<'a> {
 
     /// Forgets the blocks, so that a second lifting finds them in the same order as the first.
     pub fn restarted(self) -> Self {
-        Self { code: self.code, ..Self::new(self.image, self.target) }
+        Self {
+            code: self.code,
+            spellings: self.spellings,
+            distinct: self.distinct,
+            ..Self::new(self.image, self.target)
+        }
     }
 
     pub fn fetch(&mut self, address: u64) -> &Fetched {
-        self.code.entry(address).or_insert_with(|| Box::new(fetch(self.image, self.target, address)))
+        let index = *self.code.entry(address).or_insert_with(|| {
+            let code = self.image.code_at(address).unwrap_or_default();
+            if let Some(&known) = [4, 8, 12].into_iter().find_map(|bytes| self.spellings.get(code.get(..bytes)?)) {
+                return known;
+            }
+            let (fetched, index) = (Box::new(fetch(self.image, self.target, address)), self.distinct.len() as u32);
+            if let Ok((decoded, _)) = &*fetched {
+                self.spellings.insert(&code[..decoded.bytes.into()], index);
+            }
+            self.distinct.push(fetched);
+            index
+        });
+        &self.distinct[index as usize]
     }
 
     /// Whether any instruction that has been decoded so far has this mnemonic.
     pub fn has(&self, mnemonic: &str) -> bool {
-        self.code.values().flat_map(|fetched| &**fetched).any(|(decoded, _)| decoded.first.mnemonic() == mnemonic)
+        self.distinct.iter().flat_map(|fetched| &**fetched).any(|(decoded, _)| decoded.first.mnemonic() == mnemonic)
     }
 
     pub fn is_leader(&self, address: u64) -> bool {

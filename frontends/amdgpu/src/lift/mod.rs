@@ -281,8 +281,7 @@ impl Lifter<'_> {
 
     fn instruction(&mut self, decoded: &Decoded, actions: &[Action]) -> Step {
         self.next = self.address + u64::from(decoded.bytes);
-        let banked = (self.context.banks() != 0).then(|| decoded.in_banks(self.context.banks()));
-        let decoded = banked.as_ref().unwrap_or(decoded);
+        let decoded = &*decoded.in_banks(self.context.banks());
         self.hazards.instrument(self.ir, self.address);
         if self.context.replays() && self.program.waits.is_some() {
             self.translations.follow(
