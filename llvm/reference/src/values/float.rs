@@ -163,6 +163,15 @@ impl Rules {
             && known.iter().any(|&operand| format.magnitude(operand) == format.magnitude(kept))
         {
             all.add(Scalar::Known(kept));
+        } else if self.result == Some(format)
+            && self.modes.0[format as usize].inputs != Flush::Never
+            && operands.iter().any(|operand| operand.exact().is_none())
+        {
+            // Of sets it is not worked out which members can be kept so.
+            let classes = sets.iter().flat_map(Spans::iter).flat_map(|span| format.by_class(span));
+            for (_, (low, high)) in classes.filter(|(class, _)| class & SUBNORMALS != 0) {
+                [0, format.sign()].into_iter().for_each(|flip| all.add_span((low ^ flip, high ^ flip)));
+            }
         }
         let nans = sets.iter().fold(QUIET, |nans, set| nans | format.classes_in(set) & SIGNALLING);
         self.finish(all.finish(), nans)
