@@ -13,7 +13,7 @@ mod lane;
 mod spread;
 mod wave;
 
-use wavecheck_ir::{Access, Kind, Origin, Printer, Space};
+use wavecheck_ir::{Access, Kind, Order, Origin, Printer, Space};
 use wavecheck_jit::{Context, Handler, InstructionSet, Site, lanes_of};
 
 use crate::event::Place;
@@ -22,8 +22,8 @@ use crate::machine::{Machine, Sharing};
 pub(crate) fn handler(site: &Site, set: InstructionSet) -> Handler {
     if site.observed.is_some() {
         return any_instruction;
-    } else if let Kind::Order(_) = site.kind {
-        return order;
+    } else if let Kind::Order(order) = site.kind {
+        return order_handler(order);
     }
     #[cfg(target_arch = "x86_64")]
     if let Some(handler) = avx2::handler(site).filter(|_| set.has_avx2()) {
@@ -41,12 +41,25 @@ unsafe fn parts<'a>(context: *mut Context) -> (&'a mut Context, &'a mut Machine<
     unsafe { (&mut *context, &mut *(*context).host.cast()) }
 }
 
-/// The `memory-order` check has several of these around each access.
-unsafe extern "C" fn order(raw: *mut Context, site: &Site, _: u64) {
-    // SAFETY: this is a handler.
-    let (_, machine) = unsafe { parts(raw) };
-    if let (&Kind::Order(order), false) = (&site.kind, machine.has_stopped()) {
-        machine.order(order);
+/// The `memory-order` check has several of these around each access, so the usual kinds each get a copy of the code.
+fn order_handler(order: Order) -> Handler {
+    macro_rules! handler_of {
+        ($kind:pat) => {{
+            unsafe extern "C" fn handler(raw: *mut Context, site: &Site, _: u64) {
+                // SAFETY: this is a handler.
+                let (_, machine) = unsafe { parts(raw) };
+                if let (&Kind::Order(order @ $kind), false) = (&site.kind, machine.has_stopped()) {
+                    machine.order(order);
+                }
+            }
+            handler
+        }};
+    }
+    match order {
+        Order::Begin(_) => handler_of!(Order::Begin(_)),
+        Order::Issue(_) => handler_of!(Order::Issue(_)),
+        Order::Wait(..) => handler_of!(Order::Wait(..)),
+        _ => handler_of!(Order::Invalidate(_) | Order::WriteBack | Order::Fence(_)),
     }
 }
 

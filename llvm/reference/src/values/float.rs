@@ -164,10 +164,10 @@ impl Rules {
         {
             all.add(Scalar::Known(kept));
         } else if self.result == Some(format)
-            && self.modes.0[format as usize].inputs != Flush::Never
+            && self.modes.0[format as usize].inputs == Flush::PreserveSign
             && operands.iter().any(|operand| operand.exact().is_none())
         {
-            // Of sets it is not worked out which members can be kept so.
+            // Of sets it is not worked out which members can be kept so. In other modes the parts have them all.
             let classes = sets.iter().flat_map(Spans::iter).flat_map(|span| format.by_class(span));
             for (_, (low, high)) in classes.filter(|(class, _)| class & SUBNORMALS != 0) {
                 [0, format.sign()].into_iter().for_each(|flip| all.add_span((low ^ flip, high ^ flip)));
