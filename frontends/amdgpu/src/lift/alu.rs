@@ -186,7 +186,7 @@ impl<'a> Lifter<'a> {
         let part = if is_half && inst.extension != Some(Extension::Sdwa) { Part::half(is_high) } else { Part::Whole };
         let ty = if ty == Type::Mixed && !modifiers.bit(Field::OpSelHi, index) { Type::F32 } else { ty };
         let mut bits = match operand.place {
-            Place::Vector(_) if self.context.indexes(operand.field) => {
+            Place::Vector(_) if self.context.indexes(self.target, operand.field) => {
                 let first = self.gpr_index();
                 let mut word = |at| self.read_indexed(operand.place, first + at);
                 if operand.dwords == 2 { word(0)?.join(word(1)?) } else { word(0)? }
@@ -442,7 +442,7 @@ impl<'a> Lifter<'a> {
         let Some(register) = Register::at(destination.place) else { return Ok(()) };
         let modifiers = Modifiers { inst, row };
         let part = if result.ty() == Ty::I16 { modifiers.result_half(destination) } else { Part::Whole };
-        let is_indexed = !register.is_scalar() && self.context.indexes(Field::Dst);
+        let is_indexed = !register.is_scalar() && self.context.indexes(self.target, Field::Dst);
         if inst.extension == Some(Extension::Sdwa) && inst.row.operands[0].dwords == 1 && !is_indexed {
             let value = self.place_sdwa_result(inst, register, result.to(Ty::I32));
             return self.write_part(register, Part::Whole, value, lanes);

@@ -1,9 +1,10 @@
 //! The state that code is specialised for, as it travels in [`wavecheck_ir::Entry::context`].
 
-use wavecheck_amdgpu_isa::Field;
+use wavecheck_amdgpu_isa::{Feature, Field, Target};
 use wavecheck_ir::{Round, Ty};
 
 use crate::object::Descriptor;
+use crate::waits::Shared;
 
 /// The low ten bits are those of the MODE register: rounding, denormals, DX10_CLAMP and IEEE.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -15,18 +16,18 @@ const IEEE: u32 = 1 << 9;
 pub const SATURATES_AT: u32 = 10;
 /// MODE's REPLAY_MODE: a memory instruction's sources must stay as they are until `xcnt` has counted it.
 pub const REPLAYS_AT: u32 = 11;
-/// Eight bits for the banks of the VGPRs, as `s_set_vgpr_msb` has them. No processor also lets M0 index operands, so
-/// with [`INDEXING`] they say instead which of three sources and the destination it does.
+/// Eight bits for the banks of the VGPRs, as `s_set_vgpr_msb` has them. On a processor with no banks they say instead
+/// which of three sources and the destination M0 indexes.
 pub const BANKS_AT: u32 = 12;
-const INDEXING: u32 = 1 << 20;
 /// Buffer instructions are not taken to address scratch memory.
-const NO_SCRATCH: u32 = 1 << 21;
+const NO_SCRATCH: u32 = 1 << 20;
 /// Nor to address a plain run of bytes.
-const ANY_BUFFERS: u32 = 1 << 22;
+const ANY_BUFFERS: u32 = 1 << 21;
 /// The call is to a label in the caller.
-const SUBROUTINE: u32 = 1 << 23;
+const SUBROUTINE: u32 = 1 << 22;
 /// The remaining bits name a set of loads in flight.
-pub const LOADS_AT: u32 = 24;
+pub const LOADS_AT: u32 = 23;
+const _: () = assert!(Shared::MAX_SETS == (u32::MAX >> LOADS_AT) as usize);
 
 impl Context {
     /// What compilers ask for unless told otherwise.
@@ -87,22 +88,21 @@ impl Context {
         self.0 >> SATURATES_AT & 1 != 0
     }
 
-    pub fn is_indexing(self) -> bool {
-        self.0 & INDEXING != 0
+    pub fn is_indexing(self, target: Target) -> bool {
+        !target.has(Feature::VgprBanks) && (self.0 >> BANKS_AT) as u8 != 0
     }
 
-    pub fn indexes(self, field: Field) -> bool {
+    pub fn indexes(self, target: Target, field: Field) -> bool {
         let bit = [Field::Src0, Field::Src1, Field::Src2, Field::Dst].iter().position(|&it| it == field);
-        self.is_indexing() && bit.is_some_and(|bit| self.0 >> (BANKS_AT + bit as u32) & 1 != 0)
+        self.is_indexing(target) && bit.is_some_and(|bit| self.0 >> (BANKS_AT + bit as u32) & 1 != 0)
     }
 
     pub fn with_indexed(self, operands: u32) -> Self {
-        let operands = operands as u8 & 15;
-        Self(self.with_banks(operands).0 & !INDEXING | if operands == 0 { 0 } else { INDEXING })
+        self.with_banks(operands as u8 & 15)
     }
 
-    pub fn banks(self) -> u8 {
-        if self.is_indexing() { 0 } else { (self.0 >> BANKS_AT) as u8 }
+    pub fn banks(self, target: Target) -> u8 {
+        if target.has(Feature::VgprBanks) { (self.0 >> BANKS_AT) as u8 } else { 0 }
     }
 
     pub fn with_banks(self, banks: u8) -> Self {

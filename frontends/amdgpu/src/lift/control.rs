@@ -102,7 +102,7 @@ impl<'a> Lifter<'a> {
                 self.set_indexing(Some(operand(inst, Field::Src0)?), Some(inst.get(Field::Src1)), true)?
             }
             Control::SetIndex => self.set_indexing(Some(operand(inst, Field::Src0)?), None, false)?,
-            Control::SetIndexedOperands => self.set_indexing(None, Some(imm), self.context.is_indexing())?,
+            Control::SetIndexedOperands => self.set_indexing(None, Some(imm), self.context.is_indexing(self.target))?,
             Control::IndexOff => self.change_context(self.context.with_indexed(0)),
         }
         Ok(())

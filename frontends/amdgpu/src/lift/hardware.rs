@@ -77,9 +77,10 @@ impl<'a> Lifter<'a> {
 
     fn mode(&self) -> V<'a> {
         let context = self.context;
-        let flags = u32::from(context.saturates()) << FP16_OVFL_AT | u32::from(context.is_indexing()) << GPR_IDX_EN_AT;
-        let newest =
-            u32::from(context.banks().rotate_left(2)) << VGPR_MSB_AT | u32::from(context.replays()) << REPLAY_MODE_AT;
+        let flags = u32::from(context.saturates()) << FP16_OVFL_AT
+            | u32::from(context.is_indexing(self.target)) << GPR_IDX_EN_AT;
+        let newest = u32::from(context.banks(self.target).rotate_left(2)) << VGPR_MSB_AT
+            | u32::from(context.replays()) << REPLAY_MODE_AT;
         self.ir.i32(context.bits() & self.shared_mode_bits() as u32 | flags | newest)
     }
 

@@ -39,7 +39,7 @@ impl<'a> Lifter<'a> {
     }
 
     pub(super) fn rearrange(&mut self, inst: &Inst, row: Move) -> Step {
-        if self.context.is_indexing() && inst.encoding > Encoding::Smem && inst.encoding != Encoding::Ds {
+        if self.context.is_indexing(self.target) && inst.encoding > Encoding::Smem && inst.encoding != Encoding::Ds {
             return Err(unsupported(inst, "while VGPRs are indexed"));
         }
         let (destination, exec) = (operand(inst, Field::Dst)?, self.exec());

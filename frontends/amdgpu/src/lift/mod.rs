@@ -177,8 +177,13 @@ impl Start {
         lifter.counts = Counts::of(program, self.kind);
         if program.checks_hazards && !ir.builder().is_terminated() {
             let end = lifter.shader.map(|shader| shader.end);
-            let code =
-                hazards::Code { target: self.target, start: self.address, banks: self.context.banks(), end, is_kernel };
+            let code = hazards::Code {
+                target: self.target,
+                start: self.address,
+                banks: self.context.banks(self.target),
+                end,
+                is_kernel,
+            };
             lifter.hazards = hazards::Plan::new(ir, program, flow, code);
         }
         match started {
@@ -281,7 +286,7 @@ impl Lifter<'_> {
 
     fn instruction(&mut self, decoded: &Decoded, actions: &[Action]) -> Step {
         self.next = self.address + u64::from(decoded.bytes);
-        let decoded = &*decoded.in_banks(self.context.banks());
+        let decoded = &*decoded.in_banks(self.context.banks(self.target));
         self.hazards.instrument(self.ir, self.address);
         if self.context.replays() && self.program.waits.is_some() {
             self.translations.follow(

@@ -109,7 +109,7 @@ pub struct Shared {
 
 impl Shared {
     /// Each set costs a copy of the code that takes it over.
-    const MAX_SETS: usize = 255;
+    pub const MAX_SETS: usize = 511;
 
     /// Whether a call is as good as a wait for everything.
     pub fn callees_wait(&self, find_out: impl FnOnce() -> bool) -> bool {
