@@ -24,7 +24,6 @@ pub(crate) struct Job<'a> {
     pub kernel: &'a Kernel,
     pub entry: Entry,
     pub geometry: Geometry,
-    pub cluster: [u32; 3],
     pub stack_end: u32,
     pub memory_model: MemoryModel,
     pub is_robust: bool,
@@ -72,7 +71,6 @@ impl<'a> Job<'a> {
             kernel,
             entry: Entry::kernel(index, kernel).in_clusters(cluster),
             geometry,
-            cluster,
             stack_end,
             images,
             waves,
@@ -117,8 +115,7 @@ impl<'a> Job<'a> {
 
     /// Whether the groups of each cluster take turns. The watchers and the host know only of one group at a time.
     pub fn runs_clusters(&self) -> bool {
-        let is_whole = self.geometry.grid.iter().zip(self.cluster).all(|(groups, size)| groups.is_multiple_of(size));
-        self.cluster != [1; 3] && is_whole && !self.watches_memory() && self.library.program().host().is_none()
+        self.entry.cluster_size() != [1; 3] && !self.watches_memory() && self.library.program().host().is_none()
     }
 
     pub fn checks_order(&self) -> bool {

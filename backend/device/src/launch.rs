@@ -55,6 +55,9 @@ pub(crate) fn prepare(
     let kernel = program.info().kernels.get(launch.kernel).ok_or(BadInput::NoSuchKernel(launch.kernel))?;
     check_shape(kernel, launch, images)?;
     let cluster = program.cluster_size(launch.kernel, launch.cluster).map_err(Error::Unsupported)?;
+    if !std::iter::zip(launch.grid, cluster).all(|(groups, size)| groups.is_multiple_of(size)) {
+        return Err(Error::Unsupported(Refusal::new("a grid that is no whole number of clusters")));
+    }
     if launch.arguments.len() != kernel.params.len() {
         let (wanted, given) = (kernel.params.len(), launch.arguments.len());
         return Err(BadInput::ArgumentCount { kernel: kernel.name.clone(), wanted, given }.into());

@@ -147,10 +147,7 @@ impl Device {
         if let [record] = &mut records[..]
             && unused::may_drop_races(record)
         {
-            let mut before = memory.clone();
-            before.restore(&record.originals);
-            let job = Job::new(library, options, garbage, memory.view(), prepared, images);
-            unused::drop_harmless_races(&job, prepared, &before, record);
+            unused::drop_harmless_races(self, prepared, images, record);
         }
         schedule::gather(steps, records)
     }

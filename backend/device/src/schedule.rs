@@ -75,7 +75,7 @@ pub(crate) fn run(job: &Job) -> Result<Vec<Record>, Error> {
 
 /// Runs one cluster after another on this thread, with a worker for each of its groups.
 fn in_clusters<'a>(job: &'a Job<'a>, entry: &'a Compiled) -> Vec<Record> {
-    let (grid, size) = (job.geometry.grid, job.cluster);
+    let (grid, size) = (job.geometry.grid, job.entry.cluster_size());
     let count = size.into_iter().map(u64::from).product();
     let mut workers = Vec::from_iter((0..count).map(|_| Worker::new(job, entry, Sharing::Alone)));
     for cluster in 0..job.groups() / count {

@@ -1,5 +1,6 @@
 //! Binaries, run on wavecheck's own device.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
@@ -87,6 +88,7 @@ impl Executable for Emulated {
             leaning: Vec::new(),
             quiet,
             done: 0,
+            skipped: vec![OnceCell::new(); plan.buffers.len()],
         };
         if settings.checks.undefined {
             for change in GARBAGE_CHANGES {
@@ -198,6 +200,8 @@ struct Run<'a> {
     quiet: device::Options,
     /// How many launches have run.
     done: usize,
+    /// For each buffer, the elements that the plan skips with `_` and never expects, such as the padding of a `float3`.
+    skipped: Vec<OnceCell<BTreeSet<usize>>>,
 }
 
 impl Executor for Run<'_> {
@@ -332,11 +336,14 @@ impl Run<'_> {
         (0..self.plan.buffers.len()).find(|&index| !is_same(index) && self.differing(index, other).next().is_some())
     }
 
-    /// Leaves out the elements that the plan skips with `_` and never expects, such as the padding of a `float3`.
+    /// Leaves out the elements that are skipped.
     fn differing(&self, index: usize, other: &Machine) -> impl Iterator<Item = usize> {
         let expects = || self.plan.expects().filter(|expect| expect.slice.buffer == index);
-        let mut skipped = BTreeSet::from_iter(expects().flat_map(Expect::skipped));
-        expects().flat_map(Expect::elements).for_each(|(element, _)| _ = skipped.remove(&element));
+        let skipped = self.skipped[index].get_or_init(|| {
+            let mut skipped = BTreeSet::from_iter(expects().flat_map(Expect::skipped));
+            expects().flat_map(Expect::elements).for_each(|(element, _)| _ = skipped.remove(&element));
+            skipped
+        });
         let (buffer, ours, theirs) = (&self.plan.buffers[index], self.machine.buffer(index), other.buffer(index));
         (0..buffer.count).filter(move |&nth| !compare::agree_at(buffer, ours, theirs, nth) && !skipped.contains(&nth))
     }

@@ -67,8 +67,7 @@ fn bisect(total: usize, is_wrong: impl Fn(usize) -> bool) -> Option<usize> {
 
 impl Search<'_> {
     fn middle_end(&self, passes: &str) -> Result<Culprit, Error> {
-        let (job, back_end) = (Job::new(&self.subject.build)?, lab::with_passes(&self.subject.build, None));
-        let input = job.source_to_ir(&lab::ir_source(&self.subject.ir), &[])?.path;
+        let ((job, input), back_end) = (self.subject.start()?, lab::with_passes(&self.subject.build, None));
         let runs = passes::optional_runs(&stderr_of(job.middle_end(&input, passes, &["-opt-bisect-limit=-1"]))?);
         let after = |flags: &[&str]| Ok::<_, Error>(without_names(&job.middle_end(&input, passes, flags)?.text()?));
         let judge = |flags: &[&str]| {
@@ -117,14 +116,12 @@ impl Search<'_> {
     }
 
     fn back_end(&self) -> Result<Culprit, Error> {
-        let Subject { ir, build } = self.subject;
-        let job = Job::new(build)?;
-        let input = job.source_to_ir(&lab::ir_source(ir), &[])?.path;
-        let runs = passes::optional_runs(&stderr_of(job.codegen(&input, &["-opt-bisect-limit=-1"]))?);
         // Whatever else brings two instructions together is within its rights.
         if let Some(culprit) = contracts::hazard(self.subject, self.oracle) {
             return Ok(culprit);
         }
+        let (job, input) = self.subject.start()?;
+        let runs = passes::optional_runs(&stderr_of(job.codegen(&input, &["-opt-bisect-limit=-1"]))?);
         let number = bisect(runs.len(), |count| self.judge(&[&limit(count)]).is_wrong());
         let walk = walk::through_ir_passes(self.subject, self.oracle);
         let is_past_ir = matches!(walk, Walk::AllRight);

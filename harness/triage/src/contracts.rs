@@ -28,10 +28,8 @@ pub fn broken(subject: &Subject, oracle: &Oracle, suspect: &Culprit) -> Option<C
     }
 }
 
-fn start<'a>(Subject { ir, build }: &'a Subject) -> Option<(Job<'a>, PathBuf)> {
-    let job = Job::new(build).ok().filter(|_| matches!(build.target, Target::Amdgpu(_)))?;
-    let input = job.source_to_ir(&lab::ir_source(ir), &[]).ok()?.path;
-    Some((job, input))
+fn start(subject: &Subject) -> Option<(Job<'_>, PathBuf)> {
+    matches!(subject.build.target, Target::Amdgpu(_)).then(|| subject.start().ok())?
 }
 
 fn stopped(job: &Job, input: &Path, flag: &str) -> Option<String> {

@@ -1,5 +1,7 @@
 //! Telling the middle end from the back end, and taking a bad build down to IR and the tools that mishandle it.
 
+use std::path::PathBuf;
+
 use wavecheck_llvm_ir::{Attribute, Function, Item, Linkage, Module, Op};
 use wavecheck_toolchain::{self as toolchain, Build, Job, Language, Opt, Options, Source, Target};
 
@@ -34,6 +36,13 @@ pub struct Opinions {
 }
 
 impl Subject {
+    /// A job for its build, and the file that the tools start from.
+    pub fn start(&self) -> Result<(Job<'_>, PathBuf), toolchain::Error> {
+        let job = Job::new(&self.build)?;
+        let input = job.source_to_ir(&lab::ir_source(&self.ir), &[])?.path;
+        Ok((job, input))
+    }
+
     pub fn isolate(source: &Source, suspect: &Suspect) -> Result<Subject, NotIsolated> {
         // Line tables would clutter every listing, so they stay only if the bug needs them.
         let with_line_tables = |line_tables| {

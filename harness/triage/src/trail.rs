@@ -117,9 +117,7 @@ fn is_encoded_as(assembly: &str, object: Vec<u8>) -> bool {
     let decoded = listing.lines().filter_map(|line| Some(line.trim_start().split_once("  ")?.1.trim()));
     let code = assembly.lines().take_while(|line| !line.starts_with(".Lfunc_end"));
     let meant = code.filter_map(|line| line.strip_prefix('\t')?.split(';').next()).map(str::trim);
-    // The two spell gfx1250's choice of replay mode differently, and it changes no value.
-    let matters = |line: &&str| !(line.starts_with("s_setreg_imm32_b32 ") && line.contains(", 25, 1), "));
-    meant.filter(|line| line.starts_with(|c: char| c.is_ascii_lowercase())).filter(matters).eq(decoded.filter(matters))
+    meant.filter(|line| line.starts_with(|c: char| c.is_ascii_lowercase())).eq(decoded)
 }
 
 /// The specification's name for an opcode, and which operand is its result.

@@ -122,7 +122,7 @@ impl Writers {
     #[inline(always)]
     pub fn write(&mut self, place: Place, bytes: u32, store: StoreId, matters: bool) {
         let (pages, at) = (&mut self.pages[usize::from(matches!(place, Place::Shared(_)))], place.offset());
-        let Some(page) = pages.get_mut(&(at / PAGE_BYTES)).filter(|_| bytes == 4 && at % 4 == 0) else {
+        let Some(page) = (bytes == 4 && at % 4 == 0).then(|| pages.get_mut(&(at / PAGE_BYTES))).flatten() else {
             return self.write_many(place, bytes, store, matters);
         };
         self.records.set(&mut page[at as usize / 4 % PAGE_WORDS], store, 15 | if matters { MATTERS } else { 0 });

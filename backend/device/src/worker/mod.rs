@@ -103,7 +103,7 @@ impl<'a> Worker<'a> {
             spare_waves: Vec::new(),
             barrier: Barrier::new(job.waves.len()),
             named_barriers: NamedBarriers::default(),
-            cluster: ClusterBarrier::new(job.cluster == [1; 3]),
+            cluster: ClusterBarrier::new(job.entry.cluster_size() == [1; 3]),
             host,
             steps: 0,
             group_started: None,
@@ -199,7 +199,8 @@ impl<'a> Worker<'a> {
     }
 
     /// Most waves end in their first turn. For as long as they do, each takes over the registers of the one before, and
-    /// the barriers hear of none of them. The launch must be plain, with no private memory and no check of order.
+    /// the barriers hear of none of them. The launch must be plain, with no private memory and nothing that
+    /// watches memory.
     #[inline(never)]
     fn give_first_turns(&mut self) {
         let (job, entry, first) = (self.job, self.entry, self.machine.group * self.job.waves.len() as u64);
@@ -226,8 +227,9 @@ impl<'a> Worker<'a> {
         self.spare_waves.push(wave);
     }
 
-    /// Gives a turn to each wave from `first` on that can run, and says whether there was any. Turns are short, so there is a `PLAIN`
-    /// copy of this code, for a launch with no host, no limit on steps, no private images and nothing that follows lanes.
+    /// Gives a turn to each wave from `first` on that can run, and says whether there was any. Turns are short, so
+    /// there is a `PLAIN` copy of this code, for a launch with no host, no limit on steps, no private images and nothing
+    /// that follows lanes.
     #[inline(never)]
     fn give_turns<const PLAIN: bool>(&mut self, first: usize) -> bool {
         let mut has_run = false;

@@ -6,7 +6,9 @@ mod matrix;
 
 use crate::matrix::Matrix;
 use crate::table::{Class, Trait};
-use crate::{Decoded, Encoding, Extension, Feature, Field, Inst, InstructionSet, Operand, Place, Waitcnt, scalar};
+use crate::{
+    Decoded, Encoding, Extension, Feature, Field, Generation, Inst, InstructionSet, Operand, Place, Waitcnt, scalar,
+};
 
 impl Display for Decoded {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -88,6 +90,7 @@ impl Inst {
             Place::Off if self.encoding == Encoding::Flat => return String::new(),
             Place::Off if self.mnemonic() == "tensor_save" => return "null".into(),
             Place::Scalar(scalar::NULL) if self.encoding == Encoding::Image => return String::new(),
+            Place::Literal(value @ ..=64) if self.mnemonic() == "s_setreg_imm32_b32" => value.to_string(),
             Place::Imm(value) => self.immediate_text(operand.field, value),
             Place::Scalar(scalar::NULL) if self.encoding == Encoding::Smem && operand.field == Field::ScalarOffset => {
                 return signed_hex(self.offset());
@@ -130,7 +133,12 @@ impl Inst {
                 if named.is_empty() { format!("{value:#x}") } else { named.join(" ") }
             }
             "s_getreg_b32" | "s_setreg_b32" | "s_setreg_imm32_b32" => {
-                format!("hwreg({}, {}, {})", value & 63, value >> 6 & 31, (value >> 11) + 1)
+                let register = match value & 63 {
+                    1 if self.target.generation() == Generation::Gfx12 => "HW_REG_WAVE_MODE".into(),
+                    1 => "HW_REG_MODE".into(),
+                    number => number.to_string(),
+                };
+                format!("hwreg({register}, {}, {})", value >> 6 & 31, (value >> 11) + 1)
             }
             _ if is_hex => format!("{value:#x}"),
             _ => value.to_string(),

@@ -1,7 +1,7 @@
 //! Where a work-group is in its cluster.
 
 use wavecheck_amdgpu_isa::{Feature, InstructionSet, scalar};
-use wavecheck_ir::{Builtin, Fault, Op, Refusal};
+use wavecheck_ir::{Builtin, Op, Refusal};
 
 use super::{Lifter, Step};
 use crate::expr::V;
@@ -30,8 +30,6 @@ impl<'a> Lifter<'a> {
         let mut position = ir.i32((count - 1) << LARGEST_FLAT_AT);
         let ids = [0, 1, 2].map(|axis| {
             let (group, size) = (ir.builtin(Builtin::GroupId(axis)), u64::from(size[usize::from(axis)]));
-            let is_ragged = ir.builtin(Builtin::GroupCount(axis)).binary(Op::URem, size).ne(0);
-            ir.report(Fault::unsupported("a grid that is no whole number of clusters"), is_ragged);
             let within = group.binary(Op::URem, size) | (size - 1) << 12;
             position = position | (within << (4 * u64::from(axis)));
             if size == 1 { group } else { group.binary(Op::UDiv, size) }

@@ -36,9 +36,9 @@ pub const MODIFIERS: [Field; 10] = [
 pub fn routine(inst: &Inst, matrix: Matrix, eight_bit: EightBit, flushes: bool) -> WaveRoutine {
     let product = Product::new(inst, matrix, eight_bit, flushes);
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c") {
-        let for_halves = halves::ways().last().filter(|_| product.is_of_plain_halves());
-        // SAFETY: the host has these features, and those of the way.
+    if let Some(widest) = halves::ways().last() {
+        let for_halves = product.is_of_plain_halves().then_some(widest);
+        // SAFETY: the host has the features of the way, and those of any way include AVX2, FMA and F16C.
         #[allow(unsafe_code)]
         return WaveRoutine::new(inst.mnemonic(), move |operands, results| unsafe {
             if !for_halves.is_some_and(|way| way(&product, operands, results.as_flattened_mut())) {
