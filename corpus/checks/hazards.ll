@@ -22,6 +22,7 @@
 ; RETURNS: v_readfirstlane_b32{{.*}}(callee)
 ;
 ; RUN: not %{run} 'LAUNCH: cached<<<1, 32>>>(out)' --target gfx1201 --check hazards 2>&1 | FileCheck %s --check-prefix=CACHED
+; RUN: %{run} 'LAUNCH: awaited<<<1, 32>>>(out)' --target gfx1201 --check hazards
 ; RUN: %{run} 'LAUNCH: inherits<<<1, 32>>>(out, 0)' -e 'EXPECT: out[0] == 1' --target gfx1201 --check hazards
 ; RUN: not %{run} 'LAUNCH: inherits<<<1, 32>>>(out, 1)' --target gfx1201 --check hazards 2>&1 | FileCheck %s --check-prefix=CACHED
 ; CACHED: hazard: a write of an SGPR that a vector instruction has ever read, then a read of it: they need s_wait_alu
@@ -81,5 +82,12 @@ read:
   ret void
 skip:
   call void @writes(ptr addrspace(1) %out)
+  ret void
+}
+
+; The scalar unit reads no register until the vector unit has written its own, and that holds for a trap handler's too.
+define amdgpu_kernel void @awaited(ptr addrspace(1) %out) {
+  %read = call i32 asm sideeffect "v_mov_b32 $0, s8\0Av_readfirstlane_b32 s8, $0\0As_cmp_eq_u32 ttmp9, 0\0Av_mov_b32 $0, s8", "=v,~{s8},~{scc}"()
+  store i32 %read, ptr addrspace(1) %out
   ret void
 }

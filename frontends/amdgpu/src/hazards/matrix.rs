@@ -47,6 +47,13 @@ fn addend(op: &Op) -> Set {
     op.at(if op.matrix.is_some_and(|matrix| matrix.is_sparse) { Field::Dst } else { Field::Src2 })
 }
 
+/// Whether `b` is another MFMA that adds to the result of `a` in place. It cannot finish before `a`, so from then on
+/// only its own hazards count.
+pub(super) fn takes_over(a: &Op, b: &Op) -> bool {
+    let is_in_place = || a.at(Field::Dst) == addend(b) && a.at(Field::Dst) == b.at(Field::Dst);
+    a.is_mfma() && b.is_mfma() && a.inst.mnemonic() != b.inst.mnemonic() && is_in_place()
+}
+
 /// Until the result of `a` may be the addend of `b`, where the two are not forwarded as they are.
 fn overlapped_addend(a: &Op, b: &Op) -> u32 {
     let (Some((first, passes)), Some((second, _))) = (timing(a), timing(b)) else { return 0 };

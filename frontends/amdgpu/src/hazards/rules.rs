@@ -3,8 +3,8 @@
 use wavecheck_amdgpu_isa::Feature::{self, *};
 use wavecheck_amdgpu_isa::{Encoding, Extension, Field, Place, scalar};
 
-use super::Event;
 use super::op::{Op, Set, Unit};
+use super::{Event, matrix};
 use crate::rows::Control;
 
 pub struct Rule {
@@ -63,6 +63,7 @@ impl Rule {
     /// What `op` does to the distance from `first`.
     pub(super) fn progress(&self, first: &Op, op: &Op) -> Event {
         match self.remedy {
+            Remedy::WaitStates if matrix::takes_over(first, op) => Event::Passes(ALL),
             Remedy::WaitStates => Event::Passes(op.wait_states()),
             Remedy::VectorSlots => Event::Passes(op.is_valu().into()),
             Remedy::Counter(_, is_counted, left) => {
@@ -199,7 +200,11 @@ fn commits(writer: &Op, op: &Op) -> bool {
         (true, true) => {
             op.drains(VA_VCC) || op.unit == Unit::Scalar && (op.reads.meets(&vcc) || op.is("s_cbranch_vcc"))
         }
-        (true, false) => op.drains(VA_SDST) || op.unit == Unit::Scalar && !op.reads.general_scalars().is_empty(),
+        // LLVM counts the trap handler's registers here, which hold the ids of the work-group.
+        (true, false) => {
+            let reads_sgpr = !op.reads.general_scalars().is_empty() || op.reads.meets(&Set::scalar(scalar::TTMP, 16));
+            op.drains(VA_SDST) || op.unit == Unit::Scalar && reads_sgpr
+        }
     };
     // Mesa's compiler has it that no memory instruction starts before that, whatever its encoding.
     let is_memory = matches!(op.unit, Unit::ScalarMemory | Unit::VectorMemory);
