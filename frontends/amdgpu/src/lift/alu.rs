@@ -191,6 +191,7 @@ impl<'a> Lifter<'a> {
                 let mut word = |at| self.read_indexed(operand.place, first + at);
                 if operand.dwords == 2 { word(0)?.join(word(1)?) } else { word(0)? }
             }
+            Place::Float(_) if row.has(Quirk::HalfConstants) => self.bits(operand, Type::F16, part)?,
             _ => self.bits(operand, if ty == Type::Mixed { mixed_half(row) } else { ty }, part)?,
         };
         let is_inline = matches!(operand.place, Place::Int(_) | Place::Float(_));

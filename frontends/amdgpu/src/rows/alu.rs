@@ -84,6 +84,8 @@ pub enum Quirk {
     HighHalf,
     /// The halves of a [`Type::Mixed`] source are bfloats.
     MixesBfloats,
+    /// An inline float is a half, even for a source that is an integer.
+    HalfConstants,
     /// `clamp` asks for a format that is not modelled.
     RefusesClamp,
 }

@@ -77,6 +77,7 @@ fn of_width(form: &str, ty: Type) -> Option<Alu> {
         "v_trunc" | "s_trunc" => rounding(Round::TowardZero),
         "v_rndne" | "s_rndne" => rounding(Round::NearestEven),
         "v_fract" => same(ty, 1, float::fraction).with(PassesNan),
+        "v_ldexp" if ty == F16 => alu(ty, &[ty, exponent], float::ldexp).with(PassesNan).with(HalfConstants),
         "v_ldexp" => alu(ty, &[ty, exponent], float::ldexp).with(PassesNan),
         "v_frexp_mant" => same(ty, 1, float::frexp_fraction).with(PassesNan),
         "v_frexp_exp_i16" | "v_frexp_exp_i32" => alu(exponent, &[ty], float::frexp_exponent),
