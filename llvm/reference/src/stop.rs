@@ -16,6 +16,8 @@ pub enum Cause {
     Invalid(Flaw),
     #[error("it trapped")]
     Trap,
+    #[error("its lane is killed, or its wave ends, before it has a result")]
+    Killed,
     #[error("it did not end in {0} steps of the reference")]
     TooLong(u64),
 }
@@ -32,8 +34,8 @@ pub enum Misdeed {
     Unreachable,
     #[error("an assumption is false")]
     FalseAssumption,
-    #[error("an access to {0:#x}, where nothing is allocated")]
-    Wild(u64),
+    #[error("an access to {address:#x}, where nothing is allocated")]
+    Wild { address: u64, space: u32 },
     #[error("an access to {bytes} bytes at offset {offset} of {object}, which has {size}")]
     OutOfBounds { object: String, offset: i64, bytes: u64, size: u64 },
     #[error("an access to {object} after its lifetime, or through a pointer of another address space")]

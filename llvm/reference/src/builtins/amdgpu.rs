@@ -1,19 +1,21 @@
 //! AMDGPU's intrinsics for ids and for integers, from the descriptions of the instructions that they give access to.
 
 use smallvec::smallvec;
+use wavecheck_llvm_ir::{CastOp, Flags};
 
 use super::Site;
 use crate::Region;
-use crate::code::{Action, Scope};
+use crate::code::{Action, Scope, instruction};
 use crate::memory::strength::Strength;
 use crate::run::context::Id;
-use crate::stop::Misdeed;
+use crate::stop::{Cause, Misdeed, stop};
 use crate::values::bits::regroup;
-use crate::values::scalar::{Scalar, lift_words, ones, signed};
+use crate::values::scalar::{Row, Scalar, lift_words, ones, signed};
 
 builtins! { site;
     "workitem.id.x" | "workitem.id.y" | "workitem.id.z" => site.id(Id::Local, Some(axis(site))),
     "workgroup.id.x" | "workgroup.id.y" | "workgroup.id.z" => site.id(Id::Group, Some(axis(site))),
+    "wave.id" => site.id(Id::Wave, None),
     "wavefrontsize" => site.id(Id::WaveSize, None),
     "dispatch.ptr" => site.effect(|context, []| Ok(smallvec![context.group.dispatch.clone()])),
     "implicitarg.ptr" => site.effect(|context, []| Ok(smallvec![context.group.hidden.clone()])),
@@ -35,11 +37,25 @@ builtins! { site;
     "s.barrier" | "s.barrier.wait" => (site.shapes.is_empty() || site.literal(0) == Some(0xffff)).then_some(Action::Barrier(Scope::Group, Strength::RELAXED)),
     "s.barrier.signal" => site.nothing().filter(|_| site.literal(0) == Some(ones(32))),
     "wave.barrier" => Some(Action::Barrier(Scope::Wave, Strength::RELAXED)),
+    // Only the lanes that go on are judged, and a launch has no helper lanes.
+    "kill" | "wqm.demote" => site.effect(|_, [lives]| match lives[0].decided("whether a lane is killed")? {
+        0 => stop(Cause::Killed),
+        _ => Ok(Row::new()),
+    }),
+    "ps.live" | "live.mask" => site.words(|[]| 1),
+    "endpgm" => site.stop(Cause::Killed),
+    "addrspacecast.nonnull" => {
+        let cast = instruction::cast(&site.setting, CastOp::AddrSpaceCast, Flags::NONE, site.shapes.first()?, &site.result);
+        let Action::Effect(cast) = cast? else { return None };
+        // Only a pointer to something is sure not to be null.
+        Some(Action::Effect(Box::new(move |context, x| if matches!(x[0], [Scalar::Pointer(_)]) { cast(context, x) } else { Ok(Row::from_elem(Scalar::Unknown, x[0].len())) })))
+    },
     "unreachable" => site.stop(Misdeed::Unreachable),
     "s.waitcnt" | "s.wait.loadcnt" | "s.wait.storecnt" | "s.wait.dscnt" | "s.wait.kmcnt" | "s.wait.expcnt"
     | "s.wait.samplecnt" | "s.wait.bvhcnt" | "s.nop" | "s.sleep" | "s.sleep.var" | "s.setprio" | "s.incperflevel"
     | "s.decperflevel" | "sched.barrier" | "sched.group.barrier" | "iglp.opt" | "s.dcache.inv" | "s.dcache.inv.vol"
     | "s.dcache.wb" | "s.dcache.wb.vol" | "buffer.wbinvl1" | "buffer.wbinvl1.vol" | "buffer.wbinvl1.sc" | "s.prefetch.data"
+    | "s.buffer.prefetch.data" | "flat.prefetch" | "global.prefetch" | "s.setprio.inc.wg" | "s.ttracedata" | "s.ttracedata.imm"
     | "s.memtime" | "s.memrealtime" | "s.getpc" | "s.getreg" | "groupstaticsize" | "dispatch.id" | "queue.ptr"
     | "kernarg.segment.ptr" | "implicit.buffer.ptr" | "lds.kernel.id" | "dead" => site.nothing(),
 
@@ -82,10 +98,7 @@ builtins! { site;
         let sum = |(nth, sum)| lift_words([&a[0], &b[0], sum], |[a, b, sum]| Scalar::Known(sum.wrapping_add(differences(a >> (8 * nth), b, 8, true)) & ones(32)));
         (0..4).zip(sums).map(sum).collect()
     }),
-    "bitop3" => site.words(|[a, b, c, table]| {
-        let term = |row: u64| [(a, 4), (b, 2), (c, 1)].iter().fold(u64::MAX, |all, (word, bit)| all & if row & bit != 0 { *word } else { !word });
-        (0..8).filter(|row| table >> row & 1 == 1).fold(0, |any, row| any | term(row))
-    }),
+    "bitop3" => site.words(|[a, b, c, table]| by_truth_table([a, b, c], table)),
     "s.bitreplicate" => uniform(site, |a| (0..32).map(|bit| (field(a, bit, 1) * 3) << (2 * bit)).sum()),
     "s.quadmask" => uniform(site, |a| (0..16).map(|quad| u64::from(field(a, quad, 4) != 0) << quad).sum()),
     "s.wqm" => uniform(site, |a| (0..16).map(|quad| (u64::from(field(a, quad, 4) != 0) * 15) << (4 * quad)).sum()),
@@ -94,6 +107,16 @@ builtins! { site;
     "cvt.pk.u16" => pair(site, |word| word.min(0xffff)),
     "udot2" | "udot4" | "udot8" | "sdot2" | "sdot4" | "sdot8" => dot(site, [0, 1, 2, 3], [site.name.starts_with('s'); 3]),
     "sudot4" | "sudot8" => dot(site, [1, 3, 4, 5], [site.literal(0)? != 0, site.literal(2)? != 0, true]),
+}
+
+/// Each bit of the result is that bit of `table` which the operands' bits number. The first operand's counts four.
+pub fn by_truth_table([a, b, c]: [u64; 3], table: u64) -> u64 {
+    let term = |row: u64| {
+        [(a, 4), (b, 2), (c, 1)]
+            .iter()
+            .fold(u64::MAX, |all, (word, bit)| all & if row & bit != 0 { *word } else { !word })
+    };
+    (0..8).filter(|row| table >> row & 1 == 1).fold(0, |any, row| any | term(row))
 }
 
 fn axis(site: &Site) -> u64 {

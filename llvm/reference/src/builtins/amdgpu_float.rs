@@ -74,9 +74,10 @@ builtins! { site;
     }),
     "cvt.off.f32.i4" => site.words(|[a]| Format::Single.nearest(signed(a, 4) as f64 / 16.0)),
     "fdot2" | "fdot2.f32.bf16" | "fdot2c.f32.bf16" | "fdot2.f16.f16" | "fdot2.bf16.bf16" => dot(site),
-    // The steps of a division are only specified together, but for this one where it does not scale.
+    // The steps of a division are only specified together, but for these two where nothing is scaled.
     "div.fmas" => site.floats(|rules, [a, b, c, scales]| Scalar::select(scales, &Scalar::Unknown, &rules.perhaps_flushing().fused(a, b, c))),
-    "trig.preop" | "div.scale" | "div.fixup" => site.nothing(),
+    "div.fixup" => site.floats(|rules, [a, b, c]| rules.perhaps_flushing().apply([a, b, c], Course::Winding, |all| fixed_up(rules.format, all))),
+    "trig.preop" | "div.scale" => site.nothing(),
 }
 
 /// The hardware's estimates flush subnormals of 32 bits. Those of 64 bits have about half of their digits right.
@@ -120,6 +121,19 @@ fn median(rules: &Rules, operands: [&Scalar; 3]) -> Scalar {
             .filter(|&bits| is_possible(bits))
             .fold(Scalar::Known(chosen), |set, bits| set.or(&Scalar::Known(bits)))
     })
+}
+
+/// The special cases of a division, or else its provisional quotient with the right sign.
+fn fixed_up(format: Format, [quotient, denominator, numerator]: [u64; 3]) -> Scalar {
+    let is_special = |bits: u64| format.magnitude(bits) == 0 || format.magnitude(bits) >= format.infinity();
+    let exact = format.divide(numerator, denominator, NEAREST);
+    if is_special(numerator) || is_special(denominator) {
+        return Scalar::Known(exact);
+    }
+    // AMD's guides do not say clearly when it takes the quotient to have left the range.
+    let is_near_an_end =
+        is_special(exact) || format.is_subnormal(exact) || format.magnitude(quotient) >= format.infinity();
+    if is_near_an_end { Scalar::Unknown } else { Scalar::Known(format.magnitude(quotient) | exact & format.sign()) }
 }
 
 /// In DirectX 9, zero times anything is +0.

@@ -37,7 +37,7 @@ builtins! { site;
         _ => meeting.unknown(0),
     }),
     "wave.shuffle" => collective::shuffle(site, Scope::Wave, 0, |_, source| source),
-    "ds.bpermute" => {
+    "ds.bpermute" | "ds.bpermute.fi.b32" => {
         let reaches = reach(site);
         wave(site, 2, move |meeting, lane| meeting.from(addressed(meeting, lane).filter(|&source| reaches(lane, source as usize)), 1))
     },

@@ -57,6 +57,11 @@ builtins! { site;
             context.port.copy(&to, &from).map(|()| Row::new())
         }).filter(|_| offset < 1 << 12 && bits == 64)
     },
+    "global.load.monitor.b32" | "global.load.monitor.b64" | "global.load.monitor.b128" | "flat.load.monitor.b32"
+    | "flat.load.monitor.b64" | "flat.load.monitor.b128" => {
+        let (space, shape) = (site.space(0)?, site.result.clone());
+        site.effect(move |context, [pointer]| context.port.load(&pointer[0], space, &shape, 4))
+    },
     "ds.fadd" | "global.atomic.fadd" | "flat.atomic.fadd" => atomics::update(site, RmwOp::FAdd, Some(1), RELAXED),
     "ds.fmin" | "global.atomic.fmin" | "flat.atomic.fmin" | "global.atomic.fmin.num" | "flat.atomic.fmin.num" => atomics::update(site, RmwOp::FMin, Some(1), RELAXED),
     "ds.fmax" | "global.atomic.fmax" | "flat.atomic.fmax" | "global.atomic.fmax.num" | "flat.atomic.fmax.num" => atomics::update(site, RmwOp::FMax, Some(1), RELAXED),

@@ -2,7 +2,7 @@
 
 use num_bigint::BigInt;
 use smallvec::smallvec;
-use wavecheck_llvm_ir::{BinaryOp, Flags};
+use wavecheck_llvm_ir::{BinaryOp, Flags, Value};
 
 use super::Site;
 use crate::code::Action;
@@ -81,11 +81,16 @@ builtins! { site;
     "arithmetic.fence" => site.each(|[value]| value.plain()),
     // Lanes meet as these say when each loop has its own, as clang gives them. An anchor's lanes are the target's choice.
     "experimental.convergence.entry" | "experimental.convergence.loop" => site.nothing(),
+    // Anything else may or may not have been folded by then.
+    "is.constant" => match site.call.arguments.first()?.operand.value {
+        Value::Int(_) | Value::Float(_) | Value::Zero => site.words(|[]| 1),
+        _ => site.nothing(),
+    },
     "assume" => site.effect(|_, [holds]| assume(&holds[0])),
     "trap" | "ubsantrap" => site.stop(Cause::Trap),
     "donothing" | "sideeffect" | "fake.use" | "prefetch" | "dbg.value" | "dbg.declare" | "dbg.label" | "dbg.assign"
     | "var.annotation" | "experimental.noalias.scope.decl" | "invariant.start" | "invariant.end" | "pseudoprobe"
-    | "readcyclecounter" | "readsteadycounter" | "is.constant" | "objectsize" | "returnaddress" | "frameaddress"
+    | "readcyclecounter" | "readsteadycounter" | "objectsize" | "returnaddress" | "frameaddress"
     | "allow.runtime.check" | "allow.ubsan.check" | "get.fpenv" | "get.fpmode" | "read_register" => site.nothing(),
 }
 

@@ -10,10 +10,17 @@ use crate::code::{Action, instruction};
 use crate::values::float::{self, Course, Rules};
 use crate::values::format::{Format, NEAREST};
 use crate::values::integer::Int;
+use crate::values::loose::Origin;
 use crate::values::scalar::{Row, Scalar, lift_words, signed};
 
 builtins! { site;
-    "fabs" => site.floats(|rules, [a]| rules.pass(&float::with_sign(rules.format, a, |_| 0))),
+    "fabs" => site.floats(|rules, [a]| {
+        let magnitude = rules.pass(&float::with_sign(rules.format, a, |_| 0));
+        match a.origin().filter(|origin| origin.is_reassociable) {
+            Some(origin) => magnitude.made_by(Origin { contraction: None, ..*origin }),
+            None => magnitude,
+        }
+    }),
     "copysign" => site.floats(|rules, [a, b]| rules.pass(&float::copy_sign(rules.format, a, &rules.pass(b)))),
     "canonicalize" => site.floats(|rules, [a]| canonical(rules, a)),
     "is.fpclass" => {
@@ -21,7 +28,7 @@ builtins! { site;
         site.floats(move |rules, [a]| float::is_class(rules.format, a, mask))
     },
     "fma" => in_default_mode(site)?.floats(|rules, [a, b, c]| fused(rules, a, b, c)),
-    "fmuladd" => in_default_mode(site)?.floats(|rules, [a, b, c]| rules.chained(&[a, b, c], rules.multiply_add(a, b, c), || None)),
+    "fmuladd" => in_default_mode(site)?.floats(|rules, [a, b, c]| rules.chained(&[&[a, b], &[c]], rules.multiply_add(a, b, c), || None)),
     "sqrt" => in_default_mode(site).and_then(root),
     "floor" => integral(site, Round::TowardNegative),
     "ceil" => integral(site, Round::TowardPositive),
@@ -106,7 +113,7 @@ pub fn root(site: &Site) -> Option<Action> {
 }
 
 pub fn fused(rules: &Rules, a: &Scalar, b: &Scalar, c: &Scalar) -> Scalar {
-    rules.chained(&[a, b, c], rules.fused(a, b, c), || None)
+    rules.chained(&[&[a, b], &[c]], rules.fused(a, b, c), || None)
 }
 
 /// Unlike any other operation, this cannot be folded away, so it does flush.

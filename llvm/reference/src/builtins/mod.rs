@@ -16,6 +16,7 @@ pub mod amdgpu_formats;
 mod amdgpu_lanes;
 mod amdgpu_matrix;
 mod amdgpu_memory;
+mod amdgpu_small;
 mod amdgpu_transpose;
 pub mod atomics;
 mod collective;
@@ -29,6 +30,7 @@ mod opencl_memory;
 mod reduction;
 mod site;
 mod spirv;
+mod spirv_intrinsics;
 
 use rustc_apfloat::Round;
 use site::Site;
@@ -58,10 +60,11 @@ const GROUPS: [(&str, &str, &[Family]); 5] = [
             amdgpu_lanes::FAMILY,
             amdgpu_matrix::FAMILY,
             amdgpu_memory::FAMILY,
+            amdgpu_small::FAMILY,
             amdgpu_transpose::FAMILY,
         ],
     ),
-    ("SPIR-V's intrinsics", "llvm.spv.", &[spirv::intrinsics::FAMILY]),
+    ("SPIR-V's intrinsics", "llvm.spv.", &[spirv_intrinsics::FAMILY]),
     ("LLVM's intrinsics", "llvm.", &[llvm::FAMILY, llvm_float::FAMILY, llvm_memory::FAMILY]),
     ("SPIR-V's built-ins", "__spirv_", &[spirv::FAMILY]),
     ("OpenCL's built-ins", "", &[opencl::FAMILY, opencl_float::FAMILY, opencl_memory::FAMILY, maths::FAMILY]),
@@ -95,7 +98,7 @@ pub fn find(setting: &Setting, call: &Call) -> Result<Action> {
                 if let Some(family) = families.iter().find(|family| family.names.contains(&name)) {
                     return (family.find)(&Site { name, ..site });
                 }
-                // A buffer's atomics share a row, and so do the matrix products. It reads the rest from the whole name.
+                // A buffer's atomics share a row, and so do the matrix products and small floats. It reads the rest from the whole name.
                 let is_product = amdgpu_matrix::FAMILY.names.iter().any(|unit| name.starts_with(unit));
                 // OpenCL's reductions and scans end in their operation.
                 if name.contains("_group_") {
@@ -107,7 +110,9 @@ pub fn find(setting: &Setting, call: &Call) -> Result<Action> {
                 }
                 name = name
                     .rsplit_once('.')
-                    .filter(|(rest, suffix)| is_type(suffix) || is_product || rest.ends_with("buffer.atomic"))?
+                    .filter(|(rest, suffix)| {
+                        is_type(suffix) || is_product || amdgpu_small::is_one(&text) || rest.ends_with("buffer.atomic")
+                    })?
                     .0;
             }
         },

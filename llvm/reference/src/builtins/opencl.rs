@@ -16,7 +16,7 @@ use crate::values::bits::{extract, join};
 use crate::values::float::Rules;
 use crate::values::format::NEAREST;
 use crate::values::integer::{self, Int};
-use crate::values::scalar::{Row, Scalar, lift_words};
+use crate::values::scalar::{Row, Scalar, lift_words, ones};
 
 builtins! { site;
     "get_local_id" | "__ockl_get_local_id" => site.id(Id::Local, None),
@@ -44,6 +44,7 @@ builtins! { site;
         Some(atomics::fence(Strength { releases, acquires, ..Strength::GROUP_FENCE }.with_flags(site.literal(0))))
     },
     "atomic_work_item_fence" => Some(atomics::fence(Strength::of_opencl(site.literal(1), site.literal(2)).with_flags(site.literal(0)))),
+    "to_global" | "to_local" | "to_private" | "__to_global" | "__to_local" | "__to_private" => super::spirv::narrow_pointer(site, true),
     "prefetch" => site.nothing(),
     // What it prints is not modelled, but its format must be there.
     "printf" => {
@@ -63,6 +64,14 @@ builtins! { site;
     "sub_group_broadcast_first" => collective::first(site, 0),
     "sub_group_elect" => site.meet(Scope::Wave, 0, |meeting, lane| smallvec![(lane == meeting.first()).into()]),
     "sub_group_ballot" => collective::ballot(site, 1, |meeting, lane| is_true(meeting.scalar(lane, 0))),
+    "sub_group_non_uniform_all_equal" => collective::all_equal(site, 0),
+    "sub_group_inverse_ballot" => collective::of_ballot(site, 0, |ballot, lane, _| Some(ballot >> lane & 1)),
+    "sub_group_ballot_bit_extract" => collective::of_ballot(site, 0, |ballot, _, nth| Some(ballot >> (nth % 64) & 1)),
+    "sub_group_ballot_bit_count" => collective::of_ballot(site, 0, |ballot, _, _| Some(ballot.count_ones().into())),
+    "sub_group_ballot_inclusive_scan" => collective::of_ballot(site, 0, |ballot, lane, _| Some((ballot & ones(lane + 1)).count_ones().into())),
+    "sub_group_ballot_exclusive_scan" => collective::of_ballot(site, 0, |ballot, lane, _| Some((ballot & ones(lane)).count_ones().into())),
+    "sub_group_ballot_find_lsb" => collective::of_ballot(site, 0, |ballot, _, _| (ballot != 0).then(|| ballot.trailing_zeros().into())),
+    "sub_group_ballot_find_msb" => collective::of_ballot(site, 0, |ballot, _, _| ballot.checked_ilog2().map(u64::from)),
     "work_group_reduce" | "sub_group_reduce" | "sub_group_non_uniform_reduce" => combine(site, Span::All),
     "work_group_scan_inclusive" | "sub_group_scan_inclusive" | "sub_group_non_uniform_scan_inclusive" => combine(site, Span::Inclusive),
     "work_group_scan_exclusive" | "sub_group_scan_exclusive" | "sub_group_non_uniform_scan_exclusive" => combine(site, Span::Exclusive),

@@ -248,6 +248,34 @@ pub fn cross(site: &Site) -> Option<Action> {
     })
 }
 
+/// GLSL's `reflect`, `refract` and `faceforward`. Where rounding could take another branch, they are not bounded.
+pub fn ray(site: &Site) -> Option<Action> {
+    let (error, is_refraction) = (64.0 * epsilon(site)?, site.name == "refract");
+    formula(site, if site.name == "reflect" { 2 } else { 3 }, move |x, nth| {
+        let dot = |a: usize, b: usize| std::iter::zip(&x[a], &x[b]).map(|(a, b)| a * b).sum::<f64>();
+        let (size, first, second) = (largest(x).max(1.0), *x[0].get(nth)?, *x[1].get(nth)?);
+        match x.get(2) {
+            None => {
+                Some((first - 2.0 * dot(0, 1) * second, size.powi(3) * error)).filter(|_| size.powi(3) * error < 1.0)
+            }
+            Some(ratio) if is_refraction => {
+                let square = 1.0 - ratio[0].powi(2) * (1.0 - dot(0, 1).powi(2));
+                let value = ratio[0] * first - (ratio[0] * dot(0, 1) + square.sqrt()) * second;
+                let margin = 8.0 * size.powi(7) * error;
+                (square.abs() > 0.1 && margin < 0.1).then_some(if square < 0.0 {
+                    (0.0, error)
+                } else {
+                    (value, 4.0 * margin)
+                })
+            }
+            Some(_) => {
+                let value = if dot(1, 2) < 0.0 { first } else { -first };
+                (dot(1, 2).abs() > size.powi(2) * error).then_some((value, error * first.abs()))
+            }
+        }
+    })
+}
+
 pub fn geometric(site: &Site) -> Option<Action> {
     let (is_distance, is_direction) = (site.name.ends_with("distance"), site.name.ends_with("normalize"));
     let error = epsilon(site)?

@@ -1,16 +1,21 @@
-//! The functions and variables that stand for SPIR-V's own instructions, and LLVM's intrinsics for SPIR-V.
+//! The functions and variables that stand for SPIR-V's own instructions.
 
+use num_bigint::BigInt;
 use smallvec::smallvec;
-use wavecheck_llvm_ir::RmwOp;
+use wavecheck_llvm_ir::{FloatPredicate, RmwOp};
 
 use super::collective::{self, is_true};
 use super::reduction::{self, Operation, Span};
-use super::{Site, atomics, llvm, opencl, opencl_float};
+use super::{Site, amdgpu, atomics, llvm, opencl, opencl_float};
 use crate::code::{Action, Scope};
 use crate::memory::strength::Strength;
 use crate::run::context::Id;
-use crate::values::float::{self, INFINITIES, NANS, NORMALS};
-use crate::values::scalar::{Scalar, ones, signed};
+use crate::shape::Shape;
+use crate::values::bits::extract;
+use crate::values::float::{self, INFINITIES, NANS, NORMALS, Rules};
+use crate::values::format::Format;
+use crate::values::integer::Int;
+use crate::values::scalar::{Row, Scalar, lift_words, ones, signed};
 
 builtins! { site;
     "BuiltInLocalInvocationId" | "BuiltInWorkgroupId" | "BuiltInGlobalInvocationId" | "BuiltInWorkgroupSize"
@@ -31,6 +36,7 @@ builtins! { site;
     "GroupNonUniformShuffleUp" => collective::shuffle(site, scope(site)?, 1, u64::wrapping_sub),
     "GroupNonUniformShuffleDown" => collective::shuffle(site, scope(site)?, 1, u64::saturating_add),
     "GroupNonUniformBroadcastFirst" => collective::first(site, 1),
+    "GroupNonUniformAllEqual" => collective::all_equal(site, 1),
     "GroupNonUniformElect" => site.meet(scope(site)?, 0, |meeting, lane| smallvec![(lane == meeting.first()).into()]),
     "GroupNonUniformBallot" => collective::ballot(site, 2, |meeting, lane| is_true(meeting.scalar(lane, 1))),
     "GroupIAdd" | "GroupFAdd" | "GroupSMin" | "GroupUMin" | "GroupFMin" | "GroupSMax" | "GroupUMax" | "GroupFMax"
@@ -61,13 +67,47 @@ builtins! { site;
     "IsInf" => class(site, INFINITIES),
     "IsFinite" => class(site, !(NANS | INFINITIES)),
     "IsNormal" => class(site, NORMALS),
+    "SignBitSet" => relation(site, |rules, [a]| extract(a, rules.format.bits(), rules.format.bits() - 1, 1)),
+    "Ordered" | "Unordered" | "LessOrGreater" | "FOrdEqual" | "FOrdNotEqual" | "FOrdLessThan" | "FOrdLessThanEqual" | "FOrdGreaterThan"
+    | "FOrdGreaterThanEqual" | "FUnordEqual" | "FUnordNotEqual" | "FUnordLessThan" | "FUnordLessThanEqual" | "FUnordGreaterThan"
+    | "FUnordGreaterThanEqual" => {
+        let words = [("LessOrGreater", "one"), ("Ordered", "ord"), ("Unordered", "uno"), ("FOrd", "o"), ("FUnord", "u"), ("NotEqual", "ne"),
+            ("LessThanEqual", "le"), ("GreaterThanEqual", "ge"), ("LessThan", "lt"), ("GreaterThan", "gt"), ("Equal", "eq")];
+        let predicate = FloatPredicate::named(&words.iter().fold(site.name.to_owned(), |name, (long, short)| name.replace(long, short)))?;
+        relation(site, move |rules, [a, b]| rules.compare(predicate, a, b))
+    },
+    "All" | "Any" => {
+        let needs_all = site.name == "All";
+        site.whole(move |[vector]| smallvec![collective::tally(vector.iter().map(is_true), needs_all)]).filter(|_| site.shapes[0].bits() == 1)
+    },
+    "IAddCarry" => two_results(site, false, |a, b| a + b),
+    "ISubBorrow" => two_results(site, false, |a, b| a - b),
+    "UMulExtended" | "SMulExtended" => two_results(site, site.name.starts_with('S'), |a, b| a * b),
+    "BitwiseFunctionINTEL" => site.words(|[a, b, c, table]| amdgpu::by_truth_table([c, b, a], table)),
+    "ConvertFToBF16INTEL" => {
+        let rules = site.rules().filter(|rules| rules.format == Format::Single && site.result.bits() == 16)?;
+        site.each(move |[a]| rules.perhaps_flushing().giving(Some(Format::BFloat)).convert(a))
+    },
+    "ConvertBF16ToFINTEL" => {
+        let rules = site.setting.rules(Format::BFloat).perhaps_flushing().giving(Some(site.result.element().format()?));
+        site.each(move |[a]| rules.convert(a)).filter(|_| site.int().is_some_and(|int| int.bits == 16))
+    },
+    "GenericCastToPtr_ToGlobal" | "GenericCastToPtr_ToLocal" | "GenericCastToPtr_ToPrivate" => narrow_pointer(site, false),
+    "GenericCastToPtrExplicit_ToGlobal" | "GenericCastToPtrExplicit_ToLocal" | "GenericCastToPtrExplicit_ToPrivate" => narrow_pointer(site, true),
     "Dot" => opencl_float::dot(site),
     "Select" => site.each(|[condition, a, b]| Scalar::select(&is_true(condition), a, b)),
     "BitCount" => site.words(|[a]| a.count_ones().into()),
     "BitReverse" => site.signed(false).numbers(|int, [a]| llvm::reversed(int, a, 1)),
+    "BitFieldInsert" => {
+        let bits = site.result.bits();
+        site.each(move |x| lift_words(x, |[base, field, offset, count]| {
+            let [mask, moved] = [ones(count as u32), field].map(|word| word.checked_shl(offset as u32).unwrap_or(0));
+            if offset.saturating_add(count) > bits.into() { Scalar::Unknown } else { Scalar::Known(base & !mask | moved & mask) }
+        }))
+    },
     "BitFieldUExtract" | "BitFieldSExtract" => {
         let (bits, is_signed) = (site.result.bits(), site.name.contains("SExt"));
-        site.each(move |x| crate::values::scalar::lift_words(x, |[value, offset, count]| {
+        site.each(move |x| lift_words(x, |[value, offset, count]| {
             let field = value.checked_shr(offset as u32).unwrap_or(0) & ones(count as u32);
             let field = if is_signed && count > 0 { signed(field, count as u32) as u64 } else { field };
             if offset.saturating_add(count) > bits.into() { Scalar::Unknown } else { Scalar::Known(field & ones(bits)) }
@@ -127,62 +167,48 @@ fn word(site: &Site) -> String {
 }
 
 /// True is 1, or in a vector of bytes all ones, which a truncation to `i1` makes the same.
-fn class(site: &Site, mask: u32) -> Option<Action> {
+fn relation<const N: usize>(site: &Site, holds: impl Fn(&Rules, [&Scalar; N]) -> Scalar + 'static) -> Option<Action> {
     let truth = Scalar::Known(1).or(&Scalar::Known(if site.result.count > 1 { ones(site.result.bits()) } else { 1 }));
-    site.floats(move |rules, [a]| Scalar::select(&float::is_class(rules.format, a, mask), &truth, &Scalar::Known(0)))
+    site.floats(move |rules, x| Scalar::select(&holds(rules, x), &truth, &Scalar::Known(0)))
 }
 
-pub mod intrinsics {
-    use wavecheck_llvm_ir::{BinaryOp, Flags};
+pub fn class(site: &Site, mask: u32) -> Option<Action> {
+    relation(site, move |rules, [a]| float::is_class(rules.format, a, mask))
+}
 
-    use super::super::llvm_float::Extreme;
-    use super::super::{amdgpu_float, maths};
-    use super::*;
-    use crate::values::integer;
+/// The low half of an `exact` result and what is above it, as a struct that is returned or stored through an `sret` pointer.
+fn two_results(site: &Site, is_signed: bool, exact: fn(BigInt, BigInt) -> BigInt) -> Option<Action> {
+    let returned = site.call.arguments.first()?.attributes.ty("sret");
+    let (first, is_carry) = (usize::from(returned.is_some()), site.name.starts_with('I'));
+    let int = Int { bits: site.element(first)?.bits(), is_signed };
+    let both = move |a: &[Scalar], b: &[Scalar]| -> Row {
+        let half = |by: u32| {
+            let part =
+                move |whole: BigInt| if by > 0 && is_carry { whole >> by & BigInt::from(1) } else { whole >> by };
+            std::iter::zip(a, b).map(move |(a, b)| int.apply([a, b], |[a, b]| int.wrap(part(exact(a, b)))))
+        };
+        half(0).chain(half(int.bits)).collect()
+    };
+    let Some(returned) = returned else { return site.whole(move |[a, b]| both(a, b)) };
+    let (space, shape) = (site.space(0)?, Shape::of(returned, site.setting.layout).ok()?);
+    (shape.count == 2 * site.shapes[1].count && site.shapes.get(2) == site.shapes.get(1)).then_some(())?;
+    site.effect(move |context, [to, a, b]| {
+        context.port.store(&to[0], space, &shape, 1, &both(a, b)).map(|()| Row::new())
+    })
+}
 
-    builtins! { site;
-        "thread.id" => site.id(Id::Global, None),
-        "thread.id.in.group" => site.id(Id::Local, None),
-        "group.id" => site.id(Id::Group, None),
-        "workgroup.size" => site.id(Id::GroupSize, None),
-        "num.workgroups" => site.id(Id::Groups, None),
-        "global.size" => site.id(Id::GlobalSize, None),
-        "global.offset" => site.id(Id::Offset, None),
-        "flattened.thread.id.in.group" => site.id(Id::LocalLinear, None),
-        "subgroup.local.invocation.id" => site.id(Id::Lane, None),
-        "subgroup.id" => site.id(Id::Wave, None),
-        "num.subgroups" => site.id(Id::Waves, None),
-        "subgroup.size" => site.id(Id::Lanes, None),
-        "subgroup.max.size" => site.id(Id::WaveSize, None),
-        "group.memory.barrier.with.group.sync" => Some(Action::Barrier(Scope::Group, Strength { global: false, ..Strength::GROUP_FENCE })),
-        "wave.all" | "wave.any" => collective::vote(site, Scope::Wave, 0, site.name == "wave.all"),
-        "wave.ballot" | "subgroup.ballot" => collective::ballot(site, 1, |meeting, lane| meeting.scalar(lane, 0).clone()),
-        "wave.is.first.lane" => site.meet(Scope::Wave, 0, |meeting, lane| smallvec![(lane == meeting.first()).into()]),
-        "wave.readlane" => collective::shuffle(site, Scope::Wave, 0, |_, source| source),
-        "wave.reduce.sum" | "wave.reduce.max" | "wave.reduce.umax" | "wave.reduce.min" | "wave.reduce.umin"
-        | "wave.reduce.and" | "wave.reduce.or" | "wave.reduce.xor" => {
-            let word = site.name.rsplit('.').next()?.replace("sum", "add");
-            reduction::combine(site, Scope::Wave, 0, Operation::named(&site.signed(true), &word)?, Span::All)
-        },
-        "sclamp" | "uclamp" => (opencl::FAMILY.find)(&Site { name: "clamp", ..site.signed(site.name == "sclamp") }),
-        "nclamp" => opencl_float::clamp(site),
-        "saturate" => site.floats(|rules, [a]| {
-            let one = Scalar::Known(rules.format.nearest(1.0));
-            Extreme::named("min").of(rules, &Extreme::named("max").of(rules, a, &Scalar::Known(0)), &one)
-        }),
-        "frac" => site.floats(|rules, [a]| amdgpu_float::fract(rules, a, f64::NAN).or(&amdgpu_float::fract(rules, a, 0.0))),
-        "rsqrt" | "degrees" | "radians" => (maths::FAMILY.find)(site),
-        "step" | "smoothstep" | "cross" | "length" | "distance" | "normalize" => (opencl_float::FAMILY.find)(site),
-        "lerp" => (opencl_float::FAMILY.find)(&Site { name: "mix", ..site.clone() }),
-        "fdot" => opencl_float::dot(site),
-        "sdot" | "udot" => {
-            let bits = site.int()?.bits;
-            let binary = move |op, a: &Scalar, b: &Scalar| integer::binary(op, Flags::NONE, bits, a, b).unwrap_or(Scalar::Unknown);
-            site.whole(move |[a, b]| smallvec![std::iter::zip(a, b).fold(Scalar::Known(0), |sum, (a, b)| binary(BinaryOp::Add, &sum, &binary(BinaryOp::Mul, a, b)))])
-        },
-        "isnan" => class(site, NANS),
-        "isinf" => class(site, INFINITIES),
-        "assume" => site.effect(|_, [holds]| llvm::assume(&holds[0])),
-        "expect" | "resource.nonuniformindex" => site.first_argument(),
-    }
+/// A generic pointer as one of the result's address space. If it points elsewhere, a checked cast gives null.
+pub fn narrow_pointer(site: &Site, is_checked: bool) -> Option<Action> {
+    let (from, to) = (site.space(0)?, site.result.element().space()?);
+    let widths = [site.shapes[0].bits(), site.result.bits()];
+    site.effect(move |context, [pointer]| {
+        let (memory, item) = (&*context.port.memory, context.port.actor.item);
+        let is_elsewhere = matches!(memory.with_provenance(&pointer[0], from, item), Scalar::Pointer(it)
+            if memory.dialect.region(to).is_some_and(|region| region != memory.object(it.object).region));
+        Ok(smallvec![if is_checked && is_elsewhere {
+            Scalar::Known(0)
+        } else {
+            memory.cast(&pointer[0], from, to, widths, item)
+        }])
+    })
 }

@@ -306,13 +306,29 @@ impl<'m> Decoder<'_, 'm> {
             Op::Call(call) => matches!(call.result.scalar(), Type::Float(_)),
             _ => false,
         };
-        let is_computed = |operand: &&Operand| match &operand.value {
-            Value::Local(name) => self.values.get(name).and_then(|(.., op)| *op).is_some_and(is_arithmetic),
-            _ => false,
-        };
-        if setting.flags.has(Flags::REASSOC) && is_arithmetic(op) && op.operands().iter().any(is_computed) {
-            self.emit(Action::Each(Box::new(|x| Ok(Scalar::vague(x)))), smallvec![result], result);
+        let computed =
+            Vec::from_iter(op.operands().into_iter().filter_map(|it| self.made_by(it)).filter(|it| is_arithmetic(it)));
+        if setting.flags.has(Flags::REASSOC) && is_arithmetic(op) && !computed.is_empty() {
+            let is_followed = computed.iter().all(|inner| self.hands_on_extent(inner));
+            let limit = move |x: &[&Scalar]| match x[0].origin().and_then(|origin| origin.extent) {
+                Some(_) if is_followed => Ok(x[0].clone()),
+                _ => Ok(Scalar::vague(x)),
+            };
+            self.emit(Action::Each(Box::new(limit)), smallvec![result], result);
         }
+    }
+
+    fn made_by(&self, operand: &Operand) -> Option<&Op> {
+        if let Value::Local(name) = &operand.value { self.values.get(name).and_then(|(.., op)| *op) } else { None }
+    }
+
+    /// Whether an operation's result says how far a regrouping of the chain that it ends could go.
+    fn hands_on_extent(&self, op: &Op) -> bool {
+        let is_link = |op: &Op| matches!(op, Op::Binary { op: BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul, flags, .. } if flags.has(Flags::REASSOC));
+        let magnitude = op
+            .call()
+            .filter(|call| call.name().and_then(|it| it.intrinsic()).is_some_and(|it| it.starts_with("fabs.")));
+        is_link(op) || magnitude.and_then(|call| self.made_by(&call.arguments.first()?.operand)).is_some_and(is_link)
     }
 
     fn call(&mut self, setting: &Setting, instruction: &Instruction, call: &Call, result: Slots) -> Result<()> {
@@ -375,7 +391,10 @@ impl<'m> Decoder<'_, 'm> {
             if wanted.contains(&step.result)
                 && matches!(step.action, Action::Each(_) | Action::Whole(_) | Action::Meet(..))
             {
-                wanted.extend(&step.operands);
+                // What `set.inactive` passes on in the lanes that run was computed with only those.
+                let name = step.source.and_then(|it| it.op.call()?.name()?.intrinsic());
+                let skipped = usize::from(name.is_some_and(|name| name.starts_with("amdgcn.set.inactive")));
+                wanted.extend(&step.operands[skipped..]);
                 steps.push(index);
             }
         }

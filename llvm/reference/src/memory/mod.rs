@@ -189,7 +189,7 @@ impl Port<'_> {
         let Pointer { address, object: index, .. } = match self.memory.with_provenance(pointer, space, self.actor.item)
         {
             Scalar::Pointer(pointer) => pointer,
-            other => return stop(Misdeed::Wild(other.decided("an address")?)),
+            other => return stop(Misdeed::Wild { address: other.decided("an address")?, space }),
         };
         let object = self.memory.object(index);
         let (offset, size, name) =

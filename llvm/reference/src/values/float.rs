@@ -4,6 +4,7 @@ use rustc_apfloat::Round;
 use smallvec::SmallVec;
 use wavecheck_llvm_ir::{BinaryOp, Denormals, Flags, FloatPredicate, Flush};
 
+use super::extent::Extent;
 use super::format::{Format, NEAREST};
 use super::integer::{self, Int};
 use super::loose::{Contraction, Origin, Spans, Union};
@@ -19,7 +20,7 @@ pub const SUBNORMALS: u32 = 0x90;
 pub const ZEROS: u32 = 0x60;
 const NEGATIVES: u32 = 0x3c;
 /// A range whose ends are nearer than this is tried value by value.
-const LEAST_HULL: u64 = 4;
+pub(super) const LEAST_HULL: u64 = 4;
 
 /// What a function does with the subnormals of each [`Format`]. [`Flush::Dynamic`] allows them to be flushed or kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,11 +87,6 @@ impl Rules {
         meaning: impl Fn([u64; N]) -> Scalar,
     ) -> Option<Scalar> {
         let (format, result) = (self.format, self.result?);
-        let is_normal = |format: Format, (low, high): (u64, u64)| {
-            (low ^ high) & format.sign() == 0
-                && format.magnitude(low) > 1 << format.fraction_bits()
-                && format.magnitude(high) < format.infinity()
-        };
         let mut ranges = [(0, 0); N];
         for (range, operand) in ranges.iter_mut().zip(operands) {
             *range = operand.range().filter(|&range| is_normal(format, range))?;
@@ -243,8 +239,12 @@ impl Rules {
     }
 
     /// Adds what the flags and the mode let a result become. `nans` are the classes that a NaN may have.
-    fn finish(&self, result: Scalar, nans: u32) -> Scalar {
-        let (Some(format), Some(set)) = (self.result, result.spans()) else { return result };
+    pub(super) fn finish(&self, result: Scalar, nans: u32) -> Scalar {
+        let Some(format) = self.result else { return result };
+        if matches!(&result, Scalar::Loose(loose) if loose.spans.iter().all(|span| is_normal(format, span))) {
+            return result;
+        }
+        let Some(set) = result.spans() else { return result };
         if let Some(poison) = self.broken_promise(format, &set) {
             return poison;
         }
@@ -284,26 +284,36 @@ impl Rules {
         self.apply(operands, Course::Steady, |known| self.rounded(meaning(known)))
     }
 
-    /// Records what a later operation may be merged with. A chain that may be reassociated cannot be bounded.
+    /// Records what a later operation may be merged with. `terms` has the factors of each term of a sum of products.
     pub fn chained(
         &self,
-        operands: &[&Scalar],
+        terms: &[&[&Scalar]],
         result: Scalar,
+        contraction: impl FnOnce() -> Option<Contraction>,
+    ) -> Scalar {
+        let extent = self.flags.has(Flags::REASSOC).then(|| Extent::of(self.format, terms)).flatten();
+        self.link(terms.iter().copied().flatten().copied(), extent, result, contraction)
+    }
+
+    /// The same for any operation. A chain that may be reassociated cannot be bounded, unless it has an `extent`.
+    fn link<'a>(
+        &self,
+        mut operands: impl Iterator<Item = &'a Scalar>,
+        extent: Option<Extent>,
+        mut result: Scalar,
         contraction: impl FnOnce() -> Option<Contraction>,
     ) -> Scalar {
         if !self.flags.has_any(Flags::CONTRACT | Flags::REASSOC) {
             return result;
         }
         let is_reassociable = self.flags.has(Flags::REASSOC);
-        if is_reassociable
-            && operands.iter().any(|operand| operand.origin().is_some_and(|origin| origin.is_reassociable))
-        {
-            return Scalar::Unknown;
+        if is_reassociable && operands.any(|operand| operand.origin().is_some_and(|origin| origin.is_reassociable)) {
+            // The sign of a zero still depends on the grouping.
+            result =
+                if extent.is_some() { Rules { flags: Flags::NSZ, ..*self }.pass(&result) } else { Scalar::Unknown };
         }
-        result.made_by(Origin {
-            contraction: self.flags.has(Flags::CONTRACT).then(contraction).flatten(),
-            is_reassociable,
-        })
+        let contraction = self.flags.has(Flags::CONTRACT).then(contraction).flatten();
+        result.made_by(Origin { contraction, is_reassociable, extent })
     }
 
     fn contracted<'a>(&self, operand: &'a Scalar) -> Option<&'a Contraction> {
@@ -323,7 +333,7 @@ impl Rules {
 
     pub fn add(&self, a: &Scalar, b: &Scalar) -> Scalar {
         let format = self.format;
-        let mut sum = self.exactly([a, b], |[a, b]| format.add(a, b, self.round));
+        let mut sum = self.linear([a, b], |[a, b]| format.add(a, b, self.round));
         for (product, addend) in [(a, b), (b, a)] {
             if let Some(Contraction::Product(x, y)) = self.contracted(product) {
                 sum = sum.or(&self.fused(x, y, addend));
@@ -332,27 +342,27 @@ impl Rules {
         let is_unit = |value: &Scalar| value.exact().is_some_and(|bits| format.value(bits).abs() == 1.0);
         let step =
             |(value, unit): (&Scalar, &Scalar)| is_unit(unit).then(|| Contraction::Step(value.plain(), unit.plain()));
-        self.chained(&[a, b], sum, || [(a, b), (b, a)].into_iter().find_map(step))
+        self.chained(&[&[a], &[b]], sum, || [(a, b), (b, a)].into_iter().find_map(step))
     }
 
     pub fn multiply(&self, a: &Scalar, b: &Scalar) -> Scalar {
-        let mut product = self.exactly([a, b], |[a, b]| self.format.multiply(a, b, self.round));
+        let mut product = self.linear([a, b], |[a, b]| self.format.multiply(a, b, self.round));
         for (step, factor) in [(a, b), (b, a)] {
             if let Some(Contraction::Step(value, unit)) = self.contracted(step) {
                 product = product.or(&self.fused(value, factor, &self.multiply(unit, &factor.plain())));
             }
         }
-        self.chained(&[a, b], product, || Some(Contraction::Product(a.plain(), b.plain())))
+        self.chained(&[&[a, b]], product, || Some(Contraction::Product(a.plain(), b.plain())))
     }
 
     pub fn fused(&self, a: &Scalar, b: &Scalar, c: &Scalar) -> Scalar {
-        self.exactly([a, b, c], |[a, b, c]| self.format.fused(a, b, c, self.round))
+        self.linear([a, b, c], |[a, b, c]| self.format.fused(a, b, c, self.round))
     }
 
     /// `a * b + c`, fused or not.
     pub fn multiply_add(&self, a: &Scalar, b: &Scalar, c: &Scalar) -> Scalar {
-        let product = self.exactly([a, b], |[a, b]| self.format.multiply(a, b, self.round));
-        self.exactly([&product, c], |[a, b]| self.format.add(a, b, self.round)).or(&self.fused(a, b, c))
+        let product = self.linear([a, b], |[a, b]| self.format.multiply(a, b, self.round));
+        self.linear([&product, c], |[a, b]| self.format.add(a, b, self.round)).or(&self.fused(a, b, c))
     }
 
     pub fn divide(&self, a: &Scalar, b: &Scalar) -> Scalar {
@@ -364,15 +374,15 @@ impl Rules {
         if self.flags.has(Flags::ARCP) {
             let loosely = Rules { ulps: Some(rules.ulps.unwrap_or(1.0)), ..rules.perhaps_flushing() };
             let reciprocal = loosely.exactly([b], |[b]| format.divide(format.nearest(1.0), b, self.round));
-            quotient = quotient.or(&self.exactly([a, &reciprocal], |[a, b]| format.multiply(a, b, self.round)));
+            quotient = quotient.or(&self.linear([a, &reciprocal], |[a, b]| format.multiply(a, b, self.round)));
         }
-        self.chained(&[a, b], quotient, || None)
+        self.link([a, b].into_iter(), None, quotient, || None)
     }
 
     pub fn root(&self, a: &Scalar) -> Scalar {
         // A double has over twice the digits of the other formats, so rounding twice does no harm.
         let root = self.exactly([a], |[a]| self.format.nearest(self.format.value(a).sqrt()));
-        self.chained(&[a], root, || Some(Contraction::Root))
+        self.link([a].into_iter(), None, root, || Some(Contraction::Root))
     }
 
     pub fn compare(&self, predicate: FloatPredicate, a: &Scalar, b: &Scalar) -> Scalar {
@@ -381,7 +391,16 @@ impl Rules {
                 self.format.value(a).partial_cmp(&self.format.value(b)).map_or(3, |order| (order as i64 + 1) as u64),
             )
         };
-        let orders = self.giving(None).apply([a, b], Course::Steady, order);
+        // Most sets lie wholly on one side of what they are compared with, and no mode changes that of normal numbers.
+        let ends = |operand: &Scalar| {
+            let is_plain = |range| is_normal(self.format, range) || range == (0, 0);
+            operand.range().filter(|&range| is_plain(range)).map(<[u64; 2]>::from)
+        };
+        let apart = ends(a).zip(ends(b)).filter(|([low, high], _)| low != high).and_then(|(a, b)| {
+            let [first, rest @ ..] = [[a[0], b[0]], [a[0], b[1]], [a[1], b[0]], [a[1], b[1]]].map(order);
+            rest.iter().all(|other| *other == first).then_some(first)
+        });
+        let orders = apart.unwrap_or_else(|| self.giving(None).apply([a, b], Course::Steady, order));
         lift([&orders], |[order]| (predicate as u8 & [4, 1, 2, 8][order.exact().unwrap_or(0) as usize & 3] != 0).into())
     }
 
@@ -393,7 +412,7 @@ impl Rules {
         match a.contraction() {
             Some(Contraction::Product(x, y)) if to.bits() > self.format.bits() => {
                 let contraction = Some(Contraction::Product(self.convert(x), self.convert(y)));
-                converted.made_by(Origin { contraction, is_reassociable: false })
+                converted.made_by(Origin { contraction, ..Origin::default() })
             }
             _ => converted,
         }
@@ -423,6 +442,13 @@ impl Rules {
             false => self.finish(Scalar::Known(format.of_integer(&number, self.round)), QUIET),
         })
     }
+}
+
+/// Whether a range has only normal numbers of one sign, which no mode flushes.
+fn is_normal(format: Format, (low, high): (u64, u64)) -> bool {
+    (low ^ high) & format.sign() == 0
+        && format.magnitude(low) > 1 << format.fraction_bits()
+        && format.magnitude(high) < format.infinity()
 }
 
 /// The rules of an instruction with no flags, in the default environment.
@@ -497,12 +523,19 @@ mod tests {
             let around = |bits: u32| Scalar::from(Spans::new([(bits.saturating_sub(below).into(), bits.saturating_add(above).into())]));
             let (rules, [x, y, z]) = (Rules::from(Format::Single), [a, b, c].map(f32::from_bits));
             let (a, b, c) = (around(a), around(b), Scalar::Known(c.into()));
+            let flushing = Rules { flags: Flags::NSZ, ..rules.perhaps_flushing() };
+            let flushed = |value: f32| if value.is_subnormal() { 0f32.copysign(value) } else { value };
+            let either_sign = a.or(&negated(Format::Single, &a));
             let saturating = |number| Int::signed(32).saturate(number);
             for (all, one) in [
                 (rules.binary(BinaryOp::FSub, &a, &b), (x - y).to_bits()),
                 (rules.multiply(&a, &b), (x * y).to_bits()),
                 (rules.divide(&a, &b), (x / y).to_bits()),
                 (rules.fused(&a, &b, &c), x.mul_add(y, z).to_bits()),
+                (rules.fused(&either_sign, &b, &either_sign), (-x).mul_add(y, x).to_bits()),
+                (flushing.fused(&either_sign, &b, &c), flushed(flushed(x).mul_add(flushed(y), flushed(z))).to_bits()),
+                (flushing.multiply(&a, &either_sign), (x * -x).to_bits()),
+                (rules.compare(FloatPredicate::Oge, &a, &c), (x >= z).into()),
                 (rules.root(&a), x.sqrt().to_bits()),
                 (copy_sign(Format::Single, &a, &b), x.copysign(y).to_bits()),
                 (rules.compare(FloatPredicate::Oeq, &a, &c), (x == z).into()),

@@ -7,6 +7,7 @@ use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 use wavecheck_llvm_ir::FloatKind;
 
+use super::float::{NANS, QUIET, ZEROS};
 use super::loose::Spans;
 use super::scalar::{Scalar, ones};
 
@@ -111,7 +112,8 @@ impl Format {
     }
 
     /// The class of a value, as a bit of the mask of `llvm.is.fpclass`, and the last pattern of that class and sign.
-    fn class(self, bits: u64) -> (u32, u64) {
+    #[inline]
+    pub(super) fn class(self, bits: u64) -> (u32, u64) {
         let (infinity, quiet, normal) = (self.infinity(), self.quiet_nan(), 1 << self.fraction_bits());
         let (positive, negative, last) = match self.magnitude(bits) {
             0 => (6, 5, 0),
@@ -138,11 +140,14 @@ impl Format {
 
     /// Every value of the classes in a mask.
     pub fn of_classes(self, mask: u32) -> Spans {
-        // Nearly every call is for the NaNs that an operation may give.
-        if mask == super::float::QUIET {
-            return Spans::new([0, self.sign()].map(|sign| (sign | self.quiet_nan(), sign | (self.sign() - 1))));
-        }
-        Spans::new(self.by_class((0, u64::MAX)).filter(|(class, _)| class & mask != 0).map(|(_, range)| range))
+        // Nearly every call is for the NaNs that an operation may give, or for its zeros.
+        let magnitudes = match mask {
+            QUIET => (self.quiet_nan(), self.sign() - 1),
+            NANS => (self.infinity() + 1, self.sign() - 1),
+            ZEROS => (0, 0),
+            _ => return Spans::new(self.by_class((0, u64::MAX)).filter(|(class, _)| class & mask != 0).map(|it| it.1)),
+        };
+        Spans::new([0, self.sign()].map(|sign| (sign | magnitudes.0, sign | magnitudes.1)))
     }
 
     /// The mask of the classes that a set has members in.
@@ -153,6 +158,10 @@ impl Format {
     /// A number that grows with the value, and is one less for -0 than for +0.
     pub fn rank(self, bits: u64) -> i64 {
         if bits & self.sign() == 0 { bits as i64 } else { !(self.magnitude(bits) as i64) }
+    }
+
+    pub fn of_rank(self, rank: i64) -> u64 {
+        if rank >= 0 { rank as u64 } else { !rank as u64 | self.sign() }
     }
 
     /// Every value between two ranks.

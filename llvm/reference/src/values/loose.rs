@@ -2,6 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::extent::Extent;
 use super::scalar::{FEW, Scalar, ones};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,6 +16,8 @@ pub struct Loose {
 pub struct Origin {
     pub contraction: Option<Contraction>,
     pub is_reassociable: bool,
+    /// If it is the end of a chain that no regrouping changes.
+    pub extent: Option<Extent>,
 }
 
 /// The operands of an operation that had the flag `contract`.

@@ -4,8 +4,10 @@
 //! left out, at the price of forgetting that two uses of a value agree.
 
 pub mod bits;
+mod extent;
 pub mod float;
 pub mod format;
 pub mod integer;
+mod linear;
 pub mod loose;
 pub mod scalar;

@@ -54,7 +54,7 @@ pub struct Indices {
 /// In the order of the numbers that choose among them.
 const CHOSEN: [&str; 5] = ["fp8", "bf8", "fp6", "bf6", "f4"];
 
-fn kind(name: &str, chip: Chip) -> Option<Kind> {
+pub fn kind(name: &str, chip: Chip) -> Option<Kind> {
     let small = |exponent, fraction, bias, special| Kind::Small { exponent, fraction, bias, special };
     Some(match (name, chip) {
         ("f64", _) => Kind::Ieee(Format::Double),
@@ -68,7 +68,7 @@ fn kind(name: &str, chip: Chip) -> Option<Kind> {
         ("bf8", _) => small(5, 2, 15, 124),
         ("fp6", _) => small(2, 3, 1, 32),
         ("bf6", _) => small(3, 2, 3, 32),
-        ("f4", _) => small(2, 1, 1, 8),
+        ("f4" | "fp4", _) => small(2, 1, 1, 8),
         ("i32", _) => Kind::Int { bits: 32, is_signed: true },
         ("i8" | "iu8", _) => Kind::Int { bits: 8, is_signed: true },
         ("iu4", _) => Kind::Int { bits: 4, is_signed: true },

@@ -10,9 +10,11 @@ use crate::code::Scope;
 use crate::run::meeting::Meeting;
 use crate::values::bits::{extract, regroup};
 use crate::values::scalar::{Row, Scalar};
+pub use form::kind;
 use form::{Factor, Form};
 use layout::Unit;
-use sum::{Ball, Kind};
+use sum::Ball;
+pub use sum::Kind;
 
 builtins! { site;
     "mfma" | "smfmac" | "wmma" | "swmmac" => {

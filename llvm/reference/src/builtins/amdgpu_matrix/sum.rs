@@ -68,7 +68,8 @@ impl Kind {
         })
     }
 
-    fn value(self, bits: u64) -> Option<(f64, bool)> {
+    /// A finite value, and whether a unit may flush it.
+    pub fn value(self, bits: u64) -> Option<(f64, bool)> {
         match self {
             Kind::Ieee(format) => Some((format.value(bits), format.is_subnormal(bits))).filter(|it| it.0.is_finite()),
             Kind::Short => {
