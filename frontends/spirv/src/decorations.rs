@@ -63,6 +63,23 @@ impl Decorations {
             RowMajor => self.is_row_major = true,
             RelaxedPrecision => self.relaxed = true,
             ColMajor | CounterBuffer | Flat | GLSLPacked | GLSLShared | Invariant | Location | UserTypeGOOGLE => {}
+            // How an FPGA is to build a memory.
+            RegisterALTERA
+            | MemoryALTERA
+            | NumbanksALTERA
+            | BankwidthALTERA
+            | MaxPrivateCopiesALTERA
+            | SinglepumpALTERA
+            | DoublepumpALTERA
+            | MaxReplicatesALTERA
+            | SimpleDualPortALTERA
+            | MergeALTERA
+            | BankBitsALTERA
+            | ForcePow2DepthALTERA
+            | StridesizeALTERA
+            | WordsizeALTERA
+            | TrueDualPortALTERA
+            | BufferLocationALTERA => {}
             // Promises and hints. Every access is made as written, in order, and nothing is contracted.
             Aliased
             | AliasedPointer

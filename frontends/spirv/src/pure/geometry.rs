@@ -83,7 +83,7 @@ pub fn integer_dot(b: &mut Builder, call: &Call, signed: [bool; 2]) -> Result<Le
     let mut components = |operand: &Operand, signed: bool| {
         let (leaves, bits) = match (operand.ty.scalar()?, call.literals) {
             (Scalar::Int(32), [_packed]) => (regroup(b, &[operand.single()?], 32, Scalar::Int(8)), 8),
-            (Scalar::Int(bits), []) => (operand.leaves.clone(), bits),
+            (Scalar::Int(bits), []) if operand.leaves.len() > 1 => (operand.leaves.clone(), bits),
             _ => return Err(malformed!("an operand is neither a vector of integers nor a packed one")),
         };
         let widen = |leaf| {
