@@ -51,3 +51,26 @@ define spir_func i32 @needs_the_whole_group(i32 %x) convergent {
   %sum = call spir_func i32 @_Z21work_group_reduce_addi(i32 %x)
   ret i32 %sum
 }
+
+; CHECK: pass @dropped_address
+define spir_kernel void @dropped_address(ptr addrspace(2) %table, i32 %index) {
+  %slot = getelementptr i32, ptr addrspace(2) %table, i32 %index
+  ret void
+}
+
+; The memory that it first lacked is no reason for its verdict.
+; CHECK: pass @dropped_far_load
+define spir_kernel void @dropped_far_load(ptr addrspace(1) %table) {
+  %slot = getelementptr i32, ptr addrspace(1) %table, i32 200
+  %value = load i32, ptr addrspace(1) %slot
+  ret void
+}
+
+; CHECK: unsupported @switch_on_boolean {{.*}} the compiler's output is not valid
+define spir_func i32 @switch_on_boolean(i1 %x) {
+  switch i1 %x, label %no [ i1 true, label %yes ]
+yes:
+  ret i32 1
+no:
+  ret i32 2
+}

@@ -57,6 +57,11 @@ impl Written<'_> {
         self.is_marked && bits_of(bytes.start as u64..bytes.end as u64).any(is_set)
     }
 
+    /// False if none was.
+    pub fn is_marked(&self) -> bool {
+        self.is_marked
+    }
+
     /// How many bytes were written.
     pub fn count(&self) -> u64 {
         self.words.iter().map(|word| u64::from(word.count_ones())).sum()

@@ -112,10 +112,11 @@ impl Bench {
         let Some(&kernel) = self.kernels.get(&signature.callee.symbol) else {
             return Ok(Trial::Lacking(Reason::Binary("it has no such function".into())));
         };
+        let shared_start = if input.has_all_shared() { 0 } else { SHARED_WINDOW.start };
         let (map, mut images) = (
             address_map(program.layout()),
             Images {
-                shared_offset: SHARED_WINDOW.start as u32,
+                shared_offset: shared_start as u32,
                 private_offset: PRIVATE_WINDOW.start as u32,
                 ..Images::default()
             },
@@ -123,7 +124,7 @@ impl Bench {
         let window = |object: &Object| {
             let start = (object.address
                 - aperture(program, &map, object.region)
-                - if object.region == Region::Shared { SHARED_WINDOW.start } else { PRIVATE_WINDOW.start })
+                - if object.region == Region::Shared { shared_start } else { PRIVATE_WINDOW.start })
                 as usize;
             start..start + object.bytes.len()
         };
@@ -165,7 +166,7 @@ impl Bench {
         self.device.reset_image();
         [self.sink, self.arena].into_iter().for_each(|buffer| self.device.forget_writes(buffer));
         let ran = match self.device.launch_with(&launch, &images).map_err(Error::from) {
-            Err(error) if !error.is_internal() => return Ok(Trial::Lacking(Reason::Binary(error.to_string()))),
+            Err(error) if !error.is_internal() => return Ok(Trial::Lacking(Reason::of_binary(&error, Reason::Binary))),
             outcome => outcome?,
         };
         if let Some(device::Unsupported { what, .. }) = ran.unsupported {
@@ -373,7 +374,7 @@ impl Bench {
 
     /// A store to global memory that lands in no object.
     fn stray_store(&self, input: &Input) -> Option<Wrong> {
-        [self.sink, self.arena].into_iter().find_map(|buffer| {
+        [self.sink, self.arena].into_iter().filter(|&it| self.device.written(it).is_marked()).find_map(|buffer| {
             let mut ranges: Vec<Range<usize>> = input
                 .objects
                 .iter()
@@ -389,7 +390,8 @@ impl Bench {
                 ranges.iter().map(|range| range.start).chain([size]),
             );
             let is_any = |gap: &Range<usize>| {
-                written.words()[gap.start / 64..gap.end.div_ceil(64)].iter().any(|&word| word != 0)
+                // With no early exit this goes many words at a time.
+                written.words()[gap.start / 64..gap.end.div_ceil(64)].iter().fold(0, |any, word| any | word) != 0
                     && written.any(gap.clone())
             };
             let address = self.device.address(buffer)

@@ -37,7 +37,7 @@ pub struct Record {
     pub ty: Type,
 }
 
-/// The records of each function.
+/// The records of each function and variable.
 #[derive(Default)]
 pub struct Sink(pub HashMap<Name, Vec<Record>>);
 
@@ -103,7 +103,9 @@ pub fn rewrite(module: &mut Module, recipe: &Recipe, imported: &HashSet<String>,
                 if let (false, true, Some(..=MAX_VARIABLE_BYTES)) =
                     (is_builtin, used.contains(&global.name), layout.size(&global.ty))
                 {
-                    global.initialiser = Some(seeded(layout, &global.ty, &mut (seed << 32)));
+                    let pointee = rewriter.pointee(format!("what @{} points to", global.name), &global.ty);
+                    global.initialiser = Some(pointee.unwrap_or_else(|| seeded(layout, &global.ty, &mut (seed << 32))));
+                    sink.0.insert(global.name.clone(), std::mem::take(&mut rewriter.records));
                     global.linkage = replaceable(dialect);
                 }
             }
@@ -267,6 +269,15 @@ impl Rewriter<'_> {
         Some(Operand::new(pointer.clone(), Value::Expression(Op::cast(CastOp::IntToPtr, number, pointer).into())))
     }
 
+    /// The address of new memory, as the initialiser of a variable that is one pointer.
+    fn pointee(&mut self, name: String, ty: &Type) -> Option<Value> {
+        let &Type::Pointer(space) = ty else { return None };
+        self.record(name, &Type::Int(32), 64, space, 256).filter(|it| it.ty == *ty)?;
+        // In an initialiser, LLVM cannot print the cast of a vector that `record` gives.
+        let number = Operand::int(self.layout.pointer_bits(space), self.records.last()?.address);
+        Some(Value::Expression(Op::cast(CastOp::IntToPtr, number, ty.clone()).into()))
+    }
+
     /// Points accesses through `poison` or `null` at records. Records the operands of empty inline assembly, what an
     /// export would send, and the `unused` results.
     fn keep_alive(&mut self, instructions: &mut Vec<Instruction>, unused: &HashSet<Name>) {
@@ -309,11 +320,19 @@ impl Rewriter<'_> {
                 _ => {}
             }
             if let Some(name) = instruction.result.as_ref().filter(|name| unused.contains(name)) {
-                let ty = self
-                    .layout
-                    .result_type(&instruction.op)
-                    .filter(|ty| !matches!(ty, Type::Pointer(_) | Type::Other(_)));
-                values.extend(ty.map(|ty| (format!("%{name}"), Operand::local(ty, name.clone()))));
+                match self.layout.result_type(&instruction.op) {
+                    _ if matches!(instruction.op, Op::Alloca { .. }) => {}
+                    None | Some(Type::Other(_)) => {}
+                    // SPIR-V cannot store every kind of pointer, but it can their addresses.
+                    Some(ty @ Type::Pointer(space)) => {
+                        let (number, address) =
+                            (Type::Int(self.layout.pointer_bits(space)), Name::new(format!("address of {name}")));
+                        let cast = Op::cast(CastOp::PtrToInt, Operand::local(ty, name.clone()), number.clone());
+                        kept.push(Instruction { line, ..Instruction::new(Some(address.clone()), cast) });
+                        values.push((format!("%{name}"), Operand::local(number, address)));
+                    }
+                    Some(ty) => values.push((format!("%{name}"), Operand::local(ty, name.clone()))),
+                }
             }
             instructions.extend((!is_replaced).then_some(instruction));
             for (name, value) in values {

@@ -1,5 +1,6 @@
 //! One launch's inputs, and the memory that its pointers lead to.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use num_bigint::BigUint;
@@ -34,6 +35,11 @@ pub struct Input {
 }
 
 impl Input {
+    /// Whether it has work-group memory that no argument leads to, from address 0 on.
+    pub fn has_all_shared(&self) -> bool {
+        self.objects.iter().any(|object| object.region == Region::Shared && object.address == 0)
+    }
+
     /// The object that one of a lane's pointers leads to.
     pub fn pointee(&self, lane: usize, pointer: &[u8]) -> Option<&Object> {
         let address = BigUint::from_bytes_le(pointer);
@@ -108,11 +114,15 @@ pub fn aperture(program: &Program, map: &AddressMap, region: Region) -> u64 {
 
 /// How far before and after itself each pointer has been seen to reach, by the name of its memory.
 #[derive(Default)]
-pub struct Extents(std::collections::HashMap<String, (u64, u64)>);
+pub struct Extents {
+    reaches: HashMap<String, (u64, u64)>,
+    /// Whether it makes addresses in work-group memory from plain numbers, as shaders do.
+    pub has_all_shared: bool,
+}
 
 impl Extents {
     fn of(&self, name: &str) -> (u64, u64) {
-        self.0.get(name).copied().unwrap_or((0, FIRST_BYTES))
+        self.reaches.get(name).copied().unwrap_or((0, FIRST_BYTES))
     }
 
     /// Grows the memory that an access missed by at most `reach`, and says whether it did.
@@ -125,10 +135,20 @@ impl Extents {
         let most = [ARENA_BYTES / 4, 0x6000, 0xe00][missed.region as usize].min(reach);
         let (before, after) = (offset.min(0).unsigned_abs(), offset.max(0) as u64 + bytes);
         let round = |bytes: u64| {
-            if bytes == 0 { 0 } else { bytes.next_power_of_two().max(256).min(most.max(bytes.next_multiple_of(256))) }
+            // A loop goes on past its first miss.
+            if bytes == 0 {
+                0
+            } else {
+                (bytes * if bytes > 256 { 2 } else { 1 })
+                    .next_power_of_two()
+                    .max(256)
+                    .min(most.max(bytes.next_multiple_of(256)))
+            }
         };
         let is_near = before.max(after) <= most && (before > old.0 || after > old.1);
-        is_near.then(|| self.0.insert(object.clone(), (old.0.max(round(before)), old.1.max(round(after))))).is_some()
+        is_near
+            .then(|| self.reaches.insert(object.clone(), (old.0.max(round(before)), old.1.max(round(after)))))
+            .is_some()
     }
 }
 
@@ -201,6 +221,21 @@ impl Maker<'_, '_> {
                 break;
             }
         }
+        if self.extents.has_all_shared {
+            let taken = self.objects.iter().filter(|it| it.region == Region::Shared).map(|it| it.address - 1);
+            let (size, element) = (taken.min().unwrap_or(SHARED_WINDOW.end), Element::Integer { bits: 32 });
+            let (name, bytes) =
+                ("work-group memory".into(), self.contents(element, size / 4 * 4, None, None).unwrap_or_default());
+            self.objects.push(Object {
+                name,
+                region: Region::Shared,
+                address: 0,
+                start: 0,
+                lane: None,
+                element,
+                bytes,
+            });
+        }
         Ok(Input { geometry, lanes, objects: self.objects })
     }
 
@@ -215,8 +250,10 @@ impl Maker<'_, '_> {
 
     fn has_pointers(&self, nth: usize) -> bool {
         let is_pointer = |piece: &wavecheck_ir::callee::Piece| matches!(piece.element, Element::Pointer { .. });
+        let (survey, name) = (&self.signature.survey, &self.signature.function.params[nth].name);
         self.signature.callee.params[nth].pieces.iter().any(is_pointer)
-            || self.signature.survey.descriptors.contains_key(&self.signature.function.params[nth].name)
+            || survey.descriptors.contains_key(name)
+            || survey.addresses.contains(name)
     }
 
     fn argument(&mut self, nth: usize, lane: Option<u32>) -> Result<Argument, Reason> {
@@ -241,6 +278,9 @@ impl Maker<'_, '_> {
         {
             let descriptor = self.descriptor(&name, is_indexed, lane).ok_or(no_room)?;
             return Ok(Argument::Elements(descriptor.chunks(4).map(Vec::from).collect()));
+        } else if survey.addresses.contains(&param.name) && param.attributes.argument("range").is_none() {
+            let address = self.pointer(&name, 1, pointee, 0, lane).ok_or(no_room)?;
+            return Ok(Argument::Elements(vec![address[..passed.pieces[0].element.bits() as usize / 8].into()]));
         }
         let mut elements = Vec::new();
         for (index, (piece, _)) in scalars(passed).enumerate() {

@@ -25,6 +25,7 @@ mod survey;
 mod tally;
 mod wrap;
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 pub use call::{BadCall, Call};
@@ -33,7 +34,7 @@ pub use guess::guess_plan;
 pub use machine::MachineTest;
 pub use recipe::{Recipe, Recipes, default_targets, llc_compiles, llc_input};
 pub use row::{Blocks, Reason, Row, Verdict};
-use wavecheck_llvm_ir::{Function, Module};
+use wavecheck_llvm_ir::{Function, Linkage, Module};
 use wavecheck_reference::Program;
 use wavecheck_session::{Error, Settings};
 use wavecheck_toolchain::Source;
@@ -69,19 +70,45 @@ pub fn validate(request: &Request, recipe: &Recipe) -> Result<Vec<Row>, Error> {
     let mut rows = judge(request, recipe)?;
     // SPIR-V's tests check instructions whose results they drop, since that back end keeps most of them.
     let may_keep = recipe.build.target.is_spirv() && !request.keeps_unused;
-    let may_keep = may_keep && request.module.functions().any(habits::drops_results);
-    let is_idle = |row: &&Row| may_keep && matches!(row.reason, Some(Reason::NothingObservable));
-    let functions = &Vec::from_iter(rows.iter().filter(is_idle).map(|row| row.name.clone()));
-    if !functions.is_empty() {
-        for mut again in judge(&Request { functions, keeps_unused: true, ..*request }, recipe)? {
-            let is_better = !matches!(again.reason, Some(Reason::Refused { .. } | Reason::NothingObservable));
-            if let Some(row) = rows.iter_mut().find(|row| is_better && row.name == again.name) {
-                again.notes.push("it has no result, so what it computes and drops was stored and compared".into());
-                *row = again;
-            }
-        }
+    if may_keep && request.module.functions().any(habits::drops_results) {
+        let is_idle = |row: &Row| matches!(row.reason, Some(Reason::NothingObservable));
+        let note = "it has no result, so what it computes and drops was stored and compared";
+        judge_again(&Request { keeps_unused: true, ..*request }, recipe, &mut rows, is_idle, note)?;
+    }
+    // An internal function is deleted once it is inlined, or if nothing calls it.
+    let is_local = |it: &&Function| matches!(it.linkage, Some(Linkage::Internal | Linkage::Private));
+    let locals: HashSet<_> = request.module.functions().filter(is_local).map(|it| it.name.text()).collect();
+    let is_gone = |row: &Row| matches!(row.reason, Some(Reason::Binary(_))) && locals.contains(&*row.name);
+    let gone: HashSet<&str> = rows.iter().filter(|row| is_gone(row)).map(|row| &*row.name).collect();
+    if !gone.is_empty() {
+        let mut module = request.module.clone();
+        module.functions_mut().filter(|it| gone.contains(&*it.name.text())).for_each(|it| it.linkage = None);
+        let note = "it could not be called as an internal function, so it was made external";
+        judge_again(&Request { module: &module, ..*request }, recipe, &mut rows, is_gone, note)?;
     }
     Ok(rows)
+}
+
+/// Gives some rows the verdicts of another request, where that gets further.
+fn judge_again(
+    request: &Request,
+    recipe: &Recipe,
+    rows: &mut [Row],
+    is_wanted: impl Fn(&Row) -> bool,
+    note: &str,
+) -> Result<(), Error> {
+    let functions = &Vec::from_iter(rows.iter().filter(|row| is_wanted(row)).map(|row| row.name.clone()));
+    if functions.is_empty() {
+        return Ok(());
+    }
+    for mut again in judge(&Request { functions, ..*request }, recipe)? {
+        let is_better = !is_wanted(&again) && !matches!(again.reason, Some(Reason::Refused { .. }));
+        if let Some(row) = rows.iter_mut().find(|row| is_better && row.name == again.name) {
+            again.notes.push(note.into());
+            *row = again;
+        }
+    }
+    Ok(())
 }
 
 fn judge(request: &Request, recipe: &Recipe) -> Result<Vec<Row>, Error> {

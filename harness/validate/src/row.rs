@@ -1,9 +1,11 @@
 //! The verdict on one function in one build.
 
 use serde::{Deserialize, Serialize, Serializer};
+use wavecheck_device as device;
+use wavecheck_ir::LoadError;
 use wavecheck_llvm_ir::Function;
 use wavecheck_reference::{Cause, Lack, Misdeed};
-use wavecheck_session::Finding;
+use wavecheck_session::{Error, Finding};
 
 use crate::{Recipe, Request};
 
@@ -59,6 +61,8 @@ pub enum Reason {
     Unloadable(String),
     #[error("the binary needs what wavecheck lacks: {0}")]
     Binary(String),
+    #[error("the compiler's output is not valid: {0}")]
+    Invalid(String),
     #[error("no argument or result of type `{0}` can be made")]
     Type(String),
     #[error("it cannot be called alone, since {0}")]
@@ -78,6 +82,13 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// For a binary that cannot be loaded or run. `lacking` makes the reason if that is for want of something.
+    pub(crate) fn of_binary(error: &Error, lacking: fn(String) -> Reason) -> Reason {
+        let is_malformed = matches!(error.cause(), Some(LoadError::Malformed(_)))
+            || matches!(error.cause(), Some(device::Error::BadInput(device::BadInput::Binary(_))));
+        if is_malformed { Reason::Invalid(error.to_string()) } else { lacking(error.to_string()) }
+    }
+
     pub fn verdict(&self) -> Verdict {
         match self {
             Reason::Reference { cause: Cause::Unsupported(_) | Cause::Invalid(_), .. } => Verdict::Unsupported,
@@ -93,6 +104,7 @@ impl Reason {
             Reason::Refused { .. } => "the toolchain cannot compile it",
             Reason::NotPortable(_) => "it does not suit the target",
             Reason::Unloadable(_) | Reason::Binary(_) => "the binary needs what wavecheck lacks",
+            Reason::Invalid(_) => "the compiler's output is not valid",
             Reason::Type(_) | Reason::Reference { cause: Cause::Unsupported(Lack::Type(_)), .. } => {
                 "it has a type that wavecheck lacks"
             }
@@ -105,12 +117,12 @@ impl Reason {
                 Cause::Unsupported(Lack::Function(_)) => "the reference lacks an intrinsic or a built-in",
                 Cause::Unsupported(Lack::Assembly) => "it has inline assembly",
                 Cause::Unsupported(_) | Cause::Invalid(_) => "the reference cannot run it",
-                Cause::Undefined(Misdeed::OutOfBounds { .. } | Misdeed::Wild(_)) => {
+                Cause::Undefined(Misdeed::OutOfBounds { .. } | Misdeed::Wild { .. }) => {
                     "no input kept its accesses in bounds"
                 }
                 Cause::Undefined(_) => "it is undefined on every input",
                 Cause::Undecided(_) => "its path depends on a value that the source does not fix",
-                Cause::Trap | Cause::TooLong(_) => "it traps or does not end",
+                Cause::Trap | Cause::Killed | Cause::TooLong(_) => "it traps or does not end",
             },
         }
     }

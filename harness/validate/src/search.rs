@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use wavecheck_ir::LoadOptions;
 use wavecheck_llvm_ir::{Function, Module};
-use wavecheck_reference::{Argument, Cause, Geometry, Program, Stop};
+use wavecheck_reference::{Argument, Cause, Geometry, Misdeed, Program, Stop};
 use wavecheck_session::{Binary, Error};
 
 use crate::bench::{Bench, Trial};
 use crate::draw::{Dice, TEMPERS, Temper};
 use crate::expected::{Expected, expect};
-use crate::habits::Sink;
+use crate::habits::{SHARED_WINDOW, Sink};
 use crate::input::{Extents, Input, Maker, Rooms};
 use crate::signature::{Kind, Signature};
 use crate::survey::Survey;
@@ -21,7 +21,7 @@ use crate::{Reason, Recipe, Request, Row, shrink};
 /// A search ends at the first of these, times the effort, unless it is still reaching new blocks or has compared nothing.
 const CALLS: u64 = 512;
 const LAUNCHES: u64 = 40;
-const STEPS: u64 = 100_000;
+const STEPS: u64 = 64_000;
 /// How many times as long such a search may go on.
 const PATIENCE: u64 = 3;
 /// How many bytes of memory one launch is worth.
@@ -61,11 +61,11 @@ pub fn judge_all<'m>(
         let bench = loaded.and_then(|loaded| Bench::new(loaded.into(), request.settings));
         let bench = match bench {
             Err(error) if error.is_internal() => return Err(error),
-            Err(error) => Err(error.to_string()),
-            Ok(bench) => bench.suited_to(&program),
+            Err(error) => Err(Reason::of_binary(&error, Reason::Unloadable)),
+            Ok(bench) => bench.suited_to(&program).map_err(Reason::Unloadable),
         };
         match bench {
-            Err(why) => rows.extend(subjects.into_iter().map(|(row, _)| row.because(Reason::Unloadable(why.clone())))),
+            Err(why) => rows.extend(subjects.into_iter().map(|(row, _)| row.because(why.clone()))),
             Ok(mut bench) => {
                 for (row, signature) in subjects {
                     let _span = tracing::debug_span!("function", name = row.name).entered();
@@ -97,6 +97,8 @@ struct Search<'a, 'm> {
     reached: Vec<bool>,
     /// The gravest thing that has stopped the reference.
     stop: Option<Stop>,
+    /// Whether later inputs have the memory that it lacked.
+    is_cured: bool,
     has_run: bool,
     has_free_values: bool,
     has_races: bool,
@@ -131,6 +133,7 @@ impl<'a, 'm> Search<'a, 'm> {
             models: Vec::new(),
             reached,
             stop,
+            is_cured: false,
             has_run,
             has_free_values,
             has_races,
@@ -166,9 +169,11 @@ impl<'a, 'm> Search<'a, 'm> {
             let is_hopeful = self.row.values == 0 && (self.stop.is_some() || self.has_free_values)
                 || launch < last_news + 4 && (self.reached.contains(&false) || !self.models.is_empty());
             let times = effort * if is_hopeful { PATIENCE } else { 1 };
+            // Other inputs seldom settle a branch that every one so far has left open.
+            let is_open = !self.has_run && matches!(self.stop, Some(Stop { cause: Cause::Undecided(_), .. }));
             let is_spent = launch >= LAUNCHES * times
                 || launch >= TEMPERS.len() as u64 / 2 * effort
-                    && (self.row.calls >= CALLS * times || self.steps >= STEPS * times);
+                    && (self.row.calls >= CALLS * times || self.steps >= STEPS * if is_open { effort } else { times });
             let is_hopeless = self.row.values == 0
                 && launch >= 8
                 && self.stop.as_ref().is_some_and(|stop| {
@@ -222,7 +227,10 @@ impl<'a, 'm> Search<'a, 'm> {
         }
         self.row.blocks.reached = self.reached.iter().filter(|is_reached| **is_reached).count();
         let is_lacking = self.stop.as_ref().is_some_and(|stop| matches!(stop.cause, Cause::Unsupported(_)));
-        let stopped = self.stop.map(|Stop { cause, line, .. }| Reason::Reference { cause, line });
+        let stopped = self
+            .stop
+            .filter(|_| !(self.is_cured && self.has_run))
+            .map(|Stop { cause, line, .. }| Reason::Reference { cause, line });
         self.row.notes.extend(
             stopped
                 .iter()
@@ -245,20 +253,26 @@ impl<'a, 'm> Search<'a, 'm> {
         };
         let expected = expect(self.program, self.signature, input, &mut stops, &mut self.steps);
         self.has_races |= expected.as_ref().is_some_and(|expected| expected.outcome.saw_races);
-        // Once some inputs stay in bounds, memory grows only for those that just miss it.
-        let reach = if self.has_run { 4096 } else { u64::MAX };
+        // Once some inputs give values, memory grows only for those that just miss it.
+        let reach = if self.row.values > 0 { 4096 } else { u64::MAX };
         let gravity = |stop: &Stop| match &stop.cause {
             Cause::Unsupported(_) | Cause::Invalid(_) => 2,
-            Cause::Undefined(
-                wavecheck_reference::Misdeed::OutOfBounds { .. } | wavecheck_reference::Misdeed::Poison(_),
-            ) => 0,
+            Cause::Undefined(Misdeed::OutOfBounds { .. } | Misdeed::Poison(_)) => 0,
             _ => 1,
         };
         for stop in stops {
-            let has_grown =
-                matches!(&stop.cause, Cause::Undefined(misdeed) if self.extents.learn(misdeed, input, reach));
-            if self.stop.as_ref().is_none_or(|known| !has_grown && gravity(&stop) >= gravity(known)) {
-                self.stop = Some(stop);
+            let has_grown = match &stop.cause {
+                // Its own variables would lie there.
+                Cause::Undefined(Misdeed::Wild { address, space: 3 }) if *address < SHARED_WINDOW.end => {
+                    let is_free = self.program.dialect().is_amdgpu && !self.signature.survey.uses_shared_variables;
+                    is_free && !std::mem::replace(&mut self.extents.has_all_shared, true)
+                }
+                Cause::Undefined(misdeed) => self.extents.learn(misdeed, input, reach),
+                _ => false,
+            };
+            if self.stop.as_ref().is_none_or(|known| !has_grown && (self.is_cured || gravity(&stop) >= gravity(known)))
+            {
+                (self.stop, self.is_cured) = (Some(stop), has_grown);
             }
         }
         expected
@@ -300,7 +314,8 @@ impl<'a, 'm> Search<'a, 'm> {
             geometry.dimensions = geometry
                 .dimensions
                 .max(geometry.group.iter().rposition(|&size| size > 1).map_or(1, |axis| axis as u32 + 1));
-            let has_windows = survey.records.iter().any(|it| it.region != wavecheck_reference::Region::Global)
+            let has_windows = self.extents.has_all_shared
+                || survey.records.iter().any(|it| it.region != wavecheck_reference::Region::Global)
                 || self.signature.function.params.iter().any(|it| it.ty.space() == Some(3));
             let groups = if has_windows || is_alone && self.has_races || launch.is_multiple_of(3) {
                 0

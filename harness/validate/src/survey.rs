@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use wavecheck_llvm_ir::{FloatKind, Function, Global, Name, Op, Operand, Type, Value};
+use wavecheck_llvm_ir::{BinaryOp, CastOp, FloatKind, Function, Global, Name, Op, Operand, Type, Value};
 use wavecheck_reference::{Program, Region, WordFormat};
 
 use crate::habits::{Record, Sink};
@@ -20,6 +20,8 @@ pub struct Survey<'m> {
     pub stored_through: HashMap<&'m Name, Vec<Type>>,
     /// The parameters that it gives to a buffer intrinsic as the descriptor, and whether that takes an index.
     pub descriptors: HashMap<&'m Name, bool>,
+    /// The integer parameters that it turns into pointers to global memory, and then accesses.
+    pub addresses: HashSet<&'m Name>,
     pub has_indexed_buffers: bool,
     /// The format that suits its first store through one, or else its loads.
     pub format: Option<WordFormat>,
@@ -50,10 +52,10 @@ impl<'m> Survey<'m> {
                 pending.extend(if let Value::Global(name) = value { seen.insert(name).then_some(name) } else { None })
             };
             survey.note_symbol(name);
+            survey.records.extend(sink.0.get(name).into_iter().flatten().cloned());
             if let Some(callee) = program.function(name) {
                 callee.instructions().for_each(|instruction| instruction.op.each_value(&mut found));
                 survey.note_body(callee, std::ptr::eq(callee, function));
-                survey.records.extend(sink.0.get(name).into_iter().flatten().cloned());
             } else if let Some(&global) = globals.get(name) {
                 global.initialiser.iter().for_each(|value| value.each_value(&mut found));
                 let is_shared = program.dialect().region(global.space) == Some(Region::Shared);
@@ -62,6 +64,11 @@ impl<'m> Survey<'m> {
                 survey.variables.extend((!is_shared && !global.is_constant).then_some(global));
             }
         }
+        let as_wide_as_a_pointer = Type::Int(program.layout().pointer_bits(1));
+        let is_accessed =
+            |name: &Name| survey.loaded_through.contains_key(name) || survey.stored_through.contains_key(name);
+        let numbers = function.params.iter().filter(|param| param.ty == as_wide_as_a_pointer).map(|param| &param.name);
+        survey.addresses = numbers.filter(|name| is_accessed(name)).collect();
         survey
     }
 
@@ -153,6 +160,8 @@ impl<'m> Survey<'m> {
                     }
                     None
                 }
+                Op::Cast { op: CastOp::IntToPtr, to: Type::Pointer(0 | 1 | 4), .. }
+                | Op::Binary { op: BinaryOp::Add, .. } => operands.iter().find_map(|operand| root(operand)),
                 Op::GetElementPtr { .. } | Op::Cast { .. } | Op::Phi { .. } | Op::Select { .. } => {
                     operands.iter().filter(|operand| operand.ty.space().is_some()).find_map(|operand| root(operand))
                 }

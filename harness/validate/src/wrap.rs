@@ -29,7 +29,8 @@ pub struct Wrapped {
 
 /// It is `None` for an input that a plan cannot give, such as a descriptor or a pointer within a struct.
 pub fn wrap<'m>(program: &Program<'m>, signature: &Signature<'m>, input: &Input) -> Option<Wrapped> {
-    if signature.function.params.iter().any(|param| Descriptor::of(param).is_some()) {
+    let has_numbers_as_addresses = !signature.survey.addresses.is_empty() || input.has_all_shared();
+    if has_numbers_as_addresses || signature.function.params.iter().any(|param| Descriptor::of(param).is_some()) {
         return None;
     }
     let mut module = only(program.module(), &[signature.function]);
