@@ -256,7 +256,7 @@ pub fn is_available(node: &Node, build: &Build) -> bool {
         _ if !is_special(node) => {
             is_recent || !matches!(node.kind, Kind::Flagged(_) | Kind::Op("minimumnum" | "maximumnum", _))
         }
-        Target::Amdgpu(gpu) if is_matrix(node) && gpu.wave64 && gpu.generation() >= 10 => false,
+        _ if is_matrix(node) && build.gpu().is_some_and(|gpu| gpu.wave64) => false,
         Target::Amdgpu(gpu) if is_recent => {
             Intrinsic::of(node).map_or(ALL, |row| row.processors).split(' ').any(|it| gpu.processor.starts_with(it))
         }

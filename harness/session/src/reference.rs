@@ -54,7 +54,8 @@ impl Reference {
         if build.target.triple().starts_with("spirv32") && retarget(&mut module, &build).is_ok() {
             triple = build.target.triple();
         }
-        let gpu = if let Target::Amdgpu(gpu) = &build.target { Some(gpu) } else { None };
+        let gpu = build.gpu();
+        let gpu = gpu.as_ref();
         let mut options = Options::new(&triple, gpu.map_or(32, |gpu| gpu.wave_size()));
         (options.generation, options.may_keep_denormals) =
             (gpu.map_or(0, |gpu| gpu.generation()), gpu.is_none() && !is_asked);

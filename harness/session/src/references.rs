@@ -15,7 +15,7 @@ pub struct References {
 }
 
 fn is_alike(a: &Build, b: &Build) -> bool {
-    a.target == b.target && a.llvm.bin() == b.llvm.bin()
+    a.target == b.target && a.gpu() == b.gpu() && a.llvm.bin() == b.llvm.bin()
 }
 
 impl References {

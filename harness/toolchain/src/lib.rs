@@ -53,6 +53,15 @@ impl Build {
         (self.options.passes.is_some() && self.target.has_binary()).then(|| Build { options, ..self.clone() })
     }
 
+    /// The target as `llc` takes it, whose `-mattr` may ask for the other wave size.
+    pub fn gpu(&self) -> Option<Gpu> {
+        let Target::Amdgpu(gpu) = &self.target else { return None };
+        let lists = self.options.llc_args.iter().filter_map(|flag| flag.trim_start_matches('-').strip_prefix("mattr="));
+        let stated = lists.flat_map(|list| list.split(',')).filter_map(|it| it.strip_prefix("+wavefrontsize"));
+        let wave64 = stated.last().map_or(gpu.wave64, |size| size == "64" && gpu.generation() >= 10);
+        Some(Gpu { wave64, ..gpu.clone() })
+    }
+
     /// What tells that build's name from this one's.
     pub fn what_a_baseline_lacks(&self) -> String {
         let brief = self.options.passes.as_deref().filter(|passes| passes.len() <= 24);

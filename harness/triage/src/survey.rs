@@ -183,7 +183,7 @@ impl Panel<'_> {
         let members = blamed.iter().filter_map(|name| self.member(name));
         let (index, wave_size) = members.filter(|(index, _)| *index < self.suspects).min()?;
         let (build, sees_wave_size) = (self.members[index].0.clone(), self.latitude().sees_wave_size);
-        let wave_size = if let Target::Amdgpu(gpu) = &build.target { Some(gpu.wave_size()) } else { wave_size };
+        let wave_size = build.gpu().map(|gpu| gpu.wave_size()).or(wave_size);
         let given = self.request.settings;
         let subgroup_size = given.subgroup_size.or(wave_size.filter(|_| sees_wave_size));
         let settings = Settings { subgroup_size, trace: None, ..given.clone() };
