@@ -2,7 +2,7 @@
 //! shows that the pass itself has changed the meaning.
 
 use wavecheck_session::{Finding, Kind};
-use wavecheck_toolchain::{Build, Opt, Target};
+use wavecheck_toolchain::{Build, Job, Opt, Target};
 
 use crate::culprit::Culprit;
 use crate::lab::{self, Oracle, Outcome, values};
@@ -45,6 +45,10 @@ pub fn through_ir_passes(subject: &Subject, oracle: &Oracle) -> Walk {
     let (last_right, first_other) = first_change(subject, is_other);
     let (pass, listings, judge, finding) = match first_other {
         Some((pass, listings, (judge, Outcome::Wrong(finding)))) => (pass, Some(listings), judge, finding),
+        Some((pass, listings, _)) if listings.each_ref().map(|ir| is_valid(build, ir)) == [true, false] => {
+            let evidence = "The IR that goes into it passes LLVM's verifier, and the IR that comes out does not.";
+            return Walk::Caught(Culprit { listings: Some(listings), ..Culprit::caught(&pass, evidence.into()) });
+        }
         _ if let Some(culprit) = loosening(subject, oracle) => return Walk::Caught(culprit),
         None if last_right.is_some() => return Walk::AllRight,
         _ => return Walk::RightUpTo(last_right),
@@ -61,6 +65,12 @@ pub fn through_ir_passes(subject: &Subject, oracle: &Oracle) -> Walk {
     } else {
         differently
     }))
+}
+
+fn is_valid(build: &Build, ir: &str) -> bool {
+    let verify = |job: Job| job.step(job.tool("opt")?.arg("-passes=verify").arg(job.write("ll", ir)?), "bc");
+    let complaint = Job::new(build).and_then(verify).err();
+    !complaint.is_some_and(|it| it.stderr().contains("module is broken"))
 }
 
 /// A pass may bring in an operation with several results, such as a reciprocal, so that the IR allows the right values
