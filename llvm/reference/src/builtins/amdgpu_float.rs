@@ -35,10 +35,12 @@ builtins! { site;
         }))
     },
     "fract" => site.floats(|rules, [a]| fract(rules, a, f64::NAN)),
-    "frexp.mant" => site.floats(|rules, [a]| llvm_float::fraction(rules, a)),
+    // LLVM folds these without regard to the mode, and no guide says whether the hardware heeds it.
+    "frexp.mant" => site.floats(|rules, [a]| llvm_float::fraction(rules, a).or(&llvm_float::fraction(&rules.unflushed(), a))),
     "frexp.exp" => {
         let bits = site.result.bits();
-        site.floats(move |rules, [a]| llvm_float::exponent(rules, a, bits, Scalar::Known(0)))
+        let exponent = move |rules: &Rules, a: &Scalar| llvm_float::exponent(rules, a, bits, Scalar::Known(0));
+        site.floats(move |rules, [a]| exponent(rules, a).or(&exponent(&rules.unflushed(), a)))
     },
     "ldexp" => llvm_float::ldexp(site),
     "class" => site.floats(|rules, [a, mask]| lift_words([mask], |[mask]| float::is_class(rules.format, a, mask as u32))),

@@ -249,7 +249,7 @@ pub fn cast(setting: &Setting, op: CastOp, flags: Flags, from: &Shape, to: &Shap
             // Going to or from `bfloat` takes only integer instructions, which flush nothing. And LLVM drops a widening
             // that is narrowed again.
             let may_keep = op == CastOp::FPExt || [source, target].contains(&Element::Float(Format::BFloat));
-            let kept = Rules { modes: Modes::default(), ..rules };
+            let kept = rules.unflushed();
             each(move |x| if may_keep { rules.convert(x[0]).or(&kept.convert(x[0])) } else { rules.convert(x[0]) })
         }
         CastOp::FPToUI | CastOp::FPToSI => {

@@ -49,6 +49,10 @@ pub struct Rules {
 }
 
 impl Rules {
+    pub fn unflushed(self) -> Rules {
+        Rules { modes: Modes::default(), ..self }
+    }
+
     pub fn giving(self, result: Option<Format>) -> Rules {
         Rules { result, ..self }
     }
