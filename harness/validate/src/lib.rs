@@ -76,15 +76,18 @@ pub fn validate(request: &Request, recipe: &Recipe) -> Result<Vec<Row>, Error> {
         judge_again(&Request { keeps_unused: true, ..*request }, recipe, &mut rows, is_idle, note)?;
     }
     // An internal function is deleted once it is inlined, or if nothing calls it.
-    let is_local = |it: &&Function| matches!(it.linkage, Some(Linkage::Internal | Linkage::Private));
-    let locals: HashSet<_> = request.module.functions().filter(is_local).map(|it| it.name.text()).collect();
-    let is_gone = |row: &Row| matches!(row.reason, Some(Reason::Binary(_))) && locals.contains(&*row.name);
-    let gone: HashSet<&str> = rows.iter().filter(|row| is_gone(row)).map(|row| &*row.name).collect();
-    if !gone.is_empty() {
-        let mut module = request.module.clone();
-        module.functions_mut().filter(|it| gone.contains(&*it.name.text())).for_each(|it| it.linkage = None);
+    let locals = local_functions(request);
+    let is_gone = |row: &Row| matches!(row.reason, Some(Reason::Binary(_))) && locals.contains(&row.name);
+    let gone = Vec::from_iter(rows.iter().filter(|row| is_gone(row)).map(|row| row.name.clone()));
+    if !gone.is_empty() && !recipe.runs_passes() {
         let note = "it could not be called as an internal function, so it was made external";
-        judge_again(&Request { module: &module, ..*request }, recipe, &mut rows, is_gone, note)?;
+        judge_again(
+            &Request { module: &exported(request.module, &gone), ..*request },
+            recipe,
+            &mut rows,
+            is_gone,
+            note,
+        )?;
     }
     Ok(rows)
 }
@@ -111,12 +114,44 @@ fn judge_again(
     Ok(())
 }
 
+fn wanted<'m>(request: &Request<'m>) -> impl Iterator<Item = &'m Function> {
+    let Request { module, functions, .. } = *request;
+    let is_named = move |function: &Function| functions.iter().any(|name| function.name == **name);
+    module.functions().filter(move |function| function.is_defined() && (functions.is_empty() || is_named(function)))
+}
+
+fn local_functions(request: &Request) -> HashSet<String> {
+    wanted(request).filter(|it| it.linkage.is_some_and(Linkage::is_local)).map(|it| it.name.text().into()).collect()
+}
+
+fn exported(module: &Module, names: &[String]) -> Module {
+    let (mut module, names) = (module.clone(), HashSet::<&str>::from_iter(names.iter().map(String::as_str)));
+    module.functions_mut().filter(|it| names.contains(&*it.name.text())).for_each(|it| it.linkage = None);
+    module
+}
+
+/// `opt` may fit an internal function to its callers, down to its parameters. So it is judged as they call it, and by
+/// itself in a module that exports it.
 fn judge(request: &Request, recipe: &Recipe) -> Result<Vec<Row>, Error> {
-    let is_wanted = |function: &&Function| {
-        function.is_defined()
-            && (request.functions.is_empty() || request.functions.iter().any(|name| function.name == **name))
-    };
-    let wanted: Vec<&Function> = request.module.functions().filter(is_wanted).collect();
+    let locals = if recipe.runs_passes() { local_functions(request) } else { HashSet::new() };
+    if locals.is_empty() {
+        return judge_module(request, recipe);
+    }
+    let (locals, others): (Vec<String>, _) =
+        wanted(request).map(|it| it.name.text().into()).partition(|name| locals.contains(name));
+    let module = &exported(request.module, &locals);
+    let mut rows = judge_module(&Request { module, functions: &locals, ..*request }, recipe)?;
+    let note = "it was made external, since the passes may fit an internal function to its callers";
+    rows.iter_mut().for_each(|row| row.notes.push(note.into()));
+    if !others.is_empty() {
+        rows.extend(judge_module(&Request { functions: &others, ..*request }, recipe)?);
+    }
+    rows.sort_by_key(|row| row.line);
+    Ok(rows)
+}
+
+fn judge_module(request: &Request, recipe: &Recipe) -> Result<Vec<Row>, Error> {
+    let wanted: Vec<&Function> = wanted(request).collect();
     if wanted.is_empty() {
         return Ok(Vec::new());
     }

@@ -342,6 +342,11 @@ impl Recipe {
         self.line.as_ref().map_or_else(|| self.build.target.triple(), |line| line.triple.clone())
     }
 
+    /// Whether `opt` runs before the back end.
+    pub(crate) fn runs_passes(&self) -> bool {
+        self.line.as_ref().map_or(self.build.options.passes.is_some(), |line| !line.opt_stages.is_empty())
+    }
+
     fn llc_flags(&self) -> &[String] {
         self.line.as_ref().map_or(&self.build.options.llc_args, |line| &line.llc_flags)
     }
