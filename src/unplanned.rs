@@ -140,8 +140,10 @@ pub fn cross(
         None => wavecheck_session::cross(source, builds, None, settings),
     };
     let recipes = of_builds(builds);
+    // A Vulkan shader has no arguments to search for.
+    let is_shader = |module: &Module| statements.is_empty() && module.functions().any(|it| module.is_shader(it));
     let module = match read_ir(source, &builds[0]) {
-        Ok(Some(module)) if !recipes.is_empty() && source.fixed_target().is_none() => module,
+        Ok(Some(module)) if !recipes.is_empty() && !is_shader(&module) => module,
         Err(error) if !statements.is_empty() => return Err(error),
         _ if !statements.is_empty() => return Err(Usage::NothingToCall(source.path.clone()).into()),
         _ => return Ok(guessed()),

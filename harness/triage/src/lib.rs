@@ -89,7 +89,8 @@ pub fn culprit(source: &Source, plan: &Plan, build: &Build, settings: &Settings)
 
 /// Gives the verdict on the builds, and if that is a finding, what came of it.
 pub fn triage(request: &Request) -> Result<(Report, Option<Triaged>), Error> {
-    if request.source.fixed_target() == Some(wavecheck_toolchain::Target::Vulkan) {
+    let is_ir = request.source.language == Language::LlvmText;
+    if !is_ir && request.source.fixed_target() == Some(wavecheck_toolchain::Target::Vulkan) {
         let mut report = wavecheck_session::cross(request.source, request.builds, request.plan, request.settings);
         if !report.findings.is_empty() {
             report.warn("there is no reproducer or report, since a shader cannot be reduced".into());

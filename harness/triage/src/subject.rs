@@ -130,12 +130,13 @@ impl Subject {
     /// The same with its functions inlined into its kernels, if it has any others.
     pub fn inlined(&self) -> Option<Subject> {
         let mut module = model(&self.ir);
-        let is_called = |function: &Function| function.is_defined() && !function.is_kernel();
-        module.functions().any(is_called).then_some(())?;
+        let is_called = |function: &&Function| function.is_defined() && !module.is_entry(function);
+        let called = Vec::from_iter(module.functions().filter(is_called).map(|function| function.name.clone()));
+        called.first()?;
         module.edit_function_attributes(|attributes| {
             ["noinline", "optnone"].into_iter().for_each(|it| attributes.remove(it))
         });
-        for function in module.functions_mut().filter(|function| is_called(function)) {
+        for function in module.functions_mut().filter(|function| called.contains(&function.name)) {
             function.attributes.0.push(Attribute::word("alwaysinline"));
             (function.linkage, function.qualifiers) = (Some(Linkage::Internal), Default::default());
         }

@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use crate::{Function, Instruction, Operand};
 
 /// The instructions that say something of a value, and do nothing.
-pub(crate) const REMARKS: [&str; 5] = ["OpName", "OpDecorate", "OpEntryPoint", "OpExecutionMode", "OpCapability"];
+pub(crate) const REMARKS: [&str; 6] =
+    ["OpName", "OpDecorate", "OpMemberDecorate", "OpEntryPoint", "OpExecutionMode", "OpCapability"];
 
 /// Whether each number that lives through selection has the width and the length there that its register had before.
 /// If not, an earlier pass may have put the wrong type in the tables.
@@ -23,6 +24,8 @@ pub fn keeps_types(generic: &Function, selected: &Function) -> bool {
     };
     let results = generic.instructions.iter().filter(|it| !it.opcode.starts_with("Op")).flat_map(|it| &it.results);
     results.into_iter().all(|result| match (defined.get(&*result.name), &result.ty) {
+        // A buffer's handle and an array are no numbers, though their registers have a number's type.
+        (Some(now), _) if operand(now).is_some_and(|ty| matches!(&*ty.opcode, "OpTypePointer" | "OpTypeArray")) => true,
         (Some(now), Some(ty)) if !ty.starts_with('p') => operand(now).and_then(spelt).as_ref() == Some(ty),
         _ => true,
     })
@@ -47,7 +50,8 @@ pub fn is_emitted_as(listing: &Function, module: &[u8], name: impl Fn(u32) -> Op
         Vec::from_iter(listing.instructions.iter().filter(|it| is_ordered(&it.opcode) && it.opcode != "OpLabel"));
     let (labels, theirs): (Vec<&Emitted>, Vec<&Emitted>) =
         emitted.iter().filter(|it| is_ordered(&it.name)).partition(|it| it.name == "OpLabel");
-    let mut pairing = Pairing { defined: listing.definitions(), emitted: &emitted, same: HashSet::new(), depth: 0 };
+    let mut pairing =
+        Pairing { listing, defined: listing.definitions(), emitted: &emitted, same: HashSet::new(), depth: 0 };
     // What is read depends on when, so each of these stands only for its own twin.
     let twins = std::iter::zip(&ours, &theirs).filter_map(|(a, b)| Some((&*a.results.first()?.name, b.result?)));
     pairing.same.extend(twins);
@@ -61,6 +65,7 @@ struct Emitted {
 }
 
 struct Pairing<'a> {
+    listing: &'a Function,
     defined: HashMap<&'a str, &'a Instruction>,
     emitted: &'a [Emitted],
     /// Registers, with the ids that are known to stand for them.
@@ -85,14 +90,26 @@ impl<'a> Pairing<'a> {
             })
     }
 
+    fn is_decorated_alike(&self, register: &str, id: u32) -> bool {
+        let is_decoration = |name: &str| matches!(name, "OpDecorate" | "OpMemberDecorate");
+        let ours = self.listing.instructions.iter().filter(|it| is_decoration(&it.opcode)).filter_map(|it| {
+            let (target, rest) = it.operands.split_first()?;
+            let words = Vec::from_iter(rest.iter().map(|word| word.number().map(|number| number as u32)));
+            (target.register()?.name == register).then_some((&*it.opcode, words))
+        });
+        let theirs = self.emitted.iter().filter(|it| is_decoration(&it.name) && it.operands.first() == Some(&id));
+        let theirs = theirs.map(|it| (&*it.name, Vec::from_iter(it.operands[1..].iter().copied().map(Some))));
+        ours.collect::<HashSet<_>>() == theirs.collect()
+    }
+
     fn stands_for(&mut self, register: &'a str, id: u32) -> bool {
         if self.same.contains(&(register, id)) {
             return true;
         }
         let theirs = self.emitted.iter().find(|it| it.result == Some(id));
         let Some((&ours, theirs)) = self.defined.get(register).zip(theirs) else { return false };
-        let is_decorated = self.emitted.iter().any(|it| it.name == "OpDecorate" && it.operands.first() == Some(&id));
-        let is_plain = !matches!(&*theirs.name, "OpLoad" | "OpFunctionParameter") && !is_decorated;
+        let is_plain =
+            !matches!(&*theirs.name, "OpLoad" | "OpFunctionParameter") && self.is_decorated_alike(register, id);
         self.depth += 1;
         let is_same = is_plain && self.depth < Pairing::MAX_DEPTH && self.is_same(ours, theirs);
         self.depth -= 1;

@@ -36,6 +36,12 @@ pub enum Role {
 }
 
 impl Buffer {
+    /// Its binding is in the order of the plan's arguments.
+    pub fn in_shader(&self) -> wavecheck_llvm_ir::StorageBuffer {
+        let binding = (2 * self.role as u32 + u32::from(self.element.is_float)) * 8 + self.element.bits.ilog2();
+        wavecheck_llvm_ir::StorageBuffer { name: self.to_string(), binding, element: self.element.llvm() }
+    }
+
     /// The buffer for values of a type, and how many of its elements each takes.
     fn holding(role: Role, ty: Type) -> (Buffer, u32) {
         let container = ty.container();
@@ -76,7 +82,7 @@ pub fn input(function: &mut Function, variable: Variable) -> Operand {
     let address = function.element_of(buffer, &index, stride, variable.id * stride, count);
     function.blocks.in_prologue(|body| {
         let mut value = match is_shader {
-            true => buffer.gather(body, &container.llvm(), &address),
+            true => buffer.in_shader().gather(body, &container.llvm(), &address),
             false => body.load(&container.llvm(), &address, align(buffer.element)),
         };
         // The high bits have the edge cases of the sign, and the low ones the small numbers.
@@ -108,7 +114,7 @@ impl Function<'_> {
                 if self.text.dialect == Dialect::Kernel {
                     return self.store(&value, &address, buffer.element);
                 }
-                buffer.scatter(&mut self.blocks.body, &value, &address);
+                buffer.in_shader().scatter(&mut self.blocks.body, &value, &address);
                 Operand::void()
             }
             (&Kind::Element(array), [index]) => {

@@ -6,7 +6,6 @@ mod control;
 mod memory;
 mod message;
 mod ops;
-mod shader;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -61,7 +60,7 @@ pub fn module<'a>(kernels: impl IntoIterator<Item = &'a Text>) -> Module {
     for kernel in kernels {
         module.items.extend_from_slice(&kernel.definitions);
         declarations.extend(&kernel.declarations);
-        module.triple = (kernel.dialect == Dialect::Shader).then(|| shader::TRIPLE.into());
+        module.triple = (kernel.dialect == Dialect::Shader).then(|| "spirv1.6-unknown-vulkan1.3-compute".into());
     }
     module.items.extend(declarations.into_values().cloned());
     module
@@ -111,9 +110,9 @@ impl Text {
         let _ = writeln!(plan, "; LAUNCH: {name}<<<{GROUPS}, {group_size}>>>({})", arguments.join(", "));
         let mut function = definition(Name::new(name), llvm::Type::Void, &parameters, blocks);
         if dialect == Dialect::Shader {
-            definitions.extend(buffers.keys().map(Buffer::label));
+            definitions.extend(buffers.keys().map(|buffer| buffer.in_shader().label()));
             function.params.clear();
-            function.attributes.0.extend(shader::attributes(group_size));
+            function.attributes.0.extend(wavecheck_llvm_ir::shader_attributes(group_size));
         } else {
             function.convention = Some("amdgpu_kernel".into());
         }

@@ -6,6 +6,7 @@
 mod inputs;
 mod memory;
 mod operations;
+mod resources;
 
 use std::collections::HashMap;
 
@@ -28,7 +29,7 @@ pub struct Surroundings<'a> {
 pub fn lift(function: &Function, surroundings: &Surroundings) -> Option<Module> {
     let mut module = surroundings.module.clone();
     let mut defined = surroundings.module.functions().filter(|function| function.is_defined());
-    let kernel = defined.next().filter(|it| it.is_kernel() && defined.next().is_none() && function.blocks == 1)?;
+    let kernel = defined.next().filter(|it| module.is_entry(it) && defined.next().is_none() && function.blocks == 1)?;
     let layout = Layout::for_triple(module.triple.as_deref()?, &module);
     let mut lifter = Lifter {
         surroundings,
@@ -37,6 +38,7 @@ pub fn lift(function: &Function, surroundings: &Surroundings) -> Option<Module> 
         body: Body::within(kernel),
         defined: function.definitions(),
         values: HashMap::new(),
+        handles: HashMap::new(),
         parameters: 0,
         arguments: None,
     };
@@ -60,6 +62,8 @@ struct Lifter<'a> {
     body: Body,
     defined: HashMap<&'a str, &'a Instruction>,
     values: HashMap<&'a str, llvm::Operand>,
+    /// Vulkan's buffers, which are no numbers.
+    handles: HashMap<&'a str, llvm::Operand>,
     /// How many of SPIR-V's parameters have been met.
     parameters: usize,
     /// The address of AMDGPU's block of arguments, once it is filled.
@@ -69,12 +73,17 @@ struct Lifter<'a> {
 impl<'a> Lifter<'a> {
     fn step(&mut self, instruction: &'a Instruction) -> Option<()> {
         let opcode = &*instruction.opcode;
-        let is_remark = ["spv.assign.", "spv.value.md"]
+        // A variable's address and its initial value get no value here, so nothing that uses them is lifted.
+        let is_remark = ["spv.assign.", "spv.value.md", "spv.init.global", "spv.const.composite"]
             .iter()
             .any(|it| intrinsic(instruction).is_some_and(|name| name.starts_with(it)));
-        let is_idle = ["S_ENDPGM", "OpReturn", "OpFunction", "FAKE_USE", "DBG_VALUE"].contains(&opcode);
+        let is_idle =
+            ["S_ENDPGM", "OpReturn", "OpFunction", "FAKE_USE", "DBG_VALUE", "G_GLOBAL_VALUE"].contains(&opcode);
         if is_remark || is_idle || opcode.starts_with("OpType") || REMARKS.contains(&opcode) {
             return Some(());
+        }
+        if intrinsic(instruction) == Some("spv.resource.handlefrombinding") {
+            return self.handle(instruction);
         }
         // What is uniform is the business of the banks, which have no meaning here. So they must be beyond doubt.
         let is_divergent =
@@ -97,6 +106,9 @@ impl<'a> Lifter<'a> {
             ("ASSIGN_TYPE", [_]) => vec![self.value(instruction.operands.first()?)?],
             ("G_LOAD" | "G_SEXTLOAD" | "G_ZEXTLOAD", [ty]) => vec![self.load(instruction, ty)?],
             ("G_STORE", []) => self.store(instruction).map(|()| Vec::new())?,
+            _ if intrinsic(instruction) == Some("spv.resource.getpointer") => {
+                vec![self.element_of_buffer(instruction)?]
+            }
             _ if intrinsic(instruction).is_some() => self.intrinsic(instruction, &types)?,
             _ => self.operation(instruction, &types)?,
         };

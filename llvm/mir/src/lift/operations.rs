@@ -23,6 +23,9 @@ const WITH_OVERFLOW: &str = "UADDO uadd, SADDO sadd, USUBO usub, SSUBO ssub, UMU
 const ON_WORDS: [&str; 11] =
     ["sbfe", "ubfe", "perm", "alignbyte", "lerp", "sffbh", "mul.i24", "mul.u24", "mulhi.i24", "mulhi.u24", "sad.u8"];
 
+/// And SPIR-V's, with those that say which work-item this is, by how their names start.
+const OF_SPIRV: [&str; 4] = ["spv.thread.id", "spv.group.id", "spv.firstbit", "spv.dot4add"];
+
 fn look_up(table: &'static str, opcode: &str) -> Option<&'static str> {
     table.split(", ").filter_map(|row| row.split_once(' ')).find(|(name, _)| *name == opcode).map(|(_, it)| it)
 }
@@ -40,6 +43,9 @@ impl Lifter<'_> {
             ("spv.bitcast", [ty], [value]) => self.reinterpret(value, ty)?,
             ("spv.extractelt", _, [vector, index]) => self.extract(vector, index),
             ("spv.insertelt", _, [vector, element, index]) => self.insert(vector, element, index),
+            (_, [ty], _) if OF_SPIRV.iter().any(|start| name.starts_with(start)) => {
+                self.body.call(&format!("llvm.{name}.{}", values.first()?.ty.suffix()), ty, &values)
+            }
             ("amdgcn.kernarg.segment.ptr", _, []) => self.arguments()?,
             (_, [ty], _) if is_id || is_on_words => self.body.call(&format!("llvm.{name}"), ty, &values),
             _ => return None,

@@ -1,42 +1,40 @@
-//! What a Vulkan compute shader does in its own way. It has no pointers, so it reaches a buffer an element at a time.
+//! Writing a Vulkan compute shader. It has no pointers, so it reaches a buffer an element at a time.
 
-use wavecheck_llvm_ir::{self as llvm, Attribute, BinaryOp, Body, Global, Item, Linkage, Name, Op, Operand, Value};
-
-use super::memory::Buffer;
-
-pub const TRIPLE: &str = "spirv1.6-unknown-vulkan1.3-compute";
+use crate::{Attribute, BinaryOp, Body, Function, Global, Item, Linkage, Module, Name, Op, Operand, Type, Value};
 
 /// LLVM's address space for storage buffers, and SPIR-V's storage class.
 const STORAGE: u32 = 11;
 const STORAGE_CLASS: u32 = 12;
 
-impl Buffer {
-    /// Its binding, which is in the order of the plan's arguments.
-    fn binding(&self) -> u32 {
-        (2 * self.role as u32 + u32::from(self.element.is_float)) * 8 + self.element.bits.ilog2()
-    }
+/// An array of scalars in descriptor set 0.
+pub struct StorageBuffer {
+    pub name: String,
+    pub binding: u32,
+    pub element: Type,
+}
 
+impl StorageBuffer {
     /// The string that names it, which the back end insists on.
     pub fn label(&self) -> Item {
-        let bytes = format!("{self}\0").into_bytes();
-        let ty = llvm::Type::array(bytes.len() as u64, llvm::Type::Int(8));
-        let global = Global::new(Name::new(self.to_string()), 0, ty, Some(Value::Bytes(bytes)));
+        let bytes = format!("{}\0", self.name).into_bytes();
+        let ty = Type::array(bytes.len() as u64, Type::Int(8));
+        let global = Global::new(Name::new(&self.name), 0, ty, Some(Value::Bytes(bytes)));
         Item::Global(Global { linkage: Some(Linkage::Private), is_constant: true, ..global })
     }
 
     /// The address of the element that is `nth` after `first`.
     fn place(&self, body: &mut Body, first: &Operand, nth: u32) -> Operand {
-        let element = self.element.llvm();
+        let element = &self.element;
         let handle = format!(r#"target("spirv.VulkanBuffer", [0 x {element}], {STORAGE_CLASS}, 1)"#);
         let name = |operation| format!("llvm.spv.resource.{operation}.{}", element.suffix());
-        let [set, binding, count, index] = [0, self.binding(), 1, 0].map(|number| Operand::int(32, number));
-        let fields = [set, binding, count, index, Operand::global(0, Name::new(self.to_string()))];
-        let handle = body.call(&name("handlefrombinding"), &llvm::Type::Other(handle.into()), &fields);
+        let [set, binding, count, index] = [0, self.binding, 1, 0].map(|number| Operand::int(32, number));
+        let fields = [set, binding, count, index, Operand::global(0, Name::new(&self.name))];
+        let handle = body.call(&name("handlefrombinding"), &Type::Other(handle.into()), &fields);
         let index = if nth == 0 { first.clone() } else { body.binary(BinaryOp::Add, first, &first.constant(nth)) };
-        body.call(&name("getpointer"), &llvm::Type::Pointer(STORAGE), &[handle, index])
+        body.call(&name("getpointer"), &Type::Pointer(STORAGE), &[handle, index])
     }
 
-    pub fn gather(&self, body: &mut Body, ty: &llvm::Type, first: &Operand) -> Operand {
+    pub fn gather(&self, body: &mut Body, ty: &Type, first: &Operand) -> Operand {
         let load = |body: &mut Body, nth| {
             let place = self.place(body, first, nth);
             body.load(ty.scalar(), &place, None)
@@ -56,7 +54,19 @@ impl Buffer {
     }
 }
 
-pub fn attributes(group_size: u32) -> [Attribute; 2] {
+impl Module {
+    pub fn is_shader(&self, function: &Function) -> bool {
+        self.expanded(&function.attributes).has("hlsl.shader")
+    }
+
+    /// Whether a function is launched, and not called.
+    pub fn is_entry(&self, function: &Function) -> bool {
+        function.is_kernel() || self.is_shader(function)
+    }
+}
+
+/// What makes a function a compute shader.
+pub fn shader_attributes(group_size: u32) -> [Attribute; 2] {
     [("hlsl.numthreads", format!("{group_size},1,1")), ("hlsl.shader", "compute".into())]
         .map(|(key, value)| Attribute::String(key.into(), Some(value)))
 }

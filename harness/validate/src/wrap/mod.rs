@@ -3,6 +3,8 @@
 //! A function that is no kernel gets one that calls it. That loads each argument from memory, and the function stays
 //! external and is not inlined, so the compiler learns nothing that it did not know before.
 
+mod shader;
+
 use wavecheck_ir::callee::Element;
 use wavecheck_llvm_ir::{
     self as llvm, Attribute, BinaryOp, Body, CastOp, Flags, Function, Global, Item, Linkage, Module, Name, Op, Operand,
@@ -39,9 +41,41 @@ pub fn wrap<'m>(program: &Program<'m>, signature: &Signature<'m>, input: &Input)
     let mut plan = if records { format!("BUFFER: records u32[{}] = 0\n", SINK_BYTES / 4) } else { String::new() };
     plan += &match signature.kind {
         Kind::Kernel => launch_of_kernel(program, signature, input)?,
+        _ if program.options().triple.contains("vulkan") => shader::add_caller(&mut module, program, signature, input)?,
         _ => Caller::new(program, signature, input).add_to(&mut module)?,
     };
     Some(Wrapped { module, plan })
+}
+
+fn unused_name(module: &Module, wish: &str) -> String {
+    let mut name = wish.to_owned();
+    while module.items.iter().any(|item| item.symbol() == Some(&Name::new(&name))) {
+        name.push('_');
+    }
+    name
+}
+
+/// Adds a function's caller with what its body declares, and keeps the two apart.
+fn add(
+    module: &mut Module,
+    mut caller: Function,
+    mut body: Body,
+    function: &Function,
+    convention: Option<String>,
+) -> Option<()> {
+    let mut attributes = module.expanded(&function.attributes);
+    attributes.remove("alwaysinline");
+    // The wave size and the float mode are the caller's.
+    let is_inherited =
+        |it: &&Attribute| it.name().is_some_and(|it| it.starts_with("target-") || it.starts_with("denormal"));
+    caller.attributes.0.extend(attributes.0.iter().filter(is_inherited).cloned());
+    attributes.0.extend((!attributes.has("noinline")).then(|| Attribute::word("noinline")));
+    let callee = module.functions_mut().find(|it| it.name == function.name)?;
+    (callee.convention, callee.attributes, callee.linkage) = (convention, attributes, None);
+
+    body.declarations.retain(|name, _| module.function(name).is_none());
+    module.items.extend(body.declarations.into_values().chain([Item::Function(caller)]));
+    Some(())
 }
 
 /// The object that a lane's pointer leads to.
@@ -129,27 +163,14 @@ impl<'a, 'm> Caller<'a, 'm> {
             self.copy(&to, &from, size);
         }
 
-        let name = (0..)
-            .map(|nth| format!("{CALLER}{}", "_".repeat(nth)))
-            .find(|name| module.items.iter().all(|item| item.symbol() != Some(&Name::new(name))))?;
+        let name = unused_name(module, CALLER);
         let mut caller = Function::new(&*name, Type::Void, self.buffers.iter().map(|(_, ty, _)| ty.clone()));
         let names: Vec<String> = self.buffers.iter().map(|(name, ..)| name.clone()).collect();
         caller.params.iter_mut().zip(&names).for_each(|(param, name)| param.name = Name::new(name));
         caller.convention = Some(if is_amdgpu { "amdgpu_kernel" } else { "spir_kernel" }.into());
         caller.blocks = self.body.finish(Op::Ret(None));
-        let mut attributes = module.expanded(&function.attributes);
-        attributes.remove("alwaysinline");
-        // The wave size and the float mode are the caller's.
-        let is_inherited =
-            |it: &&Attribute| it.name().is_some_and(|it| it.starts_with("target-") || it.starts_with("denormal"));
-        caller.attributes.0.extend(attributes.0.iter().filter(is_inherited).cloned());
-        attributes.0.extend((!attributes.has("noinline")).then(|| Attribute::word("noinline")));
-        let callee = module.functions_mut().find(|it| it.name == function.name)?;
-        (callee.convention, callee.attributes, callee.linkage) = (convention, attributes, None);
-
-        self.body.declarations.retain(|name, _| module.function(name).is_none());
         module.items.extend(self.variables.into_iter().map(Item::Global));
-        module.items.extend(self.body.declarations.into_values().chain([Item::Function(caller)]));
+        add(module, caller, self.body, function, convention)?;
         let statements: String = self.buffers.into_iter().map(|(.., statement)| statement).collect();
         Some(statements + &format!("LAUNCH: {name}<<<1, {}>>>({})\n", self.lanes.len(), names.join(", ")))
     }
