@@ -57,8 +57,8 @@ impl Build {
     pub fn gpu(&self) -> Option<Gpu> {
         let Target::Amdgpu(gpu) = &self.target else { return None };
         let lists = self.options.llc_args.iter().filter_map(|flag| flag.trim_start_matches('-').strip_prefix("mattr="));
-        let stated = lists.flat_map(|list| list.split(',')).filter_map(|it| it.strip_prefix("+wavefrontsize"));
-        let wave64 = stated.last().map_or(gpu.wave64, |size| size == "64" && gpu.generation() >= 10);
+        let mut stated = lists.flat_map(|list| list.split(',')).filter_map(|it| it.strip_prefix("+wavefrontsize"));
+        let wave64 = stated.next_back().map_or(gpu.wave64, |size| size == "64" && gpu.generation() >= 10);
         Some(Gpu { wave64, ..gpu.clone() })
     }
 
