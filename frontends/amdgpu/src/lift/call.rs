@@ -1,6 +1,6 @@
 //! The kernel that calls a described function: it does what a caller or the hardware would, and stores the result.
 
-use wavecheck_amdgpu_isa::{Feature, Place, scalar};
+use wavecheck_amdgpu_isa::{Feature, Place};
 use wavecheck_ir::callee::Extension;
 use wavecheck_ir::{Access, Builtin, Shape, Space, Terminator, Ty};
 
@@ -45,7 +45,7 @@ impl<'a> Lifter<'a> {
     /// Calls the function at the present address, which comes back at `returns_to`.
     pub(super) fn call_described(&mut self, call: &Call, returns_to: u64) -> Step {
         let (ir, [records, _, lanes]) = (self.ir, self.own_arguments());
-        self.write_mask(Place::Scalar(scalar::EXEC), lanes)?;
+        self.start_exec(lanes)?;
         self.start_counts(&Descriptor::default());
         self.implicit_inputs(call, returns_to)?;
         let first = ir.make(|b| b.first_lane(lanes.value));

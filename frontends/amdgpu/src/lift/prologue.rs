@@ -16,16 +16,20 @@ pub fn entry(descriptor: &Descriptor) -> u64 {
 }
 
 impl<'a> Lifter<'a> {
+    pub(super) fn start_exec(&mut self, lanes: V<'a>) -> Step {
+        // LLVM counts on the upper half being zeros in a wave of 32 (llvm/llvm-project#71556).
+        if !self.target.wave64 {
+            self.set_scalar(scalar::EXEC + 1, self.ir.i32(0u32))?;
+        }
+        self.write_mask(Place::Scalar(scalar::EXEC), lanes)
+    }
+
     pub(super) fn prologue(&mut self, KernelCode { descriptor, .. }: &KernelCode, cluster_size: [u32; 3]) -> Step {
         if descriptor.traps_exceptions {
             return Err(Fault::unsupported("a kernel that enables exceptions"));
         }
         let (ir, all) = (self.ir, self.ir.bool(true));
-        // LLVM counts on the upper half being zeros in a wave of 32 (llvm/llvm-project#71556).
-        if !self.target.wave64 {
-            self.set_scalar(scalar::EXEC + 1, ir.i32(0u32))?;
-        }
-        self.write_mask(Place::Scalar(scalar::EXEC), ir.builtin(Builtin::LiveLanes))?;
+        self.start_exec(ir.builtin(Builtin::LiveLanes))?;
         self.start_counts(descriptor);
         let mut user = self.user_values(descriptor);
         user.truncate(descriptor.user_sgprs.into());
