@@ -60,6 +60,7 @@ impl Reference {
         (options.generation, options.may_keep_denormals) =
             (gpu.map_or(0, |gpu| gpu.generation()), gpu.is_none() && !is_asked);
         options.chip = gpu.map_or(Chip::Usual, |gpu| Chip::of(&gpu.processor));
+        options.is_optimised = build.options.passes.is_some();
         assume_flags(&mut options, &build.options.llc_args);
         shaders_as_kernels(&mut module);
         Ok(Reference { is_asked, is_as_written, ..Reference::new(module, source.path.display().to_string(), options) })

@@ -1,11 +1,11 @@
 //! Running a recipe's tools. What they refuse is set aside, so that it costs no other function its verdict.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use wavecheck_llvm_ir::{Function, Item, Module, Name, Value};
 use wavecheck_session::{Binary, Error, Finding};
-use wavecheck_toolchain::{self as toolchain, BadInput, Job, Product, Target, retarget, shaders_as_kernels};
+use wavecheck_toolchain::{self as toolchain, BadInput, Job, Product, Source, Target, retarget, shaders_as_kernels};
 
 use crate::habits::{self, Sink};
 use crate::recipe::{Line, plain_triple, runnable};
@@ -26,6 +26,8 @@ pub struct Compiled<'a> {
 /// A binary, and the functions to judge in it.
 pub struct Part<'a> {
     pub binary: Vec<u8>,
+    /// For each function, the attributes by which `opt` has dropped its implicit inputs. Those move the others.
+    pub dropped_inputs: HashMap<Name, Vec<String>>,
     pub functions: Vec<&'a Function>,
 }
 
@@ -70,8 +72,10 @@ fn compile_with<'a>(
         let whole = failures == 0 && request.functions.is_empty();
         let error =
             match if whole { tools.run(&compiled.module) } else { tools.run(&only(&compiled.module, &functions)) } {
-                Ok(binary) => {
-                    compiled.parts.push(Part { binary, functions });
+                Ok((binary, optimised)) => {
+                    let has_inputs = recipe.runs_passes() && !recipe.build.target.is_spirv();
+                    let dropped_inputs = if has_inputs { tools.dropped_inputs(&optimised)? } else { HashMap::new() };
+                    compiled.parts.push(Part { binary, dropped_inputs, functions });
                     continue;
                 }
                 Err(
@@ -182,7 +186,17 @@ struct Tools<'a> {
 }
 
 impl Tools<'_> {
-    fn run(&mut self, module: &Module) -> Result<Vec<u8>, toolchain::Error> {
+    fn dropped_inputs(&self, ir: &Path) -> Result<HashMap<Name, Vec<String>>, toolchain::Error> {
+        let module = self.job.module(&Source::open(ir)?)?;
+        let dropped = |function: &Function| {
+            let attributes = module.expanded(&function.attributes);
+            attributes.strings().map(|(key, _)| key.to_owned()).filter(|key| key.starts_with("amdgpu-no-")).collect()
+        };
+        Ok(module.functions().map(|function| (function.name.clone(), dropped(function))).collect())
+    }
+
+    /// Gives the binary, and the file that `llc` made it of.
+    fn run(&mut self, module: &Module) -> Result<(Vec<u8>, PathBuf), toolchain::Error> {
         let mut ir = self.job.write("ll", &module.on_its_lines())?;
         if module.data_layout.is_some() {
             // Printing the module spells out what its layout implies, before llc replaces that layout.
@@ -192,7 +206,7 @@ impl Tools<'_> {
             if let Some(passes) = &self.job.build.options.passes {
                 ir = self.job.middle_end(&ir, passes, &[])?.path;
             }
-            return self.job.codegen(&ir, &[])?.bytes();
+            return Ok((self.job.codegen(&ir, &[])?.bytes()?, ir));
         };
         for flags in &line.opt_stages {
             ir = self.job.step(self.job.tool("opt")?.args(flags).arg(&ir), "bc")?.path;
@@ -204,7 +218,7 @@ impl Tools<'_> {
                     .as_ref()
                     .is_err_and(|error| error.stderr().contains(&format!("Unknown command line argument '{flag}'")))
             };
-            let Some(unknown) = line.llc_flags.iter().position(is_unknown) else { return outcome?.bytes() };
+            let Some(unknown) = line.llc_flags.iter().position(is_unknown) else { return Ok((outcome?.bytes()?, ir)) };
             self.notes.push(format!("this llc has no {}, so that is left out", line.llc_flags.remove(unknown)));
         }
     }

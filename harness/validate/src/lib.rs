@@ -161,7 +161,7 @@ fn judge_module(request: &Request, recipe: &Recipe) -> Result<Vec<Row>, Error> {
         parts.iter().flat_map(|part| part.functions.chunks(BATCH).map(move |batch| (part, batch))).collect();
     let judged = in_parallel(&batches, |(part, batch)| {
         let program = Rc::new(Program::new(&module, recipe.options(recipe.wave_size(&[]))));
-        search::judge_all(request, recipe, &module, program, &part.binary, &sink, batch)
+        search::judge_all(request, recipe, &module, program, part, &sink, batch)
     });
     let mut rows = refused;
     for batch in judged {

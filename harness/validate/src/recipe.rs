@@ -377,6 +377,7 @@ impl Recipe {
             (options.generation, options.chip) = (gpu.generation(), wavecheck_reference::Chip::of(&gpu.processor));
         }
         options.may_keep_denormals = self.build.target.is_spirv();
+        options.is_optimised = self.runs_passes();
         wavecheck_session::assume_flags(&mut options, self.llc_flags());
         options
     }

@@ -9,6 +9,7 @@ use wavecheck_reference::{Argument, Cause, Geometry, Misdeed, Program, Stop};
 use wavecheck_session::{Binary, Error};
 
 use crate::bench::{Bench, Trial};
+use crate::compile::Part;
 use crate::draw::{Dice, TEMPERS, Temper};
 use crate::expected::{Expected, expect};
 use crate::habits::{SHARED_WINDOW, Sink};
@@ -32,7 +33,7 @@ pub fn judge_all<'m>(
     recipe: &Recipe,
     module: &'m Module,
     program: Rc<Program<'m>>,
-    binary: &[u8],
+    part: &Part,
     sink: &Sink,
     functions: &[&Function],
 ) -> Result<Vec<Row>, Error> {
@@ -45,7 +46,11 @@ pub fn judge_all<'m>(
             .ok_or(gone)
             .and_then(|it| Signature::of(it, &program, recipe, Survey::of(it, &program, &globals, sink)));
         match signature {
-            Ok(signature) => by_wave_size.entry(signature.wave_size).or_default().push((row, signature)),
+            Ok(mut signature) => {
+                let dropped = part.dropped_inputs.get(&written.name).into_iter().flatten();
+                signature.callee.attributes.extend(dropped.map(|key| (key.clone(), String::new())));
+                by_wave_size.entry(signature.wave_size).or_default().push((row, signature));
+            }
             Err(reason) => rows.push(row.because(reason)),
         }
     }
@@ -57,7 +62,7 @@ pub fn judge_all<'m>(
         };
         let callees = subjects.iter().map(|(_, signature)| signature.callee.clone()).collect();
         let options = LoadOptions { subgroup_size: Some(wave_size), callees, ..request.settings.load_options() };
-        let loaded = Binary { name: recipe.name.clone(), modules: vec![binary.into()] }.load(&options);
+        let loaded = Binary { name: recipe.name.clone(), modules: vec![part.binary.clone()] }.load(&options);
         let bench = loaded.and_then(|loaded| Bench::new(loaded.into(), request.settings));
         let bench = match bench {
             Err(error) if error.is_internal() => return Err(error),

@@ -47,6 +47,8 @@ pub struct Options {
     pub attributes: Attributes,
     /// Whether the target may ignore a function's denormal mode, as SPIR-V's does.
     pub may_keep_denormals: bool,
+    /// Whether `opt` runs first. It deletes a call by the wrong convention, which the SPIR-V back end alone lets pass.
+    pub is_optimised: bool,
 }
 
 impl Options {
@@ -60,6 +62,7 @@ impl Options {
             flags,
             attributes,
             may_keep_denormals: false,
+            is_optimised: false,
         }
     }
 }

@@ -196,8 +196,8 @@ impl<'m> Item<'m> {
         let code = world.program.code(index, Some(caller.modes))?;
         let (fixed, extra) = site.arguments.split_at(code.params.len().min(site.arguments.len()));
         // SPIR-V has one convention, whatever the module calls it.
-        let convention =
-            |name: &Option<String>| name.clone().filter(|name| name != "ccc" && world.program.dialect().is_amdgpu);
+        let matters = world.program.dialect().is_amdgpu || world.program.options().is_optimised;
+        let convention = |name: &Option<String>| name.clone().filter(|name| name != "ccc" && matters);
         let is_alike = fixed == code.params
             && site.result == code.result
             && convention(&site.convention) == convention(&code.function.convention);
