@@ -46,6 +46,11 @@ pub struct Build {
     pub options: Options,
 }
 
+/// The features that the `-mattr` flags among `llc`'s name, each with its sign.
+pub fn features_in(llc_args: &[String]) -> impl DoubleEndedIterator<Item = &str> {
+    llc_args.iter().filter_map(|flag| flag.trim_start_matches('-').strip_prefix("mattr=")).flat_map(|it| it.split(','))
+}
+
 impl Build {
     /// The same build with no `--passes`, if it has some. Every build that runs a wrong pass agrees on its mistake.
     pub fn without_passes(&self) -> Option<Build> {
@@ -56,8 +61,7 @@ impl Build {
     /// The target as `llc` takes it, whose `-mattr` may ask for the other wave size.
     pub fn gpu(&self) -> Option<Gpu> {
         let Target::Amdgpu(gpu) = &self.target else { return None };
-        let lists = self.options.llc_args.iter().filter_map(|flag| flag.trim_start_matches('-').strip_prefix("mattr="));
-        let mut stated = lists.flat_map(|list| list.split(',')).filter_map(|it| it.strip_prefix("+wavefrontsize"));
+        let mut stated = features_in(&self.options.llc_args).filter_map(|it| it.strip_prefix("+wavefrontsize"));
         let wave64 = stated.next_back().map_or(gpu.wave64, |size| size == "64" && gpu.generation() >= 10);
         Some(Gpu { wave64, ..gpu.clone() })
     }

@@ -140,8 +140,8 @@ impl Subject {
             function.attributes.0.push(Attribute::word("alwaysinline"));
             (function.linkage, function.qualifiers) = (Some(Linkage::Internal), Default::default());
         }
-        let job = Job::new(&self.build).ok()?;
-        let input = job.source_to_ir(&lab::ir_source(&module.to_string()), &[]).ok()?.path;
+        let marked = Subject { ir: module.to_string(), build: self.build.clone() };
+        let (job, input) = marked.start().ok()?;
         let ir = without_names(&job.middle_end(&input, "always-inline,globaldce", &[]).ok()?.text().ok()?);
         Some(Subject { ir, build: self.build.clone() })
     }

@@ -75,7 +75,7 @@ pub fn validate(request: &Request, recipe: &Recipe) -> Result<Vec<Row>, Error> {
         let note = "it has no result, so what it computes and drops was stored and compared";
         judge_again(&Request { keeps_unused: true, ..*request }, recipe, &mut rows, is_idle, note)?;
     }
-    // An internal function is deleted once it is inlined, or if nothing calls it.
+    // An internal function is deleted once it is inlined, or if nothing calls it. With passes it was exported already.
     let locals = local_functions(request);
     let is_gone = |row: &Row| matches!(row.reason, Some(Reason::Binary(_))) && locals.contains(&row.name);
     let gone = Vec::from_iter(rows.iter().filter(|row| is_gone(row)).map(|row| row.name.clone()));

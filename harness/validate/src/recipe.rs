@@ -353,7 +353,7 @@ impl Recipe {
 
     /// Those of the command line, with commas between.
     pub(crate) fn features(&self) -> String {
-        let given = self.llc_flags().iter().filter_map(|flag| flag.trim_start_matches('-').strip_prefix("mattr="));
+        let given = wavecheck_toolchain::features_in(self.llc_flags());
         let is_wide = matches!(&self.build.target, Target::Amdgpu(gpu) if gpu.wave64);
         is_wide.then_some("+wavefrontsize64").into_iter().chain(given).collect::<Vec<_>>().join(",")
     }

@@ -2,8 +2,7 @@
 
 use crate::{Attribute, BinaryOp, Body, Function, Global, Item, Linkage, Module, Name, Op, Operand, Type, Value};
 
-/// LLVM's address space for storage buffers, and SPIR-V's storage class.
-const STORAGE: u32 = 11;
+/// SPIR-V's storage class for storage buffers.
 const STORAGE_CLASS: u32 = 12;
 
 /// An array of scalars in descriptor set 0.
@@ -14,6 +13,9 @@ pub struct StorageBuffer {
 }
 
 impl StorageBuffer {
+    /// LLVM's address space for them.
+    pub const SPACE: u32 = 11;
+
     /// The string that names it, which the back end insists on.
     pub fn label(&self) -> Item {
         let bytes = format!("{}\0", self.name).into_bytes();
@@ -31,7 +33,7 @@ impl StorageBuffer {
         let fields = [set, binding, count, index, Operand::global(0, Name::new(&self.name))];
         let handle = body.call(&name("handlefrombinding"), &Type::Other(handle.into()), &fields);
         let index = if nth == 0 { first.clone() } else { body.binary(BinaryOp::Add, first, &first.constant(nth)) };
-        body.call(&name("getpointer"), &Type::Pointer(STORAGE), &[handle, index])
+        body.call(&name("getpointer"), &Type::Pointer(Self::SPACE), &[handle, index])
     }
 
     pub fn gather(&self, body: &mut Body, ty: &Type, first: &Operand) -> Operand {

@@ -94,7 +94,9 @@ fn pointer_for(handle: &Type) -> Option<Type> {
     let TargetType { name, numbers, .. } = handle.target()?;
     match &*name {
         "spirv.VulkanBuffer" if numbers.first() == Some(&UNIFORM) => Some(Type::Pointer(12)),
-        "spirv.VulkanBuffer" | "spirv.Image" | "spirv.SignedImage" => Some(Type::Pointer(11)),
+        "spirv.VulkanBuffer" | "spirv.Image" | "spirv.SignedImage" => {
+            Some(Type::Pointer(wavecheck_llvm_ir::StorageBuffer::SPACE))
+        }
         _ => None,
     }
 }

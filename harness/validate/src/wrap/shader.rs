@@ -13,7 +13,7 @@ use crate::signature::{Signature, element};
 /// The type that holds a number or a vector of numbers in a buffer, where a Boolean is a word.
 fn container(ty: &Type) -> Option<Type> {
     match ty.scalar() {
-        Type::Int(1) => Some(ty.length().map_or(Type::Int(32), |length| Type::vector(length, Type::Int(32)))),
+        Type::Int(1) => Some(ty.with_scalar(Type::Int(32))),
         Type::Int(8 | 16 | 32 | 64) | Type::Float(_) => Some(ty.clone()),
         _ => None,
     }

@@ -5,9 +5,6 @@ use wavecheck_llvm_ir::{self as llvm, Op, Type, Value};
 use super::Lifter;
 use crate::Instruction;
 
-/// LLVM's address space for storage buffers.
-const STORAGE: u32 = 11;
-
 impl<'a> Lifter<'a> {
     pub(super) fn handle(&mut self, instruction: &'a Instruction) -> Option<()> {
         // The set, the binding, the length of the array of descriptors, and the index in that.
@@ -30,7 +27,7 @@ impl<'a> Lifter<'a> {
         let (register, index) = (&handle.register()?.name, self.value(index)?);
         let handle = self.handles.get(&**register)?.clone();
         let name = format!("llvm.spv.resource.getpointer.{}", register.trim_start_matches('%'));
-        let pointer = self.body.call(&name, &Type::Pointer(STORAGE), &[handle, index]);
+        let pointer = self.body.call(&name, &Type::Pointer(llvm::StorageBuffer::SPACE), &[handle, index]);
         self.plain(&pointer)
     }
 }

@@ -171,7 +171,7 @@ fn dot(site: &Site) -> Option<Action> {
         if clamps || size.is_nan() || size > wide.value(wide.infinity() - 1) / 2.0 {
             return smallvec![Scalar::Unknown];
         }
-        let margin = 4.0 * size / (1u64 << wide.fraction_bits()) as f64 + 4.0 * wide.value(1 << wide.fraction_bits());
+        let margin = 4.0 * size / (1u64 << wide.fraction_bits()) as f64 + 4.0 * wide.least_normal();
         smallvec![wide.near(terms.iter().flatten().sum(), 1.0, margin)]
     })
 }

@@ -48,7 +48,7 @@ fn widen(site: &Site, from: Kind, to: Format, is_scaled: bool, is_packed: bool) 
         let wide = |[bits]: [u64; 1]| {
             let exact = from.value(bits).zip(scale).map(|((value, _), scale)| value * scale);
             let is_bounded =
-                |value: &f64| *value == 0.0 || (least_normal(to)..=to.value(to.infinity() - 1)).contains(&value.abs());
+                |value: &f64| *value == 0.0 || (to.least_normal()..=to.value(to.infinity() - 1)).contains(&value.abs());
             exact.filter(is_bounded).map_or(Scalar::any(to.bits()), |value| Scalar::Known(to.nearest(value)))
         };
         let all = regroup(x[source], bits, from.bits());
@@ -58,10 +58,6 @@ fn widen(site: &Site, from: Kind, to: Format, is_scaled: bool, is_packed: bool) 
         row.insert_many(place.min(row.len()), results);
         Ok(row)
     })))
-}
-
-fn least_normal(format: Format) -> f64 {
-    format.value(1 << format.fraction_bits())
 }
 
 /// The operands are floats, any seed and any scale. If the results fill only part of a word, that word comes first or

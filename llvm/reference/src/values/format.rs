@@ -160,6 +160,10 @@ impl Format {
         if bits & self.sign() == 0 { bits as i64 } else { !(self.magnitude(bits) as i64) }
     }
 
+    pub fn least_normal(self) -> f64 {
+        self.value(1 << self.fraction_bits())
+    }
+
     pub fn of_rank(self, rank: i64) -> u64 {
         if rank >= 0 { rank as u64 } else { !rank as u64 | self.sign() }
     }

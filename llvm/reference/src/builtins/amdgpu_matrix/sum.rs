@@ -58,7 +58,7 @@ impl Kind {
             Kind::Int { .. } | Kind::Ieee(Format::Double) => 0.0,
             _ if low == 0.0 && high == 0.0 => f32::MIN_POSITIVE.into(),
             Kind::Small { bias, .. } => libm::scalbn(1.0, 1 - bias),
-            Kind::Ieee(format) => format.value(1 << format.fraction_bits()),
+            Kind::Ieee(format) => format.least_normal(),
             Kind::Short => f32::MIN_POSITIVE.into(),
         };
         Some(Ball {
@@ -125,8 +125,7 @@ pub fn of_floats(terms: &[[Ball; 2]], format: Format) -> Scalar {
     let (sum, radius): (f64, f64) = (products().map(|it| it.middle).sum(), products().map(|it| it.radius).sum());
     let reach = products().map(|it| it.weight).sum::<f64>() + radius;
     let grain = terms.iter().map(|[a, b]| a.grain() * b.grain()).fold(f64::INFINITY, f64::min);
-    let (last_place, least) =
-        (libm::scalbn(1.0, -(format.fraction_bits() as i32)), format.value(1 << format.fraction_bits()));
+    let (last_place, least) = (libm::scalbn(1.0, -(format.fraction_bits() as i32)), format.least_normal());
     if reach.is_nan() || reach >= format.value(format.infinity() - 1) / 2.0 {
         Scalar::any(format.bits())
     } else if radius == 0.0 && grain >= least && reach * last_place < grain {
